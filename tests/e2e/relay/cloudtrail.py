@@ -1,0 +1,115 @@
+"""Turns a write into the event that CloudTrail hands to EventBridge.
+
+API Gateway's shape follows captured records. IoT's and SSM's follow CloudTrail's conventions
+and are not confirmed on AWS.
+"""
+
+import json
+import uuid
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from relay.messages import Call, Json
+
+HIDDEN = "HIDDEN_DUE_TO_SECURITY_REASONS"
+LARGEST_FIELD = 100 * 1024
+
+
+def _lower_first(name: str) -> str:
+    return name[:1].lower() + name[1:]
+
+
+def _camel(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_lower_first(key): _camel(item) for key, item in value.items()}
+    return [_camel(item) for item in value] if isinstance(value, list) else value
+
+
+def _url_params(call: Call) -> Json:
+    flags = {"true": True, "false": False}
+    return {name: flags.get(value, value) for name, value in call.request.params.items()}
+
+
+def _iot(call: Call) -> tuple[Json, Json]:
+    return _url_params(call) | call.request.json(), call.response.json()
+
+
+def _ssm(call: Call) -> tuple[Json, Json]:
+    parameters = _camel(call.request.json())
+    if "content" in parameters:
+        parameters["content"] = HIDDEN
+    return parameters, _camel(call.response.json())
+
+
+def _api_gateway(call: Call) -> tuple[Json, Json]:
+    parameters = _url_params(call) | {"template": False}
+    body = call.request.json()
+    if body and call.operation not in ("PutRestApi", "ImportRestApi"):
+        parameters[f"{_lower_first(call.operation)}Input"] = body
+    elements = call.response.json()
+    if elements:
+        link = {"restApiId": parameters.get("restApiId", elements.get("id")), "template": False}
+        elements["self"] = link
+    return parameters, elements
+
+
+SHAPES: dict[str, Callable[[Call], tuple[Json, Json]]] = {
+    "apigateway": _api_gateway,
+    "iot": _iot,
+    "ssm": _ssm,
+}
+
+
+def _field(value: Json) -> Json | None:
+    return value if value and len(json.dumps(value)) <= LARGEST_FIELD else None
+
+
+def event(call: Call) -> Json | None:
+    """None for a read, or for a service that has no shape here."""
+    if not call.is_write or call.service not in SHAPES:
+        return None
+    request = call.request
+    parameters, elements = SHAPES[call.service](call)
+    record: Json = {
+        "eventVersion": "1.11",
+        "userIdentity": {
+            "type": "AssumedRole",
+            "principalId": f"AROAEXAMPLE:{call.caller}",
+            "arn": f"arn:aws:sts::{request.account}:assumed-role/{call.caller}/{call.caller}",
+            "accountId": request.account,
+            "accessKeyId": call.caller,
+        },
+        "eventTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "eventSource": f"{call.service}.amazonaws.com",
+        "eventName": call.operation,
+        "awsRegion": request.region,
+        "sourceIPAddress": "192.0.2.1",
+        "userAgent": request.headers.get("user-agent", ""),
+        "requestParameters": _field(parameters),
+        "responseElements": _field(elements) if call.response.ok else None,
+        "requestID": call.response.headers["x-amzn-requestid"],
+        "eventID": str(uuid.uuid4()),
+        "readOnly": False,
+        "eventType": "AwsApiCall",
+        "managementEvent": True,
+        "recipientAccountId": request.account,
+        "eventCategory": "Management",
+    }
+    if failure := call.response.failure():
+        record["errorCode"], record["errorMessage"] = failure
+    return envelope(record)
+
+
+def envelope(record: Json) -> Json:
+    return {
+        "version": "0",
+        "id": str(uuid.uuid4()),
+        "detail-type": "AWS API Call via CloudTrail",
+        "source": "aws." + record["eventSource"].split(".")[0],
+        "account": record["recipientAccountId"],
+        "time": record["eventTime"],
+        "region": record["awsRegion"],
+        "resources": [],
+        "detail": record,
+    }

@@ -1,0 +1,1 @@
+"""Where the emulators differ from AWS, a module a subject."""

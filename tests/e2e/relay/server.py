@@ -1,0 +1,82 @@
+"""Routes each signed call to the emulator that hosts its service."""
+
+import contextlib
+import re
+import threading
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from relay import cloudtrail, loopback, operations
+from relay.gaps import iot, rest_api, ssm
+from relay.messages import Call, Gap, Json, Request, Response
+
+SCOPE = re.compile(r"Credential=(?P<key>[^/]+)/\d+/(?P<region>[^/]+)/(?P<service>[^/]+)/")
+
+
+class Relay:
+    """`ports` names the emulator of each service that `default_port` does not host."""
+
+    def __init__(self, account: str, default_port: int, ports: Mapping[str, int] = {}) -> None:
+        self.calls: list[Call] = []
+        self.gateway = rest_api.RestApis()
+        self._account = account
+        self._default_port = default_port
+        self._ports = ports
+        self._gaps: dict[str, Gap] = {"apigateway": self.gateway, "iot": iot.Iot(), "ssm": ssm.fill}
+        self._listeners: list[Callable[[Json], None]] = []
+        self._refusals: dict[tuple[str, str], Response] = {}
+        # moto checks a condition and writes in two steps, where DynamoDB takes one.
+        self._locks = {service: threading.Lock() for service in [*self._gaps, "dynamodb"]}
+        self._server = loopback.Server(self._handle)
+        self.url = f"http://{self._server.address}"
+
+    def close(self) -> None:
+        self._server.close()
+
+    def listen(self, listener: Callable[[Json], None]) -> None:
+        """Gives the listener each write's event, before the caller has its answer."""
+        self._listeners.append(listener)
+
+    def deny(self, caller: str, operation: str) -> None:
+        """Answers as IAM does when a policy lacks the action."""
+        message = f"{caller} is not authorized to perform {operation}"
+        self._refusals[caller, operation] = Response.error(403, "AccessDeniedException", message)
+
+    def allow(self, caller: str, operation: str) -> None:
+        del self._refusals[caller, operation]
+
+    def _handle(self, method: str, target: str, headers: dict[str, str], body: bytes) -> Response:
+        scope = SCOPE.search(headers.get("authorization", ""))
+        if not scope:
+            return Response.error(403, "MissingAuthenticationToken", "The request is not signed")
+        operation, params = operations.identify(scope["service"], method, target, headers, body)
+        request = Request(
+            method=method,
+            target=target,
+            headers=headers,
+            body=body,
+            account=self._account,
+            region=scope["region"],
+            service=scope["service"],
+            access_key=scope["key"],
+            operation=operation,
+            params=params,
+        )
+        with self._locks.get(request.service) or contextlib.nullcontext():
+            response = self._refusals.get((request.access_key, operation)) or self._answer(request)
+            request_id = {"x-amzn-requestid": str(uuid.uuid4())}
+            call = Call(request, replace(response, headers=response.headers | request_id))
+            self.calls.append(call)
+        if event := cloudtrail.event(call):
+            for listener in self._listeners:
+                listener(event)
+        return call.response
+
+    def _answer(self, request: Request) -> Response:
+        gap = self._gaps.get(request.service)
+        return gap(request, self._send) if gap else self._send(request)
+
+    def _send(self, request: Request) -> Response:
+        port = self._ports.get(request.service, self._default_port)
+        return loopback.fetch(port, request.method, request.target, request.headers, request.body)
