@@ -109,3 +109,21 @@ def test_a_stage_is_tagged_by_its_arn(aws):
         "tagResourceInput": {"tags": {"a": "1", "b": "2"}},
         "template": False,
     }
+
+
+def test_a_swagger_body_in_yaml_with_a_mock_integration_imports(aws):
+    gateway = aws.client("apigateway")
+    body = """
+        swagger: "2.0"
+        info: {title: stub}
+        paths:
+          /ping:
+            get:
+              x-amazon-apigateway-integration: {type: mock}
+    """
+    api = gateway.import_rest_api(body=body)["id"]
+    gateway.create_deployment(restApiId=api, stageName="prod")
+
+    assert aws.relay.gateway.served(api, "prod").backends() == {"GET /ping": None}
+    names = [event["detail"]["eventName"] for event in aws.events("rest-api")]
+    assert names == ["ImportRestApi", "CreateDeployment"]

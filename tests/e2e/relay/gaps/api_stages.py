@@ -12,6 +12,8 @@ def resources(api: Api, request: Request, send: Send) -> list[Json]:
     for item in items:
         for method in item.get("resourceMethods", {}).values():
             method["authorizationType"] = method["authorizationType"] or "NONE"
+            if (method["methodIntegration"] or {}).get("type") == "MOCK":
+                method["methodIntegration"] |= {"uri": None, "httpMethod": None}
     return [without_nulls(item) for item in items]
 
 

@@ -5,12 +5,11 @@ import re
 
 import yaml
 
-from relay.gaps import api_policy, api_stages
+from relay.gaps import api_import, api_policy, api_stages
 from relay.gaps.api_state import Api, Snapshot
 from relay.messages import Json, Request, Response, Send
 
 TAGGED = re.compile(r"::/restapis/(?P<api>[^/]+)(/stages/(?P<stage>[^/]+))?$")
-BODY_POLICY = "x-amazon-apigateway-policy"
 
 
 class RestApis:
@@ -29,6 +28,8 @@ class RestApis:
             return Response.error(400, "BadRequestException", f"Invalid document: {error}")
 
     def _answer(self, request: Request, send: Send) -> Response:
+        if request.operation in ("PutRestApi", "ImportRestApi"):
+            request = api_import.for_moto(request)
         match request.operation:
             case "GetTags" | "TagResource" | "UntagResource":
                 return self._tags(request)
@@ -61,7 +62,7 @@ class RestApis:
 
     def _create(self, request: Request, send: Send) -> Response:
         if request.operation == "ImportRestApi":
-            policy, tags = _definition(request).get(BODY_POLICY), {}
+            policy, tags = api_import.definition(request).get(api_import.POLICY), {}
         else:
             asked = request.json()
             policy, tags = json.loads(asked.get("policy") or "null"), asked.get("tags", {})
@@ -92,17 +93,12 @@ class RestApis:
         return Response.of({}, status=204)
 
 
-def _definition(request: Request) -> Json:
-    body = request.json() or yaml.safe_load(request.body)
-    return body if isinstance(body, dict) else {}
-
-
 def _policy_after(api: Api, request: Request) -> Json | None:
     policy = api.policy
     if request.operation == "PutRestApi":
         # An overwrite clears a policy that the body lacks.
         kept = None if request.params.get("mode") == "overwrite" else policy
-        return _definition(request).get(BODY_POLICY) or kept
+        return api_import.definition(request).get(api_import.POLICY) or kept
     for op in request.json().get("patchOperations", []):
         if op["path"] == "/policy":
             policy = json.loads(op.get("value") or "null")
