@@ -1,0 +1,32 @@
+//! A small in-process AWS that the real SDK clients reach through their HTTP connector.
+//!
+//! It serves IoT policies, SSM documents and API Gateway REST APIs, emits the CloudTrail events
+//! that AWS would, and injects faults. It opens no socket. Its clock is tokio's, so on a paused
+//! runtime an hour passes in no time.
+//!
+//! To add a service, write a module that implements `Service`, list it in `service::ALL`, and
+//! give its resources a field in [`State`].
+
+pub mod apigateway;
+mod call;
+mod connector;
+pub mod iot;
+mod quirks;
+mod quota;
+mod request;
+mod sandbox;
+mod service;
+pub mod ssm;
+mod state;
+mod trail;
+mod world;
+
+pub use call::{Call, Fault};
+pub use quirks::{ImportPolicy, Quirks};
+pub use sandbox::Sandbox;
+pub use state::{State, Tags};
+
+/// The account that owns everything in the sandbox.
+pub const ACCOUNT: &str = "111122223333";
+/// The sandbox's only region.
+pub const REGION: &str = "us-east-1";
