@@ -1,0 +1,35 @@
+//! What every kind uses: events, scope, the reconcile loop, the ledger and outcomes.
+//!
+//! A kind implements [`Kind`]. An [`Engine`] drives it along the one path that events, sweeps,
+//! manual invokes and the CLI share: note, observe, decide, apply, read back.
+
+pub mod aws;
+mod clock;
+mod context;
+mod engine;
+mod error;
+mod event;
+mod finding;
+pub mod json;
+mod kind;
+pub mod ledger;
+mod notes;
+mod outcome;
+pub mod policy;
+mod scope;
+mod settings;
+pub mod text;
+
+pub use clock::{Clock, Pacer, later};
+pub use context::{Ask, Context, Undone, Wish};
+pub use engine::{
+    Delivery, Engine, Environment, Order, Outbox, Reconciler, Resume, SweepCursor, SweepReport,
+};
+pub use error::{Error, Result};
+pub use event::{Call, Place};
+pub use finding::{Finding, Verdict};
+pub use kind::{About, Description, Kind, Page, Phase, Reading, Step};
+pub use notes::{Fact, Note};
+pub use outcome::{Next, Outcome, Status, StepReport, Trigger, TriggerType};
+pub use scope::{Mode, Scope, Tags};
+pub use settings::{Recorded, Settings, variable};

@@ -1,0 +1,110 @@
+//! Everything that a decision may depend on, besides the resource itself.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Kind, Next, Note, Place, Scope, Settings, Tags, later};
+
+pub struct Context<'a, K: Kind> {
+    pub name: &'a str,
+    pub place: &'a Place,
+    /// Other people's calls, oldest first.
+    pub notes: &'a [Note<K::Fact>],
+    pub settings: &'a Settings,
+    /// Taken just before the resource was observed.
+    pub now: Timestamp,
+    pub sweep: bool,
+    pub ask: Option<&'a Ask>,
+    pub wish: Option<&'a Wish<K::Step>>,
+}
+
+/// A manual repair.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ask {
+    pub resource: String,
+    /// False for `--all`, which names nothing.
+    pub opt_in: bool,
+    pub overrides: Vec<String>,
+    pub at: Timestamp,
+}
+
+/// Content that a person hands to the rules.
+#[derive(Debug, Clone)]
+pub enum Wish<S> {
+    Undo(Vec<Undone<S>>),
+}
+
+/// A step to take back, with what it deleted or overwrote.
+#[derive(Debug, Clone)]
+pub struct Undone<S> {
+    pub step: S,
+    pub copy: Option<String>,
+    /// When the repair that it belongs to ended.
+    pub at: Timestamp,
+}
+
+/// The resource that a part such as `API/STAGE` belongs to, or the resource itself.
+pub(crate) fn whole(resource: &str) -> &str {
+    resource
+        .split_once('/')
+        .map_or(resource, |(whole, _)| whole)
+}
+
+/// Whether naming `named` takes in `resource`.
+pub(crate) fn covers(named: &str, resource: &str) -> bool {
+    named == resource || named == whole(resource)
+}
+
+impl<K: Kind> Context<'_, K> {
+    /// The scope of `resource`, which the lists may also know by an `alias`.
+    pub fn scope(&self, resource: &str, alias: Option<&str>, tags: &Tags) -> Scope {
+        let names = [resource, alias.unwrap_or(resource)];
+        let scope = Scope::of(self.settings, &names, tags);
+        if self.names(resource) {
+            scope.named()
+        } else {
+            scope
+        }
+    }
+
+    /// Whether a manual repair names this very resource.
+    pub fn names(&self, resource: &str) -> bool {
+        self.ask
+            .is_some_and(|ask| ask.opt_in && ask.resource == resource)
+    }
+
+    /// Whether a manual repair takes in this resource, by name or not.
+    pub fn is_manual(&self, resource: &str) -> bool {
+        self.ask.is_some_and(|ask| covers(&ask.resource, resource))
+    }
+
+    /// Whether a hold is lifted. An override does not reach what was noted after it was given.
+    pub fn overrides(&self, resource: &str, reason: &str) -> bool {
+        self.ask.is_some_and(|ask| {
+            (covers(&ask.resource, resource) || covers(resource, &ask.resource))
+                && ask.overrides.iter().any(|named| named == reason)
+                && self.notes.iter().all(|note| note.arrived <= ask.at)
+        })
+    }
+
+    /// When the settle time that began at `arrived` ends, unless it has.
+    pub fn settling(&self, arrived: Timestamp) -> Option<Timestamp> {
+        let settle = self.settings.settle;
+        Some(later(arrived, settle)).filter(|due| !settle.is_zero() && *due > self.now)
+    }
+
+    /// Suggests a manual repair, which lifts the given hold.
+    pub fn suggest_repair(&self, text: &str, resource: &str, hold: Option<&str>) -> Next {
+        let flags: Vec<_> = hold
+            .into_iter()
+            .flat_map(|hold| ["--override", hold])
+            .collect();
+        Next::run(
+            text,
+            self.place,
+            &["repair", K::ABOUT.name, resource],
+            &flags,
+        )
+    }
+}

@@ -1,0 +1,173 @@
+//! One step: copy, journal under the lease, call. And later, read back.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::run::Run;
+use crate::aws::Signature;
+use crate::ledger::Turn;
+use crate::ledger::record::{Attempt, Progress, Taken};
+use crate::{Finding, Kind, Phase, Result, Status, Step, Verdict, later};
+
+/// How long an accepted write may stay invisible before we say so.
+const READ_BACK_LIMIT: Duration = Duration::from_secs(60);
+
+pub(super) enum Applied {
+    Made,
+    /// New events came while we decided, so the decision is void.
+    Overtaken,
+    NotBefore(Timestamp),
+}
+
+impl<K: Kind> Run<'_, K> {
+    /// Takes the first step of a repair.
+    pub(super) async fn take_step(
+        &mut self,
+        finding: &Finding<K::Step>,
+        live: &K::Live,
+    ) -> Result<Applied> {
+        let (engine, name) = (self.engine, self.job.name());
+        let Verdict::Repair(plan) = &finding.verdict else {
+            return Ok(Applied::Overtaken);
+        };
+        let Some((step, rest)) = plan.split_first() else {
+            return Ok(Applied::Overtaken);
+        };
+        if let Turn::At(turn) = self.take_turn(step).await? {
+            return Ok(Applied::NotBefore(turn));
+        }
+
+        let undecided = self.desk.work.clone();
+        let mut attempt = self.take_attempt(finding);
+        let copy = match engine.kind.copy(name, step, live).await {
+            Ok(Some(content)) => engine
+                .ledger
+                .save_copy(&content, &attempt.outcome.id)
+                .await
+                .map(Some),
+            other => other,
+        };
+        let copy = copy.inspect_err(|_| self.desk.work = undecided.clone())?;
+        attempt.begin(
+            Taken {
+                step: step.clone(),
+                copy,
+                progress: Progress::Begun,
+            },
+            rest.is_empty(),
+        );
+        let entry = attempt.entry(
+            Status::Waiting,
+            "This repair has begun and is not confirmed yet.".into(),
+        );
+        let token = format!("{:016x}", fastrand::u64(..));
+        let work = &mut self.desk.work;
+        work.attempts.push(attempt);
+        work.mark_own(&token);
+        K::remember(&mut work.memory, step, Phase::Begun, engine.clock.now());
+        let saved = self.desk.save_unless_news(engine.clock.now()).await;
+        if !matches!(saved, Ok(true)) {
+            self.desk.work = undecided;
+            return saved.map(|_| Applied::Overtaken);
+        }
+
+        let signature = Signature::new(token);
+        let mut result = engine.ledger.journal(&entry).await;
+        if result.is_ok() {
+            result = engine.kind.apply(name, step, signature.clone()).await;
+        }
+        self.note_answer(step, &result, &signature);
+        result?;
+        self.desk.save(engine.clock.now()).await?;
+        Ok(Applied::Made)
+    }
+
+    async fn take_turn(&mut self, step: &K::Step) -> Result<Turn> {
+        let Some(gap) = step.spacing() else {
+            return Ok(Turn::Now);
+        };
+        let (ledger, now) = (&self.engine.ledger, self.engine.clock.now());
+        let reserved = &mut self.desk.work.reserved_turn;
+        let turn = ledger
+            .take_turn(step.describe().action, gap, *reserved, now)
+            .await?;
+        *reserved = match turn {
+            Turn::Now => None,
+            Turn::At(turn) => Some(turn),
+        };
+        Ok(turn)
+    }
+
+    /// Takes the finding's unfinished attempt out of the record, or starts one.
+    fn take_attempt(&mut self, finding: &Finding<K::Step>) -> Attempt<K::Step> {
+        let attempts = &mut self.desk.work.attempts;
+        let ours = |attempt: &Attempt<K::Step>| {
+            attempt.resource() == finding.resource && attempt.outcome.reason == finding.reason
+        };
+        match attempts.iter().position(ours) {
+            Some(position) => attempts.remove(position),
+            None => {
+                let outcome = self
+                    .engine
+                    .outcome(Some(&finding.resource), &self.job.trigger);
+                let mut outcome = outcome.says(Status::Waiting, finding.reason, &finding.summary);
+                outcome.next.clone_from(&finding.next);
+                Attempt {
+                    outcome,
+                    steps: Vec::new(),
+                    whole: false,
+                }
+            }
+        }
+    }
+
+    fn note_answer(&mut self, step: &K::Step, result: &Result<()>, signature: &Signature) {
+        let (work, now) = (&mut self.desk.work, self.engine.clock.now());
+        if let Some(request_id) = signature.request_id() {
+            work.mark_own(request_id);
+        }
+        let progress = match result {
+            Ok(()) => {
+                K::remember(&mut work.memory, step, Phase::Made, now);
+                Progress::Accepted(now)
+            }
+            Err(error) if error.left_no_effect() => Progress::Refused,
+            Err(_) => Progress::Begun,
+        };
+        if let Some(taken) = work
+            .attempts
+            .last_mut()
+            .and_then(|attempt| attempt.steps.last_mut())
+        {
+            taken.progress = progress;
+        }
+    }
+
+    /// Marks the steps that show in `live`. While an accepted one does not, returns when it was
+    /// accepted: deciding on that observation would repeat the write.
+    pub(super) fn read_back(&mut self, live: &K::Live) -> Option<Timestamp> {
+        let (work, now) = (&mut self.desk.work, self.engine.clock.now());
+        let mut unseen_since = None;
+        for taken in work
+            .attempts
+            .iter_mut()
+            .flat_map(|attempt| &mut attempt.steps)
+        {
+            match taken.progress {
+                Progress::Begun | Progress::Accepted(_) if K::in_effect(&taken.step, live) => {
+                    if taken.progress == Progress::Begun {
+                        K::remember(&mut work.memory, &taken.step, Phase::Made, now);
+                    }
+                    taken.progress = Progress::ReadBack;
+                }
+                Progress::Accepted(at) if now < later(at, READ_BACK_LIMIT) => {
+                    unseen_since = Some(at)
+                }
+                Progress::Accepted(_) => taken.progress = Progress::Unseen,
+                Progress::Begun | Progress::Refused | Progress::ReadBack | Progress::Unseen => {}
+            }
+        }
+        unseen_since
+    }
+}

@@ -1,0 +1,227 @@
+//! The guards between a finding and a write. Every path and every kind passes through here.
+
+use jiff::Timestamp;
+
+use super::run::Run;
+use crate::context::{covers, whole};
+use crate::ledger::Pause;
+use crate::{Finding, Kind, Mode, Next, Result, Status, Step, Verdict};
+
+/// Stands for a resource and all its parts, since its `off` covers them.
+const EVERY_PART: &str = "*";
+const MOST_PASSED_OVER: usize = 200;
+
+/// A finding, and what the guards made of it.
+pub(super) struct Ruling<S> {
+    pub(super) finding: Finding<S>,
+    /// `None` for a repair that may go ahead.
+    pub(super) status: Option<Status>,
+}
+
+impl<S> Ruling<S> {
+    fn stopped(mut finding: Finding<S>, status: Status, why: &str, next: Option<Next>) -> Self {
+        finding.summary = format!("{} {why}", finding.summary).trim().into();
+        finding.next = match (next, finding.next) {
+            (Some(next), Some(advice)) if advice.command.is_none() => {
+                let text = format!("{} {}", next.text, advice.text);
+                Some(Next { text, ..next })
+            }
+            (next, own) => next.or(own),
+        };
+        let status = Some(status);
+        Self { finding, status }
+    }
+
+    fn as_it_is(finding: Finding<S>, status: Status) -> Self {
+        Self::stopped(finding, status, "", None)
+    }
+
+    fn held(finding: Finding<S>, reason: &'static str, why: &str, next: Option<Next>) -> Self {
+        let verdict = Verdict::Attention;
+        let finding = Finding {
+            verdict,
+            reason,
+            ..finding
+        };
+        Self::stopped(finding, Status::Attention, why, next)
+    }
+
+    pub(super) fn is_go(&self) -> bool {
+        self.status.is_none()
+    }
+
+    pub(super) fn wait_for_turn(&mut self, since: Timestamp, until: Timestamp) {
+        if self.is_go() {
+            let summary = format!(
+                "{} Its repair is queued behind others, to spare the account's quota.",
+                self.finding.summary
+            );
+            self.finding = self
+                .finding
+                .is(Verdict::Wait { since, until }, "queued", summary);
+            self.status = Some(Status::Waiting);
+        }
+    }
+}
+
+impl<K: Kind> Run<'_, K> {
+    /// Rules on findings in order. A kind lists a resource before its parts.
+    pub(super) async fn gate(
+        &mut self,
+        mut findings: Vec<Finding<K::Step>>,
+    ) -> Result<Vec<Ruling<K::Step>>> {
+        findings.retain(|finding| self.job.concerns(&finding.resource));
+        let repairs = |finding: &Finding<K::Step>| matches!(finding.verdict, Verdict::Repair(_));
+        let pauses = if findings.iter().any(repairs) {
+            self.engine.ledger.pauses().await?
+        } else {
+            Vec::new()
+        };
+        let mut rulings: Vec<Ruling<K::Step>> = Vec::new();
+        // A part is not repaired while the repair of the whole is stopped.
+        let mut blocker: Option<(&'static str, Status)> = None;
+        for finding in findings {
+            self.note_passing_over(&finding);
+            let repairs_whole = repairs(&finding) && finding.resource == self.job.name();
+            let mut ruling = self.rule(finding, &pauses);
+            if let (None, Some((reason, status))) = (ruling.status, blocker) {
+                let why = format!(
+                    "The repair of {} must come first ({reason}).",
+                    self.job.name()
+                );
+                ruling = Ruling::stopped(ruling.finding, status, &why, None);
+            }
+            if repairs_whole {
+                blocker = ruling.status.map(|status| (ruling.finding.reason, status));
+            }
+            let key = |r: &Ruling<K::Step>| (r.finding.resource.clone(), r.finding.reason);
+            if !rulings.iter().any(|earlier| key(earlier) == key(&ruling)) {
+                rulings.push(ruling);
+            }
+        }
+        Ok(rulings)
+    }
+
+    fn rule(&self, finding: Finding<K::Step>, pauses: &[Pause]) -> Ruling<K::Step> {
+        if finding.scope.mode == Mode::Off {
+            let off = finding.is(Verdict::Skipped, "off", &finding.scope.why);
+            return Ruling::as_it_is(off, Status::Skipped);
+        }
+        match finding.verdict {
+            Verdict::Healthy => Ruling::as_it_is(finding, Status::Healthy),
+            Verdict::Skipped => Ruling::as_it_is(finding, Status::Skipped),
+            Verdict::Attention => Ruling::as_it_is(finding, Status::Attention),
+            Verdict::Wait { .. } => Ruling::as_it_is(finding, Status::Waiting),
+            Verdict::Unprompted if finding.scope.opted_in() => {
+                Ruling::as_it_is(finding, Status::Attention)
+            }
+            Verdict::Unprompted => {
+                let why = finding.scope.why.clone();
+                Ruling::stopped(finding, Status::WouldRepair, &why, None)
+            }
+            Verdict::Repair(_) => self.rule_on_repair(finding, pauses),
+        }
+    }
+
+    fn rule_on_repair(&self, finding: Finding<K::Step>, pauses: &[Pause]) -> Ruling<K::Step> {
+        let (kind, place) = (K::ABOUT.name, self.engine.ledger.place());
+        let by_hand = |text| {
+            Some(Next::run(
+                text,
+                place,
+                &["repair", kind, &finding.resource],
+                &[],
+            ))
+        };
+        if !finding.scope.opted_in() {
+            let next = by_hand("Repair it by hand, and tag it aftercare=repair for next time.");
+            let why = finding.scope.why.clone();
+            return Ruling::stopped(finding, Status::WouldRepair, &why, next);
+        }
+        if self.was_passed_over(&finding) {
+            let next = by_hand("If it is still wanted, repair it by hand.");
+            return Ruling::held(
+                finding,
+                "not-retroactive",
+                "That was so before it was opted in.",
+                next,
+            );
+        }
+        if let Some(pause) = pauses
+            .iter()
+            .find(|pause| pause.covers(kind, &finding.resource))
+        {
+            let words: Vec<_> = ["resume"].into_iter().chain(pause.words()).collect();
+            let next = Next::run("Resume repairs when it is safe.", place, &words, &[]);
+            return Ruling::stopped(
+                finding,
+                Status::WouldRepair,
+                "Repairs are paused.",
+                Some(next),
+            );
+        }
+        if self.engine.settings.dry_run {
+            let next = Next::advice(
+                "To turn repairs on, set AFTERCARE_DRY_RUN (the stack's DryRun) to false.",
+            );
+            return Ruling::stopped(
+                finding,
+                Status::WouldRepair,
+                "This is a dry run.",
+                Some(next),
+            );
+        }
+        if !self.is_approved(&finding) {
+            let next = Next::advice("Run the command again to see the new plan.");
+            let why = "It changed after the plan was shown.";
+            return Ruling::held(finding, "plan-changed", why, Some(next));
+        }
+        Ruling {
+            finding,
+            status: None,
+        }
+    }
+
+    fn is_approved(&self, finding: &Finding<K::Step>) -> bool {
+        let (Some(approved), Verdict::Repair(steps)) = (&self.job.approved, &finding.verdict)
+        else {
+            return true;
+        };
+        let mut steps = steps.iter().map(|step| step.describe().report(false));
+        steps.all(|step| approved.iter().any(|agreed| agreed.same_as(&step)))
+    }
+
+    /// Opting in is not retroactive. An opt-in during the settle time is in time.
+    fn note_passing_over(&mut self, finding: &Finding<K::Step>) {
+        let passed = match finding.scope.mode {
+            Mode::Off => true,
+            Mode::Report => !matches!(finding.verdict, Verdict::Wait { .. }),
+            Mode::Repair => false,
+        };
+        if let Some(cause) = finding.cause.filter(|_| passed) {
+            let mut resource = finding.resource.clone();
+            if finding.scope.mode == Mode::Off && resource == self.job.name() {
+                resource = EVERY_PART.into();
+            }
+            let passed_over = &mut self.desk.work.passed_over;
+            let latest = passed_over.entry(resource).or_default();
+            *latest = cause.max(*latest);
+            if passed_over.len() > MOST_PASSED_OVER {
+                // Parts come and go. Fold them into one mark, which errs towards not writing.
+                let latest = passed_over.values().max().copied().unwrap_or(cause);
+                *passed_over = [(EVERY_PART.into(), latest)].into();
+            }
+        }
+    }
+
+    fn was_passed_over(&self, finding: &Finding<K::Step>) -> bool {
+        let manual = self.job.ask.as_ref().is_some_and(|ask| {
+            covers(&ask.resource, &finding.resource) || whole(&ask.resource) == finding.resource
+        });
+        let passed_over = &self.desk.work.passed_over;
+        let passed = passed_over
+            .get(&finding.resource)
+            .max(passed_over.get(EVERY_PART));
+        !manual && finding.cause.is_some_and(|cause| Some(&cause) <= passed)
+    }
+}

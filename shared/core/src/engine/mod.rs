@@ -1,0 +1,179 @@
+//! The one path. Events, resume messages, sweeps and people all end in [`run::Run`].
+
+mod apply;
+mod attempt;
+mod events;
+mod gate;
+mod manual;
+mod report;
+mod run;
+mod sweep;
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use aws_types::SdkConfig;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use manual::Order;
+pub use sweep::{SweepCursor, SweepReport};
+
+use crate::ledger::{Entry, Ledger};
+use crate::{
+    About, Ask, Call, Clock, Error, Kind, Outcome, Page, Result, Settings, Status, Trigger,
+};
+
+/// Where a process's outcomes and resume messages go.
+#[async_trait(?Send)]
+pub trait Outbox {
+    /// Called once for every outcome.
+    fn log(&self, outcome: &Outcome);
+
+    async fn publish(&self, outcome: &Outcome) -> Result<Delivery>;
+
+    /// Has `resume` delivered after `delay`. False if there is no queue.
+    async fn resume(&self, resume: &Resume, delay: Duration) -> Result<bool>;
+
+    /// Has a sweep carried on from `cursor`. False if there is no queue.
+    async fn carry_on(&self, cursor: &SweepCursor) -> Result<bool>;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Delivery {
+    Done,
+    /// This process cannot publish. The outcome stays owed for the function's next visit.
+    Later,
+}
+
+/// A request to look at a resource again.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Resume {
+    pub resource: String,
+    /// When this chain of resume messages began.
+    pub since: Timestamp,
+    pub trigger: Trigger,
+    pub ask: Option<Ask>,
+}
+
+#[derive(Clone)]
+pub struct Environment {
+    pub aws: SdkConfig,
+    pub ledger: Ledger,
+    pub outbox: Rc<dyn Outbox>,
+}
+
+/// An [`Engine`] of any kind. Errors come back as `failed` outcomes.
+#[async_trait(?Send)]
+pub trait Reconciler {
+    fn about(&self) -> &'static About;
+
+    /// Notes a batch whole, then decides once per resource. Each group of outcomes comes with the
+    /// positions of the calls behind it.
+    async fn events(&self, calls: &[Call]) -> Vec<(Vec<usize>, Vec<Outcome>)>;
+
+    async fn resume(&self, resume: Resume) -> Vec<Outcome>;
+
+    /// Sweeps for a while, then hands on through the queue. With no queue it stops at `deadline`.
+    async fn sweep(&self, from: Option<SweepCursor>, deadline: Timestamp) -> SweepReport;
+
+    /// What is wrong now. Writes nothing, not even to the ledger.
+    async fn check(&self, resource: &str) -> Vec<Outcome>;
+
+    async fn repair(&self, resource: &str, order: &Order) -> Vec<Outcome>;
+
+    async fn undo(&self, entry: &Entry, order: &Order) -> Vec<Outcome>;
+
+    async fn resolve(&self, resource: &str) -> Result<String>;
+
+    async fn list(&self, token: Option<String>) -> Result<Page>;
+}
+
+pub struct Engine<K> {
+    kind: K,
+    settings: Settings,
+    clock: Clock,
+    ledger: Ledger,
+    outbox: Rc<dyn Outbox>,
+}
+
+impl<K: Kind> Engine<K> {
+    pub fn new(environment: &Environment, settings: Settings) -> Self {
+        Self {
+            kind: K::new(&environment.aws),
+            settings,
+            clock: Clock::of(&environment.aws),
+            ledger: environment.ledger.clone(),
+            outbox: environment.outbox.clone(),
+        }
+    }
+
+    fn outcome(&self, resource: Option<&str>, trigger: &Trigger) -> Outcome {
+        let (place, now) = (self.ledger.place(), self.clock.now());
+        Outcome::new(place, K::ABOUT.name, resource, trigger.clone(), now)
+    }
+
+    fn failure(&self, resource: Option<&str>, trigger: &Trigger, error: &Error) -> Outcome {
+        self.outcome(resource, trigger)
+            .says(Status::Failed, error.reason(), error.to_string())
+    }
+
+    /// Journals and publishes a failure that no record could take, as far as that is possible.
+    async fn announce_failure(&self, outcome: &Outcome) {
+        let journalled = self.ledger.journal(&outcome.clone().into()).await;
+        let published = self.outbox.publish(outcome).await;
+        if let Err(error) = published.and(journalled) {
+            tracing::warn!(%error, id = outcome.id, "a failure could not be announced");
+        }
+    }
+
+    fn logged(&self, outcomes: Vec<Outcome>) -> Vec<Outcome> {
+        outcomes.iter().for_each(|outcome| self.outbox.log(outcome));
+        outcomes
+    }
+}
+
+#[async_trait(?Send)]
+impl<K: Kind> Reconciler for Engine<K> {
+    fn about(&self) -> &'static About {
+        K::ABOUT
+    }
+
+    async fn events(&self, calls: &[Call]) -> Vec<(Vec<usize>, Vec<Outcome>)> {
+        self.take_events(calls).await
+    }
+
+    async fn resume(&self, resume: Resume) -> Vec<Outcome> {
+        let mut job = run::Job::new(&resume.resource, resume.trigger);
+        job.resumed_since = Some(resume.since);
+        job.ask = resume.ask;
+        self.run(job).await
+    }
+
+    async fn sweep(&self, from: Option<SweepCursor>, deadline: Timestamp) -> SweepReport {
+        self.sweep_from(from, deadline).await
+    }
+
+    async fn check(&self, resource: &str) -> Vec<Outcome> {
+        self.by_hand(resource, None, None).await
+    }
+
+    async fn repair(&self, resource: &str, order: &Order) -> Vec<Outcome> {
+        self.by_hand(resource, Some(order), None).await
+    }
+
+    async fn undo(&self, entry: &Entry, order: &Order) -> Vec<Outcome> {
+        let resource = entry.outcome.resource.as_deref().unwrap_or_default();
+        self.by_hand(resource, Some(order), Some(entry)).await
+    }
+
+    async fn resolve(&self, resource: &str) -> Result<String> {
+        self.kind.resolve(resource, self.ledger.place()).await
+    }
+
+    async fn list(&self, token: Option<String>) -> Result<Page> {
+        self.kind.list(token).await
+    }
+}

@@ -1,0 +1,315 @@
+//! The end of a run: outcomes are made, stored as owed, published, and only then let go.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::gate::Ruling;
+use super::run::{Job, LOOK_AGAIN, Run};
+use super::{Delivery, Engine, Resume};
+use crate::context::covers;
+use crate::ledger::record::Open;
+use crate::text::short_digest;
+use crate::{Kind, Next, Outcome, Result, Status, Step, TriggerType, Verdict, later};
+
+const LONGEST_WAIT: Duration = Duration::from_secs(3600);
+/// Bounds a record that only the CLI visits. What is dropped is in the journal.
+const MOST_OWED: usize = 40;
+
+impl<K: Kind> Run<'_, K> {
+    pub(super) async fn report(
+        &mut self,
+        rulings: Result<Vec<Ruling<K::Step>>>,
+        outcomes: &mut Vec<Outcome>,
+    ) -> Result<()> {
+        let (engine, job) = (self.engine, self.job);
+        let mut due = None;
+        let failed = rulings.is_err();
+        let mut found = match rulings {
+            Ok(rulings) => rulings
+                .into_iter()
+                .map(|ruling| self.outcome(ruling, &mut due))
+                .collect(),
+            Err(error) => vec![engine.failure(Some(job.name()), &job.trigger, &error)],
+        };
+        if job.read_only {
+            *outcomes = without_empty_words(found);
+            return Ok(());
+        }
+
+        let inherited = self.desk.work.owed.len();
+        let ended = self.end_attempts(&found, failed);
+        // A wish is about its own content, and says nothing of the resource's other findings.
+        let closed = if job.wish.is_none() {
+            self.open_findings(&mut found);
+            self.close_findings(&found, &ended, failed)
+        } else {
+            Vec::new()
+        };
+        *outcomes = without_empty_words([ended, closed, found].concat());
+
+        let (work, now) = (&mut self.desk.work, engine.clock.now());
+        if !failed && job.wish.is_none() && job.resource == job.name() {
+            work.due = due.map(|wait: Wait| wait.until);
+            if due.is_none() {
+                (work.resume_at, work.reserved_turn) = (None, None);
+            }
+        }
+        let mut result = Ok(());
+        if !work.owed.is_empty() {
+            self.desk.save(now).await?;
+            result = self.pay_what_is_owed(inherited).await;
+        }
+        if let Some(wait) = due {
+            result = result.and(self.come_back(wait).await);
+        }
+        if job.trigger.source == TriggerType::Sweep && self.desk.work.is_unfinished() {
+            self.desk.work.swept = Some(now);
+        }
+        result.and(self.desk.release(engine.clock.now()).await)
+    }
+
+    fn outcome(&self, ruling: Ruling<K::Step>, due: &mut Option<Wait>) -> Outcome {
+        let Ruling { finding, status } = ruling;
+        let (engine, now) = (self.engine, self.engine.clock.now());
+        let outcome = engine.outcome(Some(&finding.resource), &self.job.trigger);
+        let mut outcome = outcome.says(
+            status.unwrap_or(Status::WouldRepair),
+            finding.reason,
+            finding.summary,
+        );
+        outcome.next = finding.next;
+        match finding.verdict {
+            Verdict::Repair(steps) => {
+                outcome.steps = steps
+                    .iter()
+                    .map(|step| step.describe().report(false))
+                    .collect();
+                outcome.planned = status.is_none();
+                if outcome.planned && self.job.ask.is_none() {
+                    let words = ["repair", K::ABOUT.name, &finding.resource];
+                    outcome = outcome.then(Next::run(
+                        "Repair it now.",
+                        engine.ledger.place(),
+                        &words,
+                        &[],
+                    ));
+                }
+            }
+            Verdict::Wait { since, until } => {
+                let since = since.min(self.job.resumed_since.unwrap_or(since));
+                let expired = now > later(since, LONGEST_WAIT);
+                if expired {
+                    let summary =
+                        format!("{} It has been waiting for over an hour.", outcome.summary);
+                    outcome = outcome.says(Status::Attention, "wait-expired", summary);
+                    outcome.next = Some(Next::advice(
+                        "Find what keeps it busy. Every sweep looks at it again.",
+                    ));
+                }
+                if due.is_none_or(|earlier| until < earlier.until) {
+                    *due = Some(Wait { until, expired });
+                }
+            }
+            _ => {}
+        }
+        outcome
+    }
+
+    /// Gives an outcome to each attempt that is finished, or that nothing will carry on.
+    fn end_attempts(&mut self, found: &[Outcome], failed: bool) -> Vec<Outcome> {
+        let (work, job) = (&mut self.desk.work, self.job);
+        let ends = work.attempts.extract_if(.., |attempt| {
+            let undecided = failed
+                || !job.concerns(attempt.resource())
+                || is_waiting(found, attempt.resource());
+            attempt.is_finished() || !undecided
+        });
+        let entries: Vec<_> = ends
+            .map(|attempt| attempt.close(self.engine.clock.now()))
+            .collect();
+        let outcomes = entries.iter().map(|entry| entry.outcome.clone()).collect();
+        work.owed.extend(entries);
+        outcomes
+    }
+
+    /// A finding is published once, and keeps that outcome's id while it stays the same.
+    fn open_findings(&mut self, found: &mut [Outcome]) {
+        let work = &mut self.desk.work;
+        for outcome in found
+            .iter_mut()
+            .filter(|outcome| outcome.status.is_finding())
+        {
+            let opened = Open {
+                id: outcome.id.clone(),
+                resource: outcome.resource.clone().unwrap_or_default(),
+                reason: outcome.reason.clone(),
+                status: outcome.status,
+                // AWS words the same failure differently from one try to the next.
+                summary_digest: match outcome.status {
+                    Status::Failed => {
+                        short_digest(outcome.summary.split(':').next().unwrap_or_default())
+                    }
+                    _ => short_digest(&outcome.summary),
+                },
+            };
+            let same = |open: &&Open| {
+                **open
+                    == Open {
+                        id: open.id.clone(),
+                        ..opened.clone()
+                    }
+            };
+            if let Some(open) = work.open.iter().find(same) {
+                outcome.id.clone_from(&open.id);
+            } else {
+                work.open.retain(|open| !is_about(outcome, open));
+                work.open.push(opened);
+                work.owed.push(outcome.clone().into());
+            }
+        }
+    }
+
+    /// Closes the findings that are gone. A repair says so for itself.
+    fn close_findings(
+        &mut self,
+        found: &[Outcome],
+        ended: &[Outcome],
+        failed: bool,
+    ) -> Vec<Outcome> {
+        let (work, job) = (&mut self.desk.work, self.job);
+        let gone = work.open.extract_if(.., |open| {
+            let undecided =
+                failed || !job.concerns(&open.resource) || is_waiting(found, &open.resource);
+            !undecided
+                && !found
+                    .iter()
+                    .any(|o| is_about(o, open) && o.status.is_finding())
+        });
+        let mut closed = Vec::new();
+        for open in gone.filter(|open| !ended.iter().any(|outcome| is_about(outcome, open))) {
+            let summary = format!("This finding (outcome {}) no longer stands.", open.id);
+            let outcome = self.engine.outcome(Some(&open.resource), &job.trigger);
+            let outcome = outcome.says(Status::Healthy, &open.reason, summary);
+            work.owed.push(outcome.clone().into());
+            closed.extend((!found.iter().any(|found| is_about(found, &open))).then_some(outcome));
+        }
+        closed
+    }
+
+    /// The first `inherited` entries were left by an earlier run, which may not have logged them.
+    async fn pay_what_is_owed(&mut self, inherited: usize) -> Result<()> {
+        let (ledger, outbox) = (&self.engine.ledger, &self.engine.outbox);
+        for (position, entry) in self.desk.work.owed.clone().iter().enumerate() {
+            let id = &entry.outcome.id;
+            let is_inherited = position < inherited;
+            // Journalling it again would bring back the hashes of copies purged since.
+            let journalled = if is_inherited {
+                ledger.find_entry(id).await?
+            } else {
+                None
+            };
+            if journalled.is_none_or(|journalled| journalled.outcome != entry.outcome) {
+                ledger.journal(entry).await?;
+            }
+            if entry.outcome.status == Status::Skipped
+                || outbox.publish(&entry.outcome).await? == Delivery::Done
+            {
+                self.desk.work.owed.retain(|owed| owed.outcome.id != *id);
+                if is_inherited {
+                    outbox.log(&entry.outcome);
+                }
+            }
+        }
+        let owed = &mut self.desk.work.owed;
+        owed.drain(..owed.len().saturating_sub(MOST_OWED));
+        Ok(())
+    }
+
+    async fn come_back(&mut self, wait: Wait) -> Result<()> {
+        let (job, now) = (self.job, self.engine.clock.now());
+        let resumed = job.resumed_since.is_some();
+        // One message on its way serves every event that follows, but carries no manual repair.
+        let expected = self
+            .desk
+            .work
+            .resume_at
+            .is_some_and(|at| now < at && at <= wait.until);
+        if (expected && !resumed && job.ask.is_none()) || (wait.expired && resumed) {
+            return Ok(());
+        }
+        if self
+            .engine
+            .send_resume(job, self.engine.clock.until(wait.until))
+            .await?
+            && job.ask.is_none()
+        {
+            self.desk.work.resume_at = Some(wait.until);
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Wait {
+    until: Timestamp,
+    /// The chain of resume messages ends here, since Lambda's own loop detection is off.
+    expired: bool,
+}
+
+impl<K: Kind> Engine<K> {
+    /// Leaves the resource to the worker that has it, and asks to come back.
+    pub(super) async fn stand_back(&self, job: &Job<K>) -> Result<Outcome> {
+        let outcome = self.outcome(Some(&job.resource), &job.trigger);
+        if job
+            .resumed_since
+            .is_none_or(|since| self.clock.now() <= later(since, LONGEST_WAIT))
+        {
+            self.send_resume(job, LOOK_AGAIN).await?;
+        }
+        Ok(outcome.says(
+            Status::Waiting,
+            "busy",
+            "Another worker is at this resource.",
+        ))
+    }
+
+    pub(super) async fn send_resume(&self, job: &Job<K>, delay: Duration) -> Result<bool> {
+        let resume = Resume {
+            resource: job.resource.clone(),
+            since: job.resumed_since.unwrap_or_else(|| self.clock.now()),
+            trigger: job.trigger.clone(),
+            ask: job.ask.clone(),
+        };
+        self.outbox.resume(&resume, delay).await
+    }
+}
+
+fn is_about(outcome: &Outcome, open: &Open) -> bool {
+    outcome.resource.as_ref() == Some(&open.resource) && outcome.reason == open.reason
+}
+
+fn is_waiting(found: &[Outcome], resource: &str) -> bool {
+    let mut waiting = found
+        .iter()
+        .filter(|outcome| outcome.status == Status::Waiting);
+    waiting.any(|outcome| {
+        outcome
+            .resource
+            .as_ref()
+            .is_some_and(|waits| covers(waits, resource))
+    })
+}
+
+/// Drops "all is in order" for a resource that has something else said about it.
+fn without_empty_words(outcomes: Vec<Outcome>) -> Vec<Outcome> {
+    let is_empty = |outcome: &Outcome| outcome.reason == "in-order";
+    let said = outcomes
+        .iter()
+        .filter(|outcome| !is_empty(outcome) && outcome.status != Status::Skipped);
+    let said: Vec<_> = said.map(|outcome| outcome.resource.clone()).collect();
+    let kept = outcomes
+        .into_iter()
+        .filter(|outcome| !is_empty(outcome) || !said.contains(&outcome.resource));
+    kept.collect()
+}

@@ -1,0 +1,219 @@
+//! The reconcile loop for one resource: observe, read back, decide, take one step, and again.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Engine;
+use super::apply::Applied;
+use super::gate::Ruling;
+use crate::context::{covers, whole};
+use crate::ledger::record::Desk;
+use crate::{
+    Ask, Context, Error, Finding, Kind, Mode, Note, Outcome, Result, Scope, StepReport, Tags,
+    Trigger, TriggerType, Verdict, Wish, later,
+};
+
+/// Far more than any plan has steps.
+const MOST_ROUNDS: usize = 64;
+/// Pauses for a read that lags a write. A longer lag is waited out through the queue.
+const LAGS: [Duration; 3] = [
+    Duration::from_millis(200),
+    Duration::from_millis(600),
+    Duration::from_millis(1500),
+];
+pub(super) const LOOK_AGAIN: Duration = Duration::from_secs(10);
+
+pub(super) struct Job<K: Kind> {
+    /// What was asked about: a resource, or one part of it.
+    pub(super) resource: String,
+    pub(super) trigger: Trigger,
+    pub(super) notes: Vec<Note<K::Fact>>,
+    pub(super) read_only: bool,
+    pub(super) ask: Option<Ask>,
+    pub(super) wish: Option<Wish<K::Step>>,
+    pub(super) approved: Option<Vec<StepReport>>,
+    pub(super) resumed_since: Option<Timestamp>,
+}
+
+impl<K: Kind> Job<K> {
+    pub(super) fn new(resource: &str, trigger: Trigger) -> Self {
+        Self {
+            resource: resource.into(),
+            trigger,
+            notes: Vec::new(),
+            read_only: false,
+            ask: None,
+            wish: None,
+            approved: None,
+            resumed_since: None,
+        }
+    }
+
+    /// The resource that has the record and the lease.
+    pub(super) fn name(&self) -> &str {
+        whole(&self.resource)
+    }
+
+    /// A job about one part leaves the other parts alone.
+    pub(super) fn concerns(&self, resource: &str) -> bool {
+        covers(&self.resource, resource) || resource == self.name()
+    }
+
+    fn is_by_hand(&self) -> bool {
+        self.trigger.source == TriggerType::Manual && self.resumed_since.is_none()
+    }
+}
+
+pub(super) struct Run<'a, K: Kind> {
+    pub(super) engine: &'a Engine<K>,
+    pub(super) job: &'a Job<K>,
+    pub(super) desk: Desk<'a, K>,
+}
+
+impl<K: Kind> Engine<K> {
+    pub(super) async fn run(&self, job: Job<K>) -> Vec<Outcome> {
+        let mut outcomes = Vec::new();
+        let mut result = self.try_run(&job, &mut outcomes).await;
+        if matches!(result, Err(Error::Contended)) {
+            outcomes.retain(|outcome| !outcome.steps.is_empty() && !outcome.status.is_finding());
+            result = self.stand_back(&job).await.map(|busy| outcomes.push(busy));
+        }
+        if let Err(error) = result {
+            let failure = self.failure(Some(&job.resource), &job.trigger, &error);
+            if !job.read_only && !matches!(error, Error::NotFound(_)) {
+                self.announce_failure(&failure).await;
+            }
+            outcomes.retain(|outcome| outcome.reason != failure.reason);
+            outcomes.push(failure);
+        }
+        self.logged(outcomes)
+    }
+
+    async fn try_run(&self, job: &Job<K>, outcomes: &mut Vec<Outcome>) -> Result<()> {
+        let desk = Desk::open(&self.ledger, job.name(), &job.notes).await?;
+        if !job.read_only && desk.is_leased_by_another(self.clock.now()) {
+            return Err(Error::Contended);
+        }
+        let mut run = Run {
+            engine: self,
+            job,
+            desk,
+        };
+        match run.converge().await {
+            Err(error @ (Error::Contended | Error::NotFound(_))) => Err(error),
+            rulings => run.report(rulings, outcomes).await,
+        }
+    }
+}
+
+impl<K: Kind> Run<'_, K> {
+    /// Takes steps until the rules ask for none that we may take, and returns their last word.
+    async fn converge(&mut self) -> Result<Vec<Ruling<K::Step>>> {
+        let (engine, job) = (self.engine, self.job);
+        if let Some(ignored) = self.ignored() {
+            return self.gate(vec![ignored]).await;
+        }
+        let mut lags = LAGS.into_iter();
+        let mut before = None;
+        for _ in 0..MOST_ROUNDS {
+            let notes = self.desk.notes().to_vec();
+            let context = self.context(&notes);
+            let observed = engine
+                .kind
+                .observe(&context, &self.desk.work.memory, before.take());
+            let Some(live) = observed.await? else {
+                return self.gone().await;
+            };
+
+            if let Some(since) = self.read_back(&live).filter(|_| !job.read_only) {
+                let Some(lag) = lags.next() else {
+                    let until = later(context.now, LOOK_AGAIN);
+                    let summary = "AWS accepted the write, but does not show it yet.";
+                    let wait =
+                        self.unscoped()
+                            .is(Verdict::Wait { since, until }, "reading-back", summary);
+                    return self.gate(vec![wait]).await;
+                };
+                engine.clock.sleep(lag).await;
+                continue;
+            }
+
+            let findings = K::decide(&context, &live, &mut self.desk.work.memory);
+            if job.is_by_hand() && !findings.iter().any(|f| covers(&job.resource, &f.resource)) {
+                return Err(self.not_found());
+            }
+            let mut rulings = self.gate(findings).await?;
+            let Some(ruling) = rulings
+                .iter_mut()
+                .find(|ruling| ruling.is_go() && !job.read_only)
+            else {
+                return Ok(rulings);
+            };
+            match self.take_step(&ruling.finding, &live).await {
+                Ok(Applied::Made) => before = Some(live),
+                Ok(Applied::Overtaken) => {}
+                Ok(Applied::NotBefore(turn)) => {
+                    rulings
+                        .iter_mut()
+                        .for_each(|ruling| ruling.wait_for_turn(context.now, turn));
+                    return Ok(rulings);
+                }
+                Err(Error::Outdated(error)) => engine.clock.sleep(lags.next().ok_or(*error)?).await,
+                Err(error) => return Err(error),
+            }
+        }
+        Err(Error::Restless(MOST_ROUNDS))
+    }
+
+    fn context<'n>(&self, notes: &'n [Note<K::Fact>]) -> Context<'n, K>
+    where
+        Self: 'n,
+    {
+        let (engine, job) = (self.engine, self.job);
+        Context {
+            name: job.name(),
+            place: engine.ledger.place(),
+            notes,
+            settings: &engine.settings,
+            now: engine.clock.now(),
+            sweep: job.trigger.source == TriggerType::Sweep,
+            ask: job.ask.as_ref(),
+            wish: job.wish.as_ref(),
+        }
+    }
+
+    /// An ignored resource is not even read, so the list also silences one that we may not read.
+    fn ignored(&self) -> Option<Finding<K::Step>> {
+        let scope = Scope::of(&self.engine.settings, &[self.job.name()], &Tags::new());
+        let cause = self.desk.notes().iter().map(|note| note.arrived).max();
+        (scope.mode == Mode::Off).then(|| Finding::on(self.job.name(), scope).caused(cause))
+    }
+
+    async fn gone(&mut self) -> Result<Vec<Ruling<K::Step>>> {
+        if self.job.is_by_hand() {
+            return Err(self.not_found());
+        }
+        self.desk.gone = true;
+        self.desk.work.memory = K::Memory::default();
+        let gone = self
+            .unscoped()
+            .is(Verdict::Skipped, "not-found", "It no longer exists.");
+        self.gate(vec![gone]).await
+    }
+
+    fn unscoped(&self) -> Finding<K::Step> {
+        Finding::on(self.job.name(), Scope::new(Mode::Report, ""))
+    }
+
+    fn not_found(&self) -> Error {
+        let place = self.engine.ledger.place();
+        Error::NotFound(format!(
+            "there is no {} {:?} in account {}, region {}; check the name and the region",
+            K::ABOUT.name,
+            self.job.resource,
+            place.account,
+            place.region
+        ))
+    }
+}

@@ -1,0 +1,91 @@
+//! What the rules conclude about one resource, for one reason.
+
+use jiff::Timestamp;
+
+use crate::{Next, Scope};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finding<S> {
+    pub resource: String,
+    /// The engine enforces it, so no rule can write out of scope.
+    pub scope: Scope,
+    pub verdict: Verdict<S>,
+    pub reason: &'static str,
+    /// What is the case. A finding whose summary changes is published again.
+    pub summary: String,
+    pub next: Option<Next>,
+    /// When the event behind it arrived. A finding with a cause is not repaired by a later opt-in.
+    pub cause: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Verdict<S> {
+    Healthy,
+    Skipped,
+    /// A hold, or something that only a person can put right.
+    Attention,
+    /// Wrong, but no event asked for the repair, so only a manual one makes it.
+    Unprompted,
+    Wait {
+        since: Timestamp,
+        until: Timestamp,
+    },
+    /// The whole plan. The engine takes its first step, then observes and decides again.
+    Repair(Vec<S>),
+}
+
+impl<S> Finding<S> {
+    /// A healthy resource, and the start of any other finding about it.
+    pub fn on(resource: &str, scope: Scope) -> Self {
+        Self {
+            resource: resource.into(),
+            scope,
+            verdict: Verdict::Healthy,
+            reason: "in-order",
+            summary: String::new(),
+            next: None,
+            cause: None,
+        }
+    }
+
+    pub fn is(
+        &self,
+        verdict: Verdict<S>,
+        reason: &'static str,
+        summary: impl Into<String>,
+    ) -> Self {
+        Self {
+            verdict,
+            reason,
+            summary: summary.into(),
+            cause: self.cause,
+            ..Self::on(&self.resource, self.scope.clone())
+        }
+    }
+
+    pub fn healthy(&self, summary: impl Into<String>) -> Self {
+        self.is(Verdict::Healthy, "in-order", summary)
+    }
+
+    pub fn attention(&self, reason: &'static str, summary: impl Into<String>) -> Self {
+        self.is(Verdict::Attention, reason, summary)
+    }
+
+    pub fn repair(&self, steps: Vec<S>, reason: &'static str, summary: impl Into<String>) -> Self {
+        self.is(Verdict::Repair(steps), reason, summary)
+    }
+
+    /// Waits out the settle time of an event that arrived at `since`.
+    pub fn settling(&self, since: Timestamp, until: Timestamp, summary: impl Into<String>) -> Self {
+        self.is(Verdict::Wait { since, until }, "settling", summary)
+    }
+
+    pub fn then(self, next: impl Into<Option<Next>>) -> Self {
+        let next = next.into();
+        Self { next, ..self }
+    }
+
+    pub fn caused(self, cause: Option<Timestamp>) -> Self {
+        Self { cause, ..self }
+    }
+}

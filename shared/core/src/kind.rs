@@ -1,0 +1,186 @@
+//! What a kind of resource must provide. Guards, journalling and retries are the engine's.
+
+use std::fmt::Debug;
+use std::time::Duration;
+
+use aws_types::SdkConfig;
+use jiff::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::aws::Signature;
+use crate::{Call, Context, Error, Fact, Finding, Place, Result, StepReport};
+
+#[derive(Debug)]
+pub struct About {
+    /// The kind's one name: folder, function, CLI word and JSON value.
+    pub name: &'static str,
+    pub event_source: &'static str,
+    /// The calls that the kind's EventBridge rule lets through.
+    pub calls: &'static [&'static str],
+    pub default_repair: &'static str,
+    /// The holds that a manual repair may name.
+    pub overridable: &'static [&'static str],
+}
+
+impl About {
+    pub fn check_overrides(&self, overrides: &[String]) -> Result<()> {
+        match overrides
+            .iter()
+            .find(|reason| !self.overridable.contains(&reason.as_str()))
+        {
+            None => Ok(()),
+            Some(unknown) => Err(Error::Input(format!(
+                "{} has no hold {unknown:?} to override; it has {}",
+                self.name,
+                self.overridable.join(", ")
+            ))),
+        }
+    }
+}
+
+#[expect(
+    async_fn_in_trait,
+    reason = "everything runs on one thread, so no future must be Send"
+)]
+pub trait Kind: Sized + 'static {
+    const ABOUT: &'static About;
+
+    type Fact: Fact;
+    /// What the rules remember from one decision to the next.
+    type Memory: Debug + Default + Clone + PartialEq + Serialize + DeserializeOwned;
+    /// The resource as AWS shows it.
+    type Live;
+    type Step: Step;
+
+    fn new(config: &SdkConfig) -> Self;
+
+    /// What one of the watched calls tells us.
+    fn read(call: &Call, place: &Place) -> Reading<Self::Fact>;
+
+    /// The canonical form of a name, id or ARN. A part of a resource is `RESOURCE/PART`.
+    async fn resolve(&self, name: &str, place: &Place) -> Result<String>;
+
+    async fn list(&self, token: Option<String>) -> Result<Page>;
+
+    /// `None` if the resource does not exist. After a step, `before` is what it was decided on.
+    async fn observe(
+        &self,
+        context: &Context<'_, Self>,
+        memory: &Self::Memory,
+        before: Option<Self::Live>,
+    ) -> Result<Option<Self::Live>>;
+
+    /// The rules. They are pure, and asked again after every step.
+    fn decide(
+        context: &Context<'_, Self>,
+        live: &Self::Live,
+        memory: &mut Self::Memory,
+    ) -> Vec<Finding<Self::Step>>;
+
+    /// What the step would delete or overwrite.
+    async fn copy(
+        &self,
+        name: &str,
+        step: &Self::Step,
+        live: &Self::Live,
+    ) -> Result<Option<String>>;
+
+    /// Makes the step's one write, with the signature as an interceptor.
+    async fn apply(&self, name: &str, step: &Self::Step, signature: Signature) -> Result<()>;
+
+    /// Whether the step's effect can be read back.
+    fn in_effect(step: &Self::Step, live: &Self::Live) -> bool;
+
+    /// Lets the rules remember a step. Each phase may be reported more than once.
+    fn remember(memory: &mut Self::Memory, step: &Self::Step, phase: Phase, now: Timestamp);
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// Stored with the journalled step, before the call.
+    Begun,
+    /// AWS accepted the call, or its effect was read back.
+    Made,
+}
+
+/// One write. It is stored in the record, so bulky content is left out of its serialised form.
+pub trait Step: Debug + Clone + PartialEq + Serialize + DeserializeOwned {
+    fn describe(&self) -> Description;
+
+    /// The least time between two such steps in this account and region.
+    fn spacing(&self) -> Option<Duration> {
+        None
+    }
+}
+
+#[derive(Debug)]
+pub struct Description {
+    pub action: &'static str,
+    pub target: String,
+    /// A sentence for the outcome, in the past tense.
+    pub did: String,
+    /// False for a step that repairs nothing until the next one follows.
+    pub repairs: bool,
+}
+
+impl Description {
+    pub fn new(action: &'static str, target: impl ToString, did: impl Into<String>) -> Self {
+        Self {
+            action,
+            target: target.to_string(),
+            did: did.into(),
+            repairs: true,
+        }
+    }
+
+    pub(crate) fn report(self, done: bool) -> StepReport {
+        StepReport {
+            action: self.action.into(),
+            target: self.target,
+            done,
+        }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Reading<F> {
+    /// Facts about a resource. With none, the resource is still looked at.
+    About(String, Vec<F>),
+    /// Nothing for us, and why.
+    Skip(&'static str, String),
+    /// It matters, but the event hides which resource it concerns.
+    Unnamed(&'static str, String),
+}
+
+impl<F> Reading<F> {
+    /// A failed call that left nothing to repair.
+    pub fn failed(call: &Call) -> Self {
+        let code = call.error().unwrap_or_default();
+        let summary = format!(
+            "{} failed with {code}, which leaves nothing to repair.",
+            call.name
+        );
+        Self::Skip("call-failed", summary)
+    }
+
+    /// Facts about `name`, or a request for attention if the event hides it.
+    pub fn about(call: &Call, name: Option<&str>, facts: Vec<F>) -> Self {
+        match name.filter(|name| !name.is_empty()) {
+            Some(name) => Self::About(name.into(), facts),
+            None => Self::Unnamed(
+                "resource-hidden",
+                format!(
+                    "The {} event does not say which resource it concerns.",
+                    call.name
+                ),
+            ),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Page {
+    pub names: Vec<String>,
+    pub next: Option<String>,
+}

@@ -1,0 +1,102 @@
+//! The journal: every published outcome, with what `undo` needs.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Expect, Ledger, PAGE};
+use crate::outcome::outcome_id;
+use crate::{Error, Outcome, Result, later};
+
+const JOURNAL: &str = "journal";
+pub(super) const RETENTION: Duration = Duration::from_secs(400 * 24 * 3600);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub outcome: Outcome,
+    /// One for each of the outcome's steps that was begun.
+    pub steps: Vec<JournalledStep>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct JournalledStep {
+    pub(crate) step: Value,
+    /// The hash of what the step deleted or overwrote.
+    pub copy: Option<String>,
+    pub(crate) purged: bool,
+}
+
+impl From<Outcome> for Entry {
+    fn from(outcome: Outcome) -> Self {
+        let steps = Vec::new();
+        Self { outcome, steps }
+    }
+}
+
+impl Ledger {
+    pub async fn journal(&self, entry: &Entry) -> Result<()> {
+        // An entry is the only way to its copies, so it lasts as long as they do.
+        let holds_copies = entry.steps.iter().any(|step| step.copy.is_some());
+        let expires = (!holds_copies).then(|| later(entry.outcome.time, RETENTION));
+        let key = self.key(JOURNAL, &entry.outcome.id);
+        self.write(&key, entry, Expect::Anything, expires)
+            .await
+            .map(drop)
+    }
+
+    pub(crate) async fn find_entry(&self, id: &str) -> Result<Option<Entry>> {
+        if id.is_empty() || id.len() > 64 {
+            return Ok(None);
+        }
+        Ok(self.read(&self.key(JOURNAL, id)).await?.0)
+    }
+
+    pub async fn entry(&self, id: &str) -> Result<Entry> {
+        self.find_entry(id).await?.ok_or_else(|| {
+            Error::NotFound(format!(
+                "the ledger has no outcome {id:?} for account {}, region {}; `aftercare history` lists the ids",
+                self.place.account, self.place.region
+            ))
+        })
+    }
+
+    /// The entries from `since` on that are `wanted`, oldest first.
+    pub async fn history(
+        &self,
+        since: Timestamp,
+        wanted: impl Fn(&Outcome) -> bool,
+    ) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        let mut after = outcome_id(since, 0);
+        // A prefix sorts before every id that it begins.
+        after.pop();
+        loop {
+            let page = self.page::<Entry>(JOURNAL, &after).await?;
+            let more = page.len() == PAGE;
+            for (id, entry) in page {
+                after = id;
+                entries.extend(wanted(&entry.outcome).then_some(entry));
+            }
+            if !more {
+                return Ok(entries);
+            }
+        }
+    }
+
+    /// Deletes an outcome's copies, and says how many there were. The outcome itself stays.
+    pub async fn purge(&self, id: &str) -> Result<usize> {
+        let mut entry = self.entry(id).await?;
+        let mut purged = 0;
+        for step in &mut entry.steps {
+            if let Some(hash) = step.copy.take() {
+                self.release_copy(&hash, id).await?;
+                step.purged = true;
+                purged += 1;
+            }
+        }
+        self.journal(&entry).await?;
+        Ok(purged)
+    }
+}

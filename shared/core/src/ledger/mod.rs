@@ -1,0 +1,132 @@
+//! The ledger: a record per resource, the journal, the copies and the controls.
+//!
+//! Everything is built on one conditional write of a single item, so any [`Store`] will do.
+
+mod controls;
+mod copies;
+mod dynamodb;
+mod journal;
+pub(crate) mod record;
+mod sqlite;
+mod store;
+
+use std::rc::Rc;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(crate) use controls::Turn;
+pub use controls::{Pause, SweepStatus};
+pub use dynamodb::DynamoDb;
+pub use journal::{Entry, JournalledStep};
+pub use sqlite::Sqlite;
+pub use store::{Expect, Item, Key, Store};
+
+use crate::{Error, Place, Result};
+
+/// The newest item format that this program reads, and the one that it writes.
+const FORMAT: u32 = 1;
+const PAGE: usize = 100;
+/// How often a conditional write is tried against other writers.
+const TRIES: usize = 25;
+
+/// One account's and region's part of a store.
+#[derive(Clone)]
+pub struct Ledger {
+    store: Rc<dyn Store>,
+    place: Place,
+}
+
+impl Ledger {
+    pub fn new(store: Rc<dyn Store>, place: Place) -> Self {
+        Self { store, place }
+    }
+
+    pub fn place(&self) -> &Place {
+        &self.place
+    }
+
+    fn key(&self, partition: &str, sk: &str) -> Key {
+        Key {
+            pk: format!("{}#{}#{partition}", self.place.account, self.place.region),
+            sk: sk.into(),
+        }
+    }
+
+    /// A value, and the condition under which a write replaces just that value.
+    async fn read<T: DeserializeOwned>(&self, key: &Key) -> Result<(Option<T>, Expect)> {
+        Ok(match self.store.get(key).await? {
+            Some(item) => (Some(decode(&item)?), Expect::Revision(item.revision)),
+            None => (None, Expect::Absent),
+        })
+    }
+
+    /// False if the condition failed.
+    async fn write(
+        &self,
+        key: &Key,
+        value: &impl Serialize,
+        expect: Expect,
+        expires: Option<Timestamp>,
+    ) -> Result<bool> {
+        let item = Item {
+            key: key.clone(),
+            format: FORMAT,
+            revision: expect.next_revision(),
+            body: serde_json::to_string(value).map_err(|error| Error::Ledger(error.to_string()))?,
+            expires_at: expires.map(Timestamp::as_second),
+        };
+        self.store.put(&item, expect).await
+    }
+
+    /// The next page of a partition, by sort key. It is empty at the end.
+    async fn page<T: DeserializeOwned>(
+        &self,
+        partition: &str,
+        after: &str,
+    ) -> Result<Vec<(String, T)>> {
+        let items = self.store.after(&self.key(partition, after), PAGE).await?;
+        let decoded = items
+            .into_iter()
+            .map(|item| Ok((item.key.sk.clone(), decode(&item)?)));
+        decoded.collect()
+    }
+
+    async fn all<T: DeserializeOwned>(&self, partition: &str) -> Result<Vec<(String, T)>> {
+        let mut all: Vec<(String, T)> = Vec::new();
+        loop {
+            let page = self
+                .page(partition, all.last().map_or("", |(sk, _)| sk))
+                .await?;
+            let more = page.len() == PAGE;
+            all.extend(page);
+            if !more {
+                return Ok(all);
+            }
+        }
+    }
+}
+
+fn decode<T: DeserializeOwned>(item: &Item) -> Result<T> {
+    let Key { pk, sk } = &item.key;
+    if item.format > FORMAT {
+        return Err(Error::Ledger(format!(
+            "item {pk} {sk:?} has format {}, and this program knows {FORMAT}; upgrade Aftercare",
+            item.format
+        )));
+    }
+    serde_json::from_str(&item.body).map_err(|error| {
+        Error::Ledger(format!(
+            "item {pk} {sk:?} is damaged at column {}; restore it from a backup or delete it",
+            error.column()
+        ))
+    })
+}
+
+fn crowded(key: &Key) -> Error {
+    Error::Ledger(format!(
+        "item {} {:?} keeps changing; try again",
+        key.pk, key.sk
+    ))
+}

@@ -1,0 +1,272 @@
+//! One resource's record, and the lease on it.
+//!
+//! Anyone may add notes. The rest is the lease holder's work. A worker takes the lease with its
+//! first write, on condition that nobody has worked on the record since before it observed the
+//! resource. That is as strong as leasing first, and a healthy resource costs no write.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use super::journal::RETENTION;
+use super::{Entry, Expect, Key, Ledger, PAGE, TRIES, crowded};
+use crate::notes::merge;
+use crate::text::short_digest;
+use crate::{Error, Kind, Note, Outcome, Result, Status, later};
+
+/// Longer than a call can take, and renewed before each one.
+const LEASE: Duration = Duration::from_secs(60);
+const OWN_MARKS_KEPT: usize = 64;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Record<F, M, S> {
+    notes: Vec<Note<F>>,
+    /// New with every write of `work`.
+    stamp: u64,
+    leased_until: Option<Timestamp>,
+    work: Work<M, S>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Work<M, S> {
+    pub(crate) memory: M,
+    pub(crate) attempts: Vec<Attempt<S>>,
+    /// Outcomes still to be journalled and published.
+    pub(crate) owed: Vec<Entry>,
+    pub(crate) open: Vec<Open>,
+    pub(crate) due: Option<Timestamp>,
+    /// When a resume message that is on its way will come.
+    pub(crate) resume_at: Option<Timestamp>,
+    pub(crate) reserved_turn: Option<Timestamp>,
+    /// For each resource, the latest cause that found it not opted in.
+    pub(crate) passed_over: BTreeMap<String, Timestamp>,
+    pub(crate) swept: Option<Timestamp>,
+    own_marks: Vec<String>,
+}
+
+/// A repair that has begun and has no outcome yet.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Attempt<S> {
+    /// Has the id, resource, reason and trigger that the final outcome will have.
+    pub(crate) outcome: Outcome,
+    pub(crate) steps: Vec<Taken<S>>,
+    /// The last step here was the last of its plan.
+    pub(crate) whole: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Taken<S> {
+    pub(crate) step: S,
+    pub(crate) copy: Option<String>,
+    pub(crate) progress: Progress,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Progress {
+    /// The call may or may not have been made.
+    Begun,
+    Refused,
+    Accepted(Timestamp),
+    ReadBack,
+    /// Accepted, but never seen in effect.
+    Unseen,
+}
+
+/// A finding that has been published and has not closed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Open {
+    pub(crate) id: String,
+    pub(crate) resource: String,
+    pub(crate) reason: String,
+    pub(crate) status: Status,
+    pub(crate) summary_digest: String,
+}
+
+impl<M, S> Work<M, S> {
+    pub(crate) fn is_unfinished(&self) -> bool {
+        self.due.is_some()
+            || !(self.attempts.is_empty() && self.owed.is_empty() && self.open.is_empty())
+    }
+
+    /// Remembers what one of our own calls will be known by.
+    pub(crate) fn mark_own(&mut self, mark: &str) {
+        self.own_marks.insert(0, short_digest(mark));
+        self.own_marks.truncate(OWN_MARKS_KEPT);
+    }
+}
+
+impl<F, M: Default, S> Default for Record<F, M, S> {
+    fn default() -> Self {
+        let work = Work {
+            memory: M::default(),
+            attempts: Vec::new(),
+            owed: Vec::new(),
+            open: Vec::new(),
+            due: None,
+            resume_at: None,
+            reserved_turn: None,
+            passed_over: BTreeMap::new(),
+            swept: None,
+            own_marks: Vec::new(),
+        };
+        Self {
+            notes: Vec::new(),
+            stamp: 0,
+            leased_until: None,
+            work,
+        }
+    }
+}
+
+type RecordOf<K> = Record<<K as Kind>::Fact, <K as Kind>::Memory, <K as Kind>::Step>;
+
+/// A record that one worker has open.
+pub(crate) struct Desk<'a, K: Kind> {
+    ledger: &'a Ledger,
+    key: Key,
+    expect: Expect,
+    stored: RecordOf<K>,
+    leased: bool,
+    /// The resource no longer exists, so its record may expire.
+    pub(crate) gone: bool,
+    /// The draft that the next save stores.
+    pub(crate) work: Work<K::Memory, K::Step>,
+}
+
+fn partition(kind: &str) -> String {
+    format!("records#{kind}")
+}
+
+impl<'a, K: Kind> Desk<'a, K> {
+    /// Reads the record, and adds `notes` to it first.
+    pub(crate) async fn open(
+        ledger: &'a Ledger,
+        name: &str,
+        notes: &[Note<K::Fact>],
+    ) -> Result<Self> {
+        let key = ledger.key(&partition(K::ABOUT.name), name);
+        for _ in 0..TRIES {
+            let (mut stored, mut expect) = Self::load(ledger, &key).await?;
+            let before = stored.notes.clone();
+            merge(&mut stored.notes, notes, &stored.work.own_marks);
+            if stored.notes != before {
+                if !ledger.write(&key, &stored, expect, None).await? {
+                    continue;
+                }
+                expect = Expect::Revision(expect.next_revision());
+            }
+            return Ok(Self {
+                ledger,
+                key,
+                expect,
+                work: stored.work.clone(),
+                stored,
+                leased: false,
+                gone: false,
+            });
+        }
+        Err(crowded(&key))
+    }
+
+    async fn load(ledger: &Ledger, key: &Key) -> Result<(RecordOf<K>, Expect)> {
+        let (stored, expect) = ledger.read::<RecordOf<K>>(key).await?;
+        let mut stored = stored.unwrap_or_default();
+        // An event can be noted before we have stored its request id as ours.
+        merge(&mut stored.notes, &[], &stored.work.own_marks);
+        Ok((stored, expect))
+    }
+
+    pub(crate) fn notes(&self) -> &[Note<K::Fact>] {
+        &self.stored.notes
+    }
+
+    pub(crate) fn is_leased_by_another(&self, now: Timestamp) -> bool {
+        !self.leased && self.stored.leased_until.is_some_and(|until| until > now)
+    }
+
+    /// Stores the work, and takes or renews the lease.
+    pub(crate) async fn save(&mut self, now: Timestamp) -> Result<()> {
+        self.store(Some(later(now, LEASE)), now, false)
+            .await
+            .map(drop)
+    }
+
+    /// Like [`Self::save`], but stores nothing and returns false if there are new notes.
+    pub(crate) async fn save_unless_news(&mut self, now: Timestamp) -> Result<bool> {
+        self.store(Some(later(now, LEASE)), now, true).await
+    }
+
+    /// Stores the work if it has changed, and gives up the lease.
+    pub(crate) async fn release(&mut self, now: Timestamp) -> Result<()> {
+        let should_expire = self.gone && self.expect != Expect::Absent;
+        if self.leased || self.work != self.stored.work || should_expire {
+            self.store(None, now, false).await?;
+        }
+        Ok(())
+    }
+
+    async fn store(
+        &mut self,
+        lease: Option<Timestamp>,
+        now: Timestamp,
+        heed_news: bool,
+    ) -> Result<bool> {
+        let stamp = fastrand::u64(1..);
+        let expires = (self.gone && !self.work.is_unfinished()).then(|| later(now, RETENTION));
+        for _ in 0..TRIES {
+            let draft = Record {
+                notes: self.stored.notes.clone(),
+                stamp,
+                leased_until: lease,
+                work: self.work.clone(),
+            };
+            let (stored, expect) = if self
+                .ledger
+                .write(&self.key, &draft, self.expect, expires)
+                .await?
+            {
+                (draft, Expect::Revision(self.expect.next_revision()))
+            } else {
+                Self::load(self.ledger, &self.key).await?
+            };
+            // A write that timed out and was retried finds its own stamp.
+            let written = stored.stamp == stamp;
+            if !written && stored.stamp != self.stored.stamp {
+                return Err(Error::Contended);
+            }
+            let news = stored.notes != self.stored.notes;
+            (self.stored, self.expect) = (stored, expect);
+            if written {
+                self.leased = lease.is_some();
+                return Ok(true);
+            }
+            if heed_news && news {
+                return Ok(false);
+            }
+        }
+        Err(crowded(&self.key))
+    }
+}
+
+impl Ledger {
+    /// A page of the resources with unfinished work that no sweep has seen `since`.
+    pub(crate) async fn unfinished(
+        &self,
+        kind: &str,
+        after: &str,
+        since: Timestamp,
+    ) -> Result<crate::Page> {
+        type Untyped = Record<IgnoredAny, IgnoredAny, IgnoredAny>;
+        let page = self.page::<Untyped>(&partition(kind), after).await?;
+        let next = page.get(PAGE - 1).map(|(name, _)| name.clone());
+        let names = page.into_iter().filter_map(|(name, Record { work, .. })| {
+            (work.is_unfinished() && work.swept < Some(since)).then_some(name)
+        });
+        let names = names.collect();
+        Ok(crate::Page { names, next })
+    }
+}

@@ -1,0 +1,210 @@
+//! What we tell people and programs. This is a public format: fields are only ever added.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::text::quote;
+use crate::{Call, Place};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub schema: u32,
+    pub id: String,
+    pub time: Timestamp,
+    pub account: String,
+    pub region: String,
+    pub kind: String,
+    pub resource: Option<String>,
+    pub status: Status,
+    pub reason: String,
+    pub summary: String,
+    pub steps: Vec<StepReport>,
+    pub next: Option<Next>,
+    pub trigger: Trigger,
+    /// In a preview: the same order would carry out these steps.
+    #[serde(skip)]
+    pub(crate) planned: bool,
+}
+
+impl Outcome {
+    /// An outcome with a new id, to be filled in with [`Outcome::says`].
+    pub fn new(
+        place: &Place,
+        kind: &str,
+        resource: Option<&str>,
+        trigger: Trigger,
+        now: Timestamp,
+    ) -> Self {
+        Self {
+            schema: 1,
+            id: outcome_id(now, fastrand::u32(..)),
+            time: Timestamp::from_second(now.as_second()).unwrap_or(now),
+            account: place.account.clone(),
+            region: place.region.clone(),
+            kind: kind.into(),
+            resource: resource.map(Into::into),
+            status: Status::Healthy,
+            reason: String::new(),
+            summary: String::new(),
+            steps: Vec::new(),
+            next: None,
+            trigger,
+            planned: false,
+        }
+    }
+
+    pub fn says(self, status: Status, reason: &str, summary: impl Into<String>) -> Self {
+        Self {
+            status,
+            reason: reason.into(),
+            summary: summary.into(),
+            ..self
+        }
+    }
+
+    pub fn then(self, next: Next) -> Self {
+        let next = Some(next);
+        Self { next, ..self }
+    }
+
+    /// The steps that the order behind a preview would really take.
+    pub fn plan(&self) -> &[StepReport] {
+        if self.planned { &self.steps } else { &[] }
+    }
+}
+
+/// Ids sort by time, which is how the journal is read.
+pub(crate) fn outcome_id(time: Timestamp, salt: u32) -> String {
+    format!("{:011x}{salt:08x}", time.as_millisecond().max(0))
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Healthy,
+    Repaired,
+    WouldRepair,
+    Attention,
+    Waiting,
+    Skipped,
+    Failed,
+}
+
+impl Status {
+    /// A finding stays open from when it is published until it closes.
+    pub(crate) fn is_finding(self) -> bool {
+        matches!(self, Self::WouldRepair | Self::Attention | Self::Failed)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StepReport {
+    pub action: String,
+    pub target: String,
+    /// The effect was read back.
+    pub done: bool,
+}
+
+impl StepReport {
+    pub(crate) fn same_as(&self, other: &Self) -> bool {
+        self.action == other.action && self.target == other.target
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Next {
+    pub text: String,
+    pub command: Option<String>,
+}
+
+impl Next {
+    pub fn advice(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            command: None,
+        }
+    }
+
+    /// Suggests `aftercare WORDS FLAGS`. It names the region, since the reader's shell may be set
+    /// to another, where the same name is another resource.
+    pub fn run(text: impl Into<String>, place: &Place, words: &[&str], flags: &[&str]) -> Self {
+        let flags = [flags, &["--region", &place.region]].concat();
+        let line = match words.iter().position(|word| word.starts_with('-')) {
+            Some(dashed) => [&words[..dashed], &flags, &["--"], &words[dashed..]].concat(),
+            None => [words, &flags].concat(),
+        };
+        let line: Vec<_> = line.into_iter().map(quote).collect();
+        Self {
+            text: text.into(),
+            command: Some(format!("aftercare {}", line.join(" "))),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trigger {
+    #[serde(rename = "type")]
+    pub source: TriggerType,
+    pub event_id: Option<String>,
+    pub actor: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TriggerType {
+    Event,
+    Sweep,
+    Manual,
+}
+
+impl Trigger {
+    pub fn of(source: TriggerType) -> Self {
+        Self {
+            source,
+            event_id: None,
+            actor: None,
+        }
+    }
+
+    pub fn event(call: &Call) -> Self {
+        Self {
+            source: TriggerType::Event,
+            event_id: Some(call.id.clone()),
+            actor: call.actor().map(Into::into),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_in_a_suggested_command_is_never_a_flag_or_shell_syntax() {
+        let place = Place {
+            account: "111122223333".into(),
+            region: "us-east-1".into(),
+        };
+        let command = |name| {
+            Next::run("", &place, &["repair", "k", name], &[])
+                .command
+                .unwrap()
+        };
+        assert_eq!(
+            command("--all"),
+            "aftercare repair k --region us-east-1 -- --all"
+        );
+        assert_eq!(
+            command("a;b"),
+            "aftercare repair k 'a;b' --region us-east-1"
+        );
+    }
+}

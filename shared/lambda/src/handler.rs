@@ -1,0 +1,140 @@
+//! One invocation: from a payload to its answer.
+
+use aftercare_core::{Error, Order, Outcome, Reconciler, Status};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::payload::{self, Action, Message, QueueRecord};
+
+/// Lambda refuses an answer over 6 MB. Every outcome is in the log all the same.
+const MOST_OUTCOMES: usize = 5000;
+
+/// Why an invocation failed.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    /// Lambda's `errorType`: `BadPayload`, `BadSetting` or `RepairFailed`.
+    pub error_type: &'static str,
+    pub message: String,
+}
+
+impl Failure {
+    fn bad_payload(error: Error) -> Self {
+        Self {
+            error_type: "BadPayload",
+            message: error.to_string(),
+        }
+    }
+
+    fn among(outcomes: &[Outcome]) -> Option<Self> {
+        let failed = outcomes
+            .iter()
+            .filter(|outcome| outcome.status == Status::Failed);
+        let lines = failed.take(10).map(|outcome| match &outcome.resource {
+            Some(resource) => format!("{resource:?}: {}", outcome.summary),
+            None => outcome.summary.clone(),
+        });
+        let message = lines.collect::<Vec<_>>().join("; ");
+        (!message.is_empty()).then_some(Self {
+            error_type: "RepairFailed",
+            message,
+        })
+    }
+}
+
+/// Answers any payload. A sweep with no queue to carry on through stops at `deadline`.
+pub async fn handle(
+    engine: &dyn Reconciler,
+    mut payload: Value,
+    deadline: Timestamp,
+) -> Result<Value, Failure> {
+    if let Some(batch) = payload::batch(&mut payload) {
+        let failed = handle_batch(engine, &batch.map_err(Failure::bad_payload)?, deadline).await;
+        let failed: Vec<_> = failed
+            .iter()
+            .map(|id| json!({"itemIdentifier": id}))
+            .collect();
+        return Ok(json!({"batchItemFailures": failed}));
+    }
+    let mut outcomes = match Message::parse(payload).map_err(Failure::bad_payload)? {
+        Message::Event(call) => {
+            let groups = engine.events(&[*call]).await;
+            groups
+                .into_iter()
+                .flat_map(|(_, outcomes)| outcomes)
+                .collect()
+        }
+        Message::Action(action) => act(engine, action, deadline).await.0,
+    };
+    if let Some(failure) = Failure::among(&outcomes) {
+        return Err(failure);
+    }
+    if outcomes.len() > MOST_OUTCOMES {
+        outcomes.retain(|outcome| outcome.status != Status::Healthy);
+        outcomes.drain(..outcomes.len().saturating_sub(MOST_OUTCOMES));
+    }
+    Ok(json!({"outcomes": outcomes}))
+}
+
+/// Returns the ids of the messages that failed.
+async fn handle_batch(
+    engine: &dyn Reconciler,
+    records: &[QueueRecord],
+    deadline: Timestamp,
+) -> Vec<String> {
+    let mut failed = Vec::new();
+    let (mut calls, mut call_ids, mut actions) = (Vec::new(), Vec::new(), Vec::new());
+    for record in records {
+        let id = &record.message_id;
+        match record.message() {
+            Ok(Message::Event(call)) => {
+                calls.push(*call);
+                call_ids.push(id);
+            }
+            Ok(Message::Action(action)) => actions.push((id, action)),
+            Err(error) => {
+                tracing::error!(message_id = id, %error, "a message is malformed");
+                failed.push(id.clone());
+            }
+        }
+    }
+    // Events go first, so that a resume message in the same batch decides on all of them.
+    for (positions, outcomes) in engine.events(&calls).await {
+        if Failure::among(&outcomes).is_some() {
+            failed.extend(
+                positions
+                    .iter()
+                    .filter_map(|&at| call_ids.get(at).copied())
+                    .cloned(),
+            );
+        }
+    }
+    actions.sort_by_key(|(_, action)| matches!(action, Action::Sweep(_)));
+    for (id, action) in actions {
+        let (outcomes, handed_on) = act(engine, action, deadline).await;
+        if Failure::among(&outcomes).is_some() && !handed_on {
+            failed.push(id.clone());
+        }
+    }
+    failed
+}
+
+/// The outcomes, and whether retrying the failed ones is already arranged.
+async fn act(engine: &dyn Reconciler, action: Action, deadline: Timestamp) -> (Vec<Outcome>, bool) {
+    let outcomes = match action {
+        Action::Check(check) => engine.check(&check.resource).await,
+        Action::Repair(repair) => {
+            let order = Order {
+                overrides: repair.overrides.unwrap_or_default(),
+                ..Order::default()
+            };
+            engine.repair(&repair.resource, &order).await
+        }
+        Action::Resume(resume) => engine.resume(resume).await,
+        Action::Sweep(sweep) => {
+            let report = engine.sweep(sweep.from, deadline).await;
+            return (report.outcomes, report.handed_on);
+        }
+    };
+    (outcomes, false)
+}

@@ -1,0 +1,153 @@
+//! From process start to the Lambda Runtime API's loop.
+
+use std::cell::OnceCell;
+use std::process::ExitCode;
+use std::rc::Rc;
+use std::time::Duration;
+
+use aftercare_core::ledger::{DynamoDb, Ledger};
+use aftercare_core::{Engine, Environment, Error, Kind, Place, Result, Settings, aws, variable};
+use aws_config::BehaviorVersion;
+use aws_types::SdkConfig;
+use jiff::Timestamp;
+use lambda_runtime::{Diagnostic, LambdaEvent, service_fn};
+use serde_json::Value;
+
+use crate::handler::{Failure, handle};
+use crate::outbox::FunctionOutbox;
+
+/// Left for the resource in hand when a sweep runs out of time.
+const MARGIN: Duration = Duration::from_secs(20);
+
+/// Runs a kind as a Lambda function.
+pub fn main<K: Kind>() -> ExitCode {
+    tracing_subscriber::fmt()
+        .json()
+        .flatten_event(true)
+        .with_max_level(tracing::Level::WARN)
+        .init();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
+    let served = runtime
+        .map_err(Into::into)
+        .and_then(|runtime| runtime.block_on(serve::<K>()));
+    match served {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!(
+                "aftercare-{} cannot run: {}",
+                K::ABOUT.name,
+                aftercare_core::text::plain(&error.to_string())
+            );
+            ExitCode::from(2)
+        }
+    }
+}
+
+async fn serve<K: Kind>() -> Result<(), lambda_runtime::Error> {
+    let function = Function::<K>::start().await?;
+    lambda_runtime::run(service_fn(|event| async { function.invoke(event).await })).await
+}
+
+struct Function<K> {
+    aws: SdkConfig,
+    region: String,
+    table: String,
+    settings: Settings,
+    outbox: Rc<FunctionOutbox>,
+    /// Made at the first invocation, whose function ARN gives the account without a call to STS.
+    engine: OnceCell<Engine<K>>,
+}
+
+impl<K: Kind> Function<K> {
+    async fn start() -> Result<Self> {
+        let settings = Settings::load(K::ABOUT, &variable, None)?;
+        let table = required(
+            "AFTERCARE_TABLE",
+            "set it to the name of the ledger's DynamoDB table",
+        )?;
+        let queue_url = optional("AFTERCARE_QUEUE_URL");
+        if let Some(url) = queue_url.as_ref().filter(|url| !url.starts_with("http")) {
+            return Err(Error::Input(format!(
+                "AFTERCARE_QUEUE_URL is {url:?}; set it to the queue's URL"
+            )));
+        }
+        // The runtime panics without these.
+        for name in [
+            "RUNTIME_API",
+            "FUNCTION_NAME",
+            "FUNCTION_MEMORY_SIZE",
+            "FUNCTION_VERSION",
+        ] {
+            let advice = "this program runs on Lambda; in a terminal, use the `aftercare` command";
+            required(&format!("AWS_LAMBDA_{name}"), advice)?;
+        }
+        let loader = aws_config::defaults(BehaviorVersion::latest());
+        let aws = loader.timeout_config(aws::timeouts()).load().await;
+        let region = aws.region().map(ToString::to_string);
+        let region = region.ok_or_else(|| {
+            Error::Input("AWS_REGION is not set; set it to the function's region".into())
+        })?;
+        let outbox = FunctionOutbox::new(aws.clone(), queue_url, optional("AFTERCARE_EVENT_BUS"));
+        Ok(Self {
+            aws,
+            region,
+            table,
+            settings,
+            outbox: Rc::new(outbox),
+            engine: OnceCell::new(),
+        })
+    }
+
+    async fn invoke(&self, event: LambdaEvent<Value>) -> Result<Value, Failure> {
+        let engine = self.engine(&event.context.invoked_function_arn)?;
+        let ends = i64::try_from(event.context.deadline).ok();
+        let ends = ends
+            .and_then(|ms| Timestamp::from_millisecond(ms).ok())
+            .unwrap_or(Timestamp::MAX);
+        let left = Duration::try_from(ends.duration_since(Timestamp::now())).unwrap_or_default();
+        let deadline = ends.checked_sub(MARGIN.min(left / 3)).unwrap_or(ends);
+        handle(engine, event.payload, deadline).await
+    }
+
+    fn engine(&self, function_arn: &str) -> Result<&Engine<K>, Failure> {
+        let account = function_arn
+            .split(':')
+            .nth(4)
+            .filter(|account| !account.is_empty());
+        let account = account.ok_or_else(|| Failure {
+            error_type: "BadSetting",
+            message: format!("the invoked function's ARN, {function_arn:?}, names no account"),
+        })?;
+        Ok(self.engine.get_or_init(|| {
+            let place = Place {
+                account: account.into(),
+                region: self.region.clone(),
+            };
+            let environment = Environment {
+                aws: self.aws.clone(),
+                ledger: Ledger::new(Rc::new(DynamoDb::new(&self.aws, &self.table)), place),
+                outbox: self.outbox.clone(),
+            };
+            Engine::new(&environment, self.settings.clone())
+        }))
+    }
+}
+
+impl From<Failure> for Diagnostic {
+    fn from(failure: Failure) -> Self {
+        Self {
+            error_type: failure.error_type.into(),
+            error_message: failure.message,
+        }
+    }
+}
+
+fn optional(name: &str) -> Option<String> {
+    variable(name).filter(|value| !value.trim().is_empty())
+}
+
+fn required(name: &str, advice: &str) -> Result<String> {
+    optional(name).ok_or_else(|| Error::Input(format!("{name} is not set; {advice}")))
+}
