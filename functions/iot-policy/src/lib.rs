@@ -1,0 +1,87 @@
+//! Keeps a version slot free on AWS IoT policies, and reports updates lost to the limit of five.
+
+mod aws;
+mod decide;
+mod event;
+mod model;
+
+use aftercare_core::aws::Signature;
+use aftercare_core::{About, Call, Context, Finding, Kind, Page, Phase, Place, Reading, Result};
+use aws_types::SdkConfig;
+use jiff::Timestamp;
+
+use crate::model::{Memory, Policy, Step};
+
+pub struct IotPolicy(aws::Iot);
+
+impl Kind for IotPolicy {
+    const ABOUT: &'static About = &About {
+        name: "iot-policy",
+        event_source: "iot.amazonaws.com",
+        calls: &["CreatePolicyVersion", "SetDefaultPolicyVersion"],
+        default_repair: "*",
+        overridable: &["lost-update"],
+    };
+
+    type Fact = event::Fact;
+    type Memory = Memory;
+    type Live = Policy;
+    type Step = Step;
+
+    fn new(config: &SdkConfig) -> Self {
+        Self(aws::Iot::new(config))
+    }
+
+    fn read(call: &Call, _: &Place) -> Reading<Self::Fact> {
+        event::read(call)
+    }
+
+    async fn resolve(&self, name: &str, place: &Place) -> Result<String> {
+        aws::policy_name(name, place)
+    }
+
+    async fn list(&self, token: Option<String>) -> Result<Page> {
+        self.0.list(token).await
+    }
+
+    async fn observe(
+        &self,
+        context: &Context<'_, Self>,
+        memory: &Memory,
+        before: Option<Policy>,
+    ) -> Result<Option<Policy>> {
+        let with_documents = decide::needs_documents(context, memory);
+        self.0
+            .observe(
+                context.name,
+                context.settings.keep_versions,
+                with_documents,
+                before,
+            )
+            .await
+    }
+
+    fn decide(
+        context: &Context<'_, Self>,
+        live: &Policy,
+        memory: &mut Memory,
+    ) -> Vec<Finding<Step>> {
+        decide::decide(context, live, memory)
+    }
+
+    async fn copy(&self, name: &str, step: &Step, _: &Policy) -> Result<Option<String>> {
+        self.0.copy(name, step).await
+    }
+
+    async fn apply(&self, name: &str, step: &Step, signature: Signature) -> Result<()> {
+        self.0.apply(name, step, signature).await
+    }
+
+    fn in_effect(step: &Step, live: &Policy) -> bool {
+        step.shows_in(live)
+    }
+
+    fn remember(memory: &mut Memory, step: &Step, _: Phase, _: Timestamp) {
+        memory.note_step(step);
+    }
+}

@@ -1,0 +1,80 @@
+//! Makes an updated SSM document's new version the default, and reports updates that were lost.
+
+mod aws;
+mod decide;
+mod event;
+mod model;
+
+use aftercare_core::aws::Signature;
+use aftercare_core::{About, Call, Context, Finding, Kind, Page, Phase, Place, Reading, Result};
+use aws_types::SdkConfig;
+use jiff::Timestamp;
+
+use crate::model::{Document, Memory, Step};
+
+pub struct SsmDocument(aws::Ssm);
+
+impl Kind for SsmDocument {
+    const ABOUT: &'static About = &About {
+        name: "ssm-document",
+        event_source: "ssm.amazonaws.com",
+        calls: &["UpdateDocument", "UpdateDocumentDefaultVersion"],
+        default_repair: "",
+        overridable: &["rolled-back", "lost-update"],
+    };
+
+    type Fact = event::Fact;
+    type Memory = Memory;
+    type Live = Document;
+    type Step = Step;
+
+    fn new(config: &SdkConfig) -> Self {
+        Self(aws::Ssm::new(config))
+    }
+
+    fn read(call: &Call, place: &Place) -> Reading<Self::Fact> {
+        event::read(call, place)
+    }
+
+    async fn resolve(&self, name: &str, place: &Place) -> Result<String> {
+        aws::document_name(name, place)
+    }
+
+    async fn list(&self, token: Option<String>) -> Result<Page> {
+        self.0.list(token).await
+    }
+
+    async fn observe(
+        &self,
+        context: &Context<'_, Self>,
+        _: &Memory,
+        _: Option<Document>,
+    ) -> Result<Option<Document>> {
+        self.0.observe(context.name).await
+    }
+
+    fn decide(
+        context: &Context<'_, Self>,
+        live: &Document,
+        memory: &mut Memory,
+    ) -> Vec<Finding<Step>> {
+        decide::decide(context, live, memory)
+    }
+
+    /// No version is deleted, and the step itself names the default that it replaces.
+    async fn copy(&self, _: &str, _: &Step, _: &Document) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    async fn apply(&self, name: &str, step: &Step, signature: Signature) -> Result<()> {
+        self.0.apply(name, step, signature).await
+    }
+
+    fn in_effect(step: &Step, live: &Document) -> bool {
+        step.shows_in(live)
+    }
+
+    fn remember(memory: &mut Memory, step: &Step, phase: Phase, _: Timestamp) {
+        memory.note_step(step, phase);
+    }
+}

@@ -1,0 +1,267 @@
+//! The rules for an IoT policy.
+
+use std::collections::BTreeSet;
+
+use aftercare_core::policy::meaning;
+use aftercare_core::{Next, Note, Undone, Wish};
+
+use crate::IotPolicy;
+use crate::event::Fact;
+use crate::model::{self, MOST_VERSIONS, Memory, Policy, Step};
+
+type Context<'a> = aftercare_core::Context<'a, IotPolicy>;
+type Finding = aftercare_core::Finding<Step>;
+
+const PIN_TAG: &str = "aftercare:pin";
+/// A tool that prunes and retries does so within this many seconds, perhaps with other content.
+const RETRY_SECONDS: i64 = 2;
+
+pub(crate) fn needs_documents(context: &Context<'_>, memory: &Memory) -> bool {
+    let open_limit = |note: &Note<Fact>| {
+        matches!(note.fact, Fact::HitLimit { meaning: Some(_) })
+            && !memory.settled.contains(&note.event)
+    };
+    context.wish.is_some() || context.notes.iter().any(open_limit)
+}
+
+pub(crate) fn decide(context: &Context<'_>, policy: &Policy, memory: &mut Memory) -> Vec<Finding> {
+    remember(context, policy, memory);
+    let notes = context.notes.iter();
+    let notes: Vec<_> = notes
+        .filter(|note| note.second() >= policy.created.as_second())
+        .collect();
+    let rules = Rules {
+        context,
+        policy,
+        finding: Finding::on(
+            context.name,
+            context.scope(context.name, None, &policy.tags),
+        ),
+        protected: protected(policy, &notes, memory),
+        notes,
+    };
+
+    // Terraform and CloudFormation prune and retry, and CloudFormation fails if we delete under it.
+    let last_limit = rules.limits().map(|(note, _)| note.arrived).max();
+    if let Some((since, until)) =
+        last_limit.and_then(|since| Some((since, context.settling(since)?)))
+    {
+        let summary = "An update hit the version limit. Its tool gets time to prune and retry.";
+        return vec![rules.finding.settling(since, until, summary)];
+    }
+    match context.wish {
+        Some(Wish::Undo(undone)) => vec![rules.undo(undone)],
+        None => [rules.prune()]
+            .into_iter()
+            .chain(rules.lost_update(memory))
+            .collect(),
+    }
+}
+
+fn remember(context: &Context<'_>, policy: &Policy, memory: &mut Memory) {
+    if memory.created != policy.created {
+        *memory = Memory {
+            created: policy.created,
+            ..Memory::default()
+        };
+    }
+    if memory.defaults.last().map(|&(_, version)| version) != Some(policy.default) {
+        memory
+            .defaults
+            .drain(..memory.defaults.len().saturating_sub(1));
+        memory.defaults.push((context.now, policy.default));
+    }
+    memory
+        .undone
+        .take_if(|undone| undone.default != policy.default);
+    memory
+        .settled
+        .retain(|event| context.notes.iter().any(|note| note.event == *event));
+}
+
+/// The versions that are never deleted.
+fn protected(policy: &Policy, notes: &[&Note<Fact>], memory: &Memory) -> BTreeSet<u64> {
+    let mut protected = BTreeSet::from([policy.default, policy.newest()]);
+    protected.extend(previous_default(policy, notes, memory));
+    // Any run of digits counts, so that a stray comma or "v" does not cost a pinned version.
+    let pins = policy
+        .tags
+        .iter()
+        .filter(|(key, _)| key.eq_ignore_ascii_case(PIN_TAG));
+    let pins = pins.flat_map(|(_, pins)| pins.split(|c: char| !c.is_ascii_digit()));
+    protected.extend(pins.filter_map(|pin| pin.parse::<u64>().ok()));
+    if let Some(undone) = memory.undone {
+        protected.extend(
+            policy
+                .versions
+                .keys()
+                .filter(|&&number| number > undone.above),
+        );
+    }
+    protected
+}
+
+fn previous_default(policy: &Policy, notes: &[&Note<Fact>], memory: &Memory) -> Option<u64> {
+    let seen = memory
+        .defaults
+        .iter()
+        .map(|(at, version)| (at.as_second(), false, *version));
+    let told = notes.iter().filter_map(|note| match note.fact {
+        Fact::BecameDefault { version, rolled } => Some((note.second(), rolled, version)),
+        _ => None,
+    });
+    // Within one second, a rollback comes after the versions were created.
+    let others = seen
+        .chain(told)
+        .filter(|&(_, _, version)| version != policy.default);
+    others.max().map(|(_, _, version)| version)
+}
+
+struct Rules<'a> {
+    context: &'a Context<'a>,
+    policy: &'a Policy,
+    notes: Vec<&'a Note<Fact>>,
+    protected: BTreeSet<u64>,
+    finding: Finding,
+}
+
+impl Rules<'_> {
+    /// Deletions, lowest number first, that leave as near to `keep` versions as is allowed.
+    fn deletions(&self, keep: usize) -> Vec<Step> {
+        let count = self.policy.versions.len();
+        let spare = self
+            .policy
+            .versions
+            .keys()
+            .filter(|number| !self.protected.contains(number));
+        let counts = (keep + 1..=count).rev();
+        spare
+            .zip(counts)
+            .map(|(&version, of)| Step::Delete { version, of })
+            .collect()
+    }
+
+    fn prune(&self) -> Finding {
+        let (count, keep) = (
+            self.policy.versions.len(),
+            self.context.settings.keep_versions,
+        );
+        let steps = self.deletions(keep);
+        match (steps.is_empty(), count >= MOST_VERSIONS) {
+            (false, true) => {
+                self.finding
+                    .repair(steps, "no-free-slot", "All five version slots were in use.")
+            }
+            (false, false) => self.finding.repair(steps, "no-free-slot", more_than(keep)),
+            (true, true) => self.all_protected(),
+            (true, false) => self.finding.healthy(format!(
+                "{count} of {MOST_VERSIONS} version slots are in use."
+            )),
+        }
+    }
+
+    fn all_protected(&self) -> Finding {
+        let summary = "No slot can be freed: every version is the default, the previous default, the newest, pinned or restored.";
+        let next = Next::advice(format!(
+            "Take a version out of the {PIN_TAG} tag, or delete one."
+        ));
+        self.finding.attention("all-protected", summary).then(next)
+    }
+
+    fn limits(&self) -> impl Iterator<Item = (&Note<Fact>, Option<&str>)> {
+        self.notes.iter().filter_map(|&note| match &note.fact {
+            Fact::HitLimit { meaning } => Some((note, meaning.as_deref())),
+            _ => None,
+        })
+    }
+
+    fn lost_update(&self, memory: &mut Memory) -> Option<Finding> {
+        let name = self.context.name;
+        let mut lost = None;
+        for (limit, meaning) in self.limits() {
+            if memory.settled.contains(&limit.event) {
+                continue;
+            }
+            let delivered = meaning.is_some_and(|meaning| self.policy.holder_of(meaning).is_some());
+            if delivered
+                || self.was_updated_after(limit)
+                || self.context.overrides(name, "lost-update")
+            {
+                memory.settled.push(limit.event.clone());
+            } else {
+                lost = Some(limit.time);
+            }
+        }
+        let summary = format!(
+            "An update failed at the version limit at {}, and no version holds its document. \
+             The deployment tool may have saved it as done.",
+            lost?
+        );
+        let text =
+            "Deploy again with a refresh (terraform apply, pulumi up --refresh). Or dismiss this:";
+        let next = self.context.suggest_repair(text, name, Some("lost-update"));
+        Some(self.finding.attention("lost-update", summary).then(next))
+    }
+
+    fn was_updated_after(&self, limit: &Note<Fact>) -> bool {
+        let dates = self
+            .policy
+            .versions
+            .values()
+            .filter_map(|version| version.created);
+        let events = self
+            .notes
+            .iter()
+            .filter(|note| note.fact == Fact::VersionCreated);
+        let mut times = dates.chain(events.map(|note| note.time));
+        times.any(|time| time.as_second() > limit.second() + RETRY_SECONDS)
+    }
+
+    fn undo(&self, undone: &[Undone<Step>]) -> Finding {
+        let policy = self.policy;
+        let hold = model::Undone {
+            above: policy.newest(),
+            default: policy.default,
+        };
+        let mut restores = Vec::new();
+        for Undone { step, copy, at } in undone {
+            let (&Step::Delete { version, .. }, Some(document)) = (step, copy) else {
+                continue;
+            };
+            if at.as_second() < policy.created.as_second() {
+                let summary = "The policy has been deleted and created again since.";
+                return self.finding.attention("changed-since", summary);
+            }
+            let meaning = meaning(document, None);
+            if policy.holder_of(&meaning).is_none() {
+                restores.push(Step::Restore {
+                    was: version,
+                    meaning,
+                    hold,
+                    document: document.clone(),
+                });
+            }
+        }
+        if restores.is_empty() {
+            return self
+                .finding
+                .healthy("The policy holds every document that was deleted.");
+        }
+        let room = MOST_VERSIONS.saturating_sub(restores.len());
+        let mut steps = self.deletions(room);
+        if policy.versions.len() - steps.len() > room {
+            return self.all_protected();
+        }
+        let is_full = policy.versions.len() - steps.len() == room;
+        steps.extend(restores);
+        let text = "That fills the policy. Free a slot before its next update:";
+        let next = is_full.then(|| self.context.suggest_repair(text, self.context.name, None));
+        self.finding
+            .repair(steps, "undo", "A deletion is undone.")
+            .then(next)
+    }
+}
+
+fn more_than(keep: usize) -> String {
+    format!("The policy had more than the {keep} versions to keep.")
+}

@@ -1,0 +1,110 @@
+//! A policy as we see it, what we remember of it, and what we can do to it.
+
+use std::collections::BTreeMap;
+
+use aftercare_core::{Description, Tags};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub(crate) const MOST_VERSIONS: usize = 5;
+
+#[derive(Debug, Clone)]
+pub struct Policy {
+    pub(crate) created: Timestamp,
+    pub(crate) tags: Tags,
+    pub(crate) default: u64,
+    /// By number, since AWS's dates have been seen all equal.
+    pub(crate) versions: BTreeMap<u64, Version>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Version {
+    pub(crate) created: Option<Timestamp>,
+    /// The digest of its document's meaning, if the rules needed that.
+    pub(crate) meaning: Option<String>,
+}
+
+impl Policy {
+    pub(crate) fn newest(&self) -> u64 {
+        self.versions.keys().max().copied().unwrap_or(self.default)
+    }
+
+    /// The newest version that holds a document.
+    pub(crate) fn holder_of(&self, meaning: &str) -> Option<u64> {
+        let holds = |(_, version): &(_, &Version)| version.meaning.as_deref() == Some(meaning);
+        self.versions.iter().rfind(holds).map(|(number, _)| *number)
+    }
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Memory {
+    /// Tells the policy from a predecessor of the same name.
+    pub(crate) created: Timestamp,
+    /// The last two defaults that we saw, each with when we first saw it.
+    pub(crate) defaults: Vec<(Timestamp, u64)>,
+    /// Events of the version limit that turned out harmless, or were dismissed.
+    pub(crate) settled: Vec<String>,
+    pub(crate) undone: Option<Undone>,
+}
+
+/// Versions that `undo` brought back are not pruned until the default changes.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Undone {
+    pub(crate) above: u64,
+    pub(crate) default: u64,
+}
+
+impl Memory {
+    pub(crate) fn note_step(&mut self, step: &Step) {
+        if let Step::Restore { hold, .. } = step {
+            self.undone.get_or_insert(*hold);
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[expect(
+    private_interfaces,
+    reason = "it is public only as the kind's associated type"
+)]
+pub enum Step {
+    Delete {
+        version: u64,
+        of: usize,
+    },
+    /// Brings a deleted version's document back, as a new version that is not the default.
+    Restore {
+        was: u64,
+        meaning: String,
+        hold: Undone,
+        #[serde(skip)]
+        document: String,
+    },
+}
+
+impl Step {
+    pub(crate) fn shows_in(&self, policy: &Policy) -> bool {
+        match self {
+            Self::Delete { version, .. } => !policy.versions.contains_key(version),
+            Self::Restore { meaning, hold, .. } => policy.holder_of(meaning) > Some(hold.above),
+        }
+    }
+}
+
+impl aftercare_core::Step for Step {
+    fn describe(&self) -> Description {
+        match self {
+            Self::Delete { version, of } => {
+                let did = format!("Deleted version {version} of {of}. Its copy is in the ledger.");
+                Description::new("delete-version", version, did)
+            }
+            Self::Restore { was, .. } => {
+                let did = format!(
+                    "The document of version {was} is back under a new number, and is not the default."
+                );
+                Description::new("restore-version", was, did)
+            }
+        }
+    }
+}

@@ -1,0 +1,267 @@
+//! The rules for an SSM document.
+
+use std::time::Duration;
+
+use aftercare_core::{Next, Note, Undone, Verdict, Wish, later};
+
+use crate::SsmDocument;
+use crate::event::Fact;
+use crate::model::{Document, Memory, Step};
+
+type Context<'a> = aftercare_core::Context<'a, SsmDocument>;
+type Finding = aftercare_core::Finding<Step>;
+
+const MANAGED_PREFIXES: [&str; 4] = ["aws", "amazon", "amzn", "quicksetup-"];
+const POLL: Duration = Duration::from_secs(15);
+
+pub(crate) fn decide(
+    context: &Context<'_>,
+    document: &Document,
+    memory: &mut Memory,
+) -> Vec<Finding> {
+    if document.default == document.latest.number {
+        memory.was_default = Some(document.latest.clone());
+    }
+    let rules = Rules {
+        context,
+        document,
+        finding: Finding::on(
+            context.name,
+            context.scope(context.name, None, &document.tags),
+        ),
+    };
+    let finding = rules
+        .finding
+        .clone()
+        .caused(rules.announcement().map(|note| note.arrived));
+    let rules = Rules { finding, ..rules };
+
+    if let Some(why) = rules.never_ours() {
+        return vec![rules.finding.is(Verdict::Skipped, "not-eligible", why)];
+    }
+    match context.wish {
+        Some(Wish::Undo(undone)) => vec![rules.undo(undone)],
+        None => [rules.promote(memory)]
+            .into_iter()
+            .chain(rules.lost_update(memory))
+            .collect(),
+    }
+}
+
+struct Rules<'a> {
+    context: &'a Context<'a>,
+    document: &'a Document,
+    finding: Finding,
+}
+
+impl Rules<'_> {
+    fn never_ours(&self) -> Option<String> {
+        let name = self.context.name.to_lowercase();
+        if MANAGED_PREFIXES
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
+        {
+            return Some("AWS manages documents with such a name.".into());
+        }
+        (self.document.owner != self.context.place.account)
+            .then(|| "Another account owns it.".into())
+    }
+
+    fn ineligible(&self) -> Option<String> {
+        let (context, scope) = (self.context, &self.finding.scope);
+        let singled_out = context.names(context.name)
+            || scope.opted_in() && (scope.by_tag || context.settings.lists_exactly(context.name));
+        match self.document.document_type.as_str() {
+            "Command" | "Automation" | "Policy" => {}
+            "Session" | "Package" if singled_out => {}
+            named @ ("Session" | "Package") => {
+                return Some(format!(
+                    "A {named} document is promoted only by tag, by exact name or by hand."
+                ));
+            }
+            other => return Some(format!("A document of type {other:?} is never promoted.")),
+        }
+        let review = self.document.review.as_deref();
+        let unapproved = review.filter(|review| matches!(*review, "PENDING" | "REJECTED"));
+        unapproved.map(|review| {
+            format!(
+                "The review of version {} is {review}.",
+                self.document.latest.number
+            )
+        })
+    }
+
+    /// The notes from the latest version's creation on. Older ones may be a predecessor's.
+    fn since_latest(&self) -> impl Iterator<Item = &Note<Fact>> {
+        let created = self.document.latest.created.as_second();
+        self.context
+            .notes
+            .iter()
+            .filter(move |note| note.second() >= created)
+    }
+
+    /// The event that announced the latest version.
+    fn announcement(&self) -> Option<&Note<Fact>> {
+        let latest = &self.document.latest;
+        // The event has the time of the request, which may begin in the second before.
+        let notes = self.context.notes.iter();
+        let mut notes = notes.filter(|note| note.second() + 1 >= latest.created.as_second());
+        notes.rfind(|note| match &note.fact {
+            Fact::Updated { version, hash } => {
+                let hashes = hash.as_ref().zip(latest.hash.as_ref());
+                *version == Some(latest.number) && hashes.is_none_or(|(told, seen)| told == seen)
+            }
+            _ => false,
+        })
+    }
+
+    fn promote(&self, memory: &Memory) -> Finding {
+        let (context, document, name) = (self.context, self.document, self.context.name);
+        let (from, to) = (document.default, document.latest.number);
+        if from >= to {
+            return self
+                .finding
+                .healthy(format!("Version {from} is the latest and the default."));
+        }
+        if let Some(why) = self.ineligible() {
+            return self.finding.is(Verdict::Skipped, "not-eligible", why);
+        }
+        // Terraform and CloudFormation promote by themselves.
+        let updates = context
+            .notes
+            .iter()
+            .filter(|note| matches!(note.fact, Fact::Updated { .. }));
+        let last_update = updates.map(|note| note.arrived).max();
+        if let Some((since, until)) =
+            last_update.and_then(|since| Some((since, context.settling(since)?)))
+        {
+            return self.finding.settling(
+                since,
+                until,
+                "It was just updated. Its tool gets time to set the default.",
+            );
+        }
+        match document.status.as_str() {
+            "Active" => {}
+            "Creating" | "Updating" => {
+                let since = last_update.unwrap_or_default().max(document.latest.created);
+                let wait = Verdict::Wait {
+                    since,
+                    until: later(context.now, POLL),
+                };
+                return self.finding.is(
+                    wait,
+                    "version-updating",
+                    format!("Version {to} is not active yet."),
+                );
+            }
+            status => {
+                let summary = format!(
+                    "Version {to} has the status {status:?}, so version {from} still runs."
+                );
+                let next = Next::advice(
+                    "`aws ssm describe-document` gives the cause. Mend it and update again.",
+                );
+                return self.finding.attention("version-failed", summary).then(next);
+            }
+        }
+        if self.was_rolled_back(memory) && !context.overrides(name, "rolled-back") {
+            let summary =
+                format!("Someone chose version {from} as the default after version {to} was made.");
+            let next = context.suggest_repair(
+                "If the latest version should run after all:",
+                name,
+                Some("rolled-back"),
+            );
+            return self.finding.attention("rolled-back", summary).then(next);
+        }
+        if self.announcement().is_none() && !context.is_manual(name) {
+            let summary = format!(
+                "Version {from} runs. No event announced version {to}, which may be a draft."
+            );
+            let next = context.suggest_repair("If it is no draft, promote it:", name, None);
+            return self
+                .finding
+                .is(Verdict::Unprompted, "unannounced-version", summary)
+                .then(next);
+        }
+        let step = Step::SetDefault {
+            from,
+            to,
+            latest: document.latest.clone(),
+        };
+        let summary = format!("The update to version {to} left version {from} as the default.");
+        self.finding.repair(vec![step], "default-behind", summary)
+    }
+
+    /// A default set in the very second of the update may have come after it, so it counts.
+    fn was_rolled_back(&self, memory: &Memory) -> bool {
+        let announced = self
+            .announcement()
+            .map_or(i64::MIN, |note| note.second() - 1);
+        memory.was_default.as_ref() == Some(&self.document.latest)
+            || self
+                .since_latest()
+                .any(|note| note.fact == Fact::DefaultSet && note.second() >= announced)
+    }
+
+    fn lost_update(&self, memory: &mut Memory) -> Option<Finding> {
+        let (context, name) = (self.context, self.context.name);
+        let (failure, code) = self.since_latest().find_map(|note| match &note.fact {
+            Fact::UpdateFailed { code } => Some((note, code)),
+            _ => None,
+        })?;
+        let succeeded = |note: &Note<Fact>| {
+            matches!(note.fact, Fact::Updated { .. }) && note.time > failure.time
+        };
+        if context.overrides(name, "lost-update") {
+            memory.dismissed = Some(failure.event.clone());
+        }
+        if memory.dismissed.as_ref() == Some(&failure.event) || context.notes.iter().any(succeeded)
+        {
+            return None;
+        }
+        let finding = self.finding.clone().caused(None);
+        if let Some(until) = context.settling(failure.arrived) {
+            return Some(finding.settling(
+                failure.arrived,
+                until,
+                "An update failed. Its tool gets time to retry.",
+            ));
+        }
+        let summary = format!(
+            "An update failed with {code} at {}, and none has succeeded since. \
+             The deployment tool may have saved it as done.",
+            failure.time
+        );
+        let text = "Mend the cause and deploy again with a refresh. Or dismiss this:";
+        let next = context.suggest_repair(text, name, Some("lost-update"));
+        Some(finding.attention("lost-update", summary).then(next))
+    }
+
+    fn undo(&self, undone: &[Undone<Step>]) -> Finding {
+        let document = self.document;
+        let (Some(first), Some(last)) = (undone.first(), undone.last()) else {
+            return self.finding.healthy("There is nothing to undo.");
+        };
+        let (Step::SetDefault { from, .. }, Step::SetDefault { to, latest, .. }) =
+            (&first.step, &last.step);
+        if document.default == *from {
+            return self
+                .finding
+                .healthy(format!("Version {from} is the default."));
+        }
+        if document.default != *to || document.latest != *latest {
+            let summary = "The document has been updated or given another default since.";
+            return self.finding.attention("changed-since", summary);
+        }
+        // The latest version is remembered as a former default, which holds it from now on.
+        let step = Step::SetDefault {
+            from: *to,
+            to: *from,
+            latest: latest.clone(),
+        };
+        self.finding
+            .repair(vec![step], "undo", "A change of the default is undone.")
+    }
+}

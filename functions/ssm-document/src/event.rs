@@ -1,0 +1,72 @@
+//! What a CloudTrail record tells us about a document.
+
+use aftercare_core::{Call, Place, Reading};
+use serde::{Deserialize, Serialize};
+
+use crate::aws::document_name;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fact {
+    /// An update made a version. An oversized event does not say which.
+    Updated {
+        version: Option<u64>,
+        hash: Option<String>,
+    },
+    UpdateFailed {
+        code: String,
+    },
+    DefaultSet,
+}
+
+impl aftercare_core::Fact for Fact {
+    fn shelf(&self) -> (String, usize) {
+        match self {
+            // Many updates can share a second, and the latest version's must not be pushed out.
+            Self::Updated { .. } => ("updated".into(), 50),
+            Self::UpdateFailed { .. } => ("failed".into(), 1),
+            Self::DefaultSet => ("default".into(), 1),
+        }
+    }
+}
+
+pub(crate) fn read(call: &Call, place: &Place) -> Reading<Fact> {
+    let described =
+        |field: &str| call.text(&format!("/responseElements/documentDescription/{field}"));
+    let fact = match (call.name.as_str(), call.error()) {
+        ("UpdateDocument", None) => Fact::Updated {
+            version: described("documentVersion")
+                .or(described("latestVersion"))
+                .and_then(|v| v.parse().ok()),
+            hash: described("hash").map(Into::into),
+        },
+        ("UpdateDocument", Some(code))
+            if code != "DuplicateDocumentContent" && !call.was_denied() =>
+        {
+            Fact::UpdateFailed {
+                code: code.chars().take(80).collect(),
+            }
+        }
+        (_, None) => Fact::DefaultSet,
+        (_, Some(_)) => return Reading::failed(call),
+    };
+    let name = call.text("/requestParameters/name").or(described("name"));
+    match (
+        name.or(call.text("/responseElements/description/name")),
+        fact,
+    ) {
+        (Some(name), fact) => match document_name(name, place) {
+            Ok(name) => Reading::About(name, vec![fact]),
+            Err(_) => Reading::Skip(
+                "not-eligible",
+                format!("{name:?} is not a document of this account."),
+            ),
+        },
+        (None, Fact::UpdateFailed { code }) => {
+            let summary =
+                format!("An update failed with {code}. The event does not name the document.");
+            Reading::Unnamed("lost-update", summary)
+        }
+        (None, fact) => Reading::about(call, None, vec![fact]),
+    }
+}

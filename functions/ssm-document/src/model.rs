@@ -1,0 +1,70 @@
+//! A document as we see it, what we remember of it, and what we can do to it.
+
+use aftercare_core::{Description, Phase, Tags};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone)]
+pub struct Document {
+    pub(crate) owner: String,
+    pub(crate) document_type: String,
+    pub(crate) tags: Tags,
+    pub(crate) default: u64,
+    pub(crate) latest: Version,
+    /// The latest version's, as AWS spells them.
+    pub(crate) status: String,
+    pub(crate) review: Option<String>,
+}
+
+/// A recreated document numbers its versions from 1 again, so a number alone names nothing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Version {
+    pub(crate) number: u64,
+    pub(crate) created: Timestamp,
+    pub(crate) hash: Option<String>,
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Memory {
+    /// The last version that we saw as both the latest and the default.
+    pub(crate) was_default: Option<Version>,
+    /// The failed update that a person dismissed.
+    pub(crate) dismissed: Option<String>,
+}
+
+impl Memory {
+    pub(crate) fn note_step(&mut self, step: &Step, phase: Phase) {
+        let Step::SetDefault { to, latest, .. } = step;
+        if phase == Phase::Made && *to == latest.number {
+            self.was_default = Some(latest.clone());
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[expect(
+    private_interfaces,
+    reason = "it is public only as the kind's associated type"
+)]
+pub enum Step {
+    SetDefault { from: u64, to: u64, latest: Version },
+}
+
+impl Step {
+    pub(crate) fn shows_in(&self, document: &Document) -> bool {
+        let Self::SetDefault { to, .. } = self;
+        document.default == *to
+    }
+}
+
+impl aftercare_core::Step for Step {
+    fn describe(&self) -> Description {
+        let Self::SetDefault { from, to, .. } = self;
+        Description::new(
+            "set-default-version",
+            to,
+            format!("Made version {to} the default, in place of {from}."),
+        )
+    }
+}
