@@ -1,0 +1,86 @@
+//! Redeploys API Gateway stages after their definition changes, unless that would do harm.
+
+mod aws;
+mod decide;
+mod event;
+mod model;
+mod step;
+
+use aftercare_core::aws::Signature;
+use aftercare_core::{About, Call, Context, Finding, Kind, Page, Phase, Place, Reading, Result};
+use aws_types::SdkConfig;
+use jiff::Timestamp;
+
+use crate::model::{Api, Memory};
+use crate::step::Step;
+
+pub struct RestApi(aws::Gateway);
+
+impl Kind for RestApi {
+    const ABOUT: &'static About = &About {
+        name: "rest-api",
+        event_source: "apigateway.amazonaws.com",
+        calls: event::CALLS,
+        default_repair: "",
+        // `canary` is accepted so that the answer can say why it stands.
+        overridable: &[
+            "rolled-back",
+            "change-failed",
+            "policy-removed",
+            "no-baseline",
+            "policy-reverted",
+            "canary",
+        ],
+    };
+
+    type Fact = event::Fact;
+    type Memory = Memory;
+    type Live = Api;
+    type Step = Step;
+
+    fn new(config: &SdkConfig) -> Self {
+        Self(aws::Gateway::new(config))
+    }
+
+    fn read(call: &Call, place: &Place) -> Reading<Self::Fact> {
+        event::read(call, place)
+    }
+
+    async fn resolve(&self, name: &str, place: &Place) -> Result<String> {
+        self.0.resolve(name, place).await
+    }
+
+    async fn list(&self, token: Option<String>) -> Result<Page> {
+        self.0.list(token).await
+    }
+
+    async fn observe(
+        &self,
+        context: &Context<'_, Self>,
+        memory: &Memory,
+        _: Option<Api>,
+    ) -> Result<Option<Api>> {
+        self.0.observe(context, memory).await
+    }
+
+    fn decide(context: &Context<'_, Self>, live: &Api, memory: &mut Memory) -> Vec<Finding<Step>> {
+        decide::decide(context, live, memory)
+    }
+
+    /// No deployment is deleted, and a move names the one that it replaces.
+    async fn copy(&self, _: &str, _: &Step, _: &Api) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    async fn apply(&self, name: &str, step: &Step, signature: Signature) -> Result<()> {
+        self.0.apply(name, step, signature).await
+    }
+
+    fn in_effect(step: &Step, live: &Api) -> bool {
+        step.shows_in(live)
+    }
+
+    fn remember(memory: &mut Memory, step: &Step, phase: Phase, now: Timestamp) {
+        step.note_in(memory, phase, now);
+    }
+}

@@ -1,1 +1,3 @@
-fn main(){}
+fn main() -> std::process::ExitCode {
+    aftercare_lambda::main::<aftercare_rest_api::RestApi>()
+}

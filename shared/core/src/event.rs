@@ -16,6 +16,18 @@ pub struct Place {
 }
 
 impl Place {
+    pub fn partition(&self) -> &'static str {
+        let others = [
+            ("cn-", "aws-cn"),
+            ("us-gov-", "aws-us-gov"),
+            ("eusc-", "aws-eusc"),
+        ];
+        let other = others
+            .iter()
+            .find(|(prefix, _)| self.region.starts_with(prefix));
+        other.map_or("aws", |(_, partition)| partition)
+    }
+
     /// The resource part of an ARN of `service`, which must be in this account and region.
     pub fn resource_of<'a>(&self, arn: &'a str, service: &str) -> Result<&'a str> {
         let parts: Vec<_> = arn.splitn(6, ':').collect();

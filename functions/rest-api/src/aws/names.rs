@@ -1,0 +1,105 @@
+//! From what people call an API to its id.
+
+use aftercare_core::aws::optional;
+use aftercare_core::{Error, Page, Place, Result};
+use aws_sdk_apigateway::types::RestApi;
+
+use super::{Gateway, NOT_FOUND, PAGE_SIZE, next_page};
+
+impl Gateway {
+    pub(crate) async fn list(&self, position: Option<String>) -> Result<Page> {
+        let (apis, next) = self.apis(position).await?;
+        let names = apis.into_iter().filter_map(|api| api.id).collect();
+        Ok(Page { names, next })
+    }
+
+    async fn apis(&self, position: Option<String>) -> Result<(Vec<RestApi>, Option<String>)> {
+        let request = self
+            .client
+            .get_rest_apis()
+            .limit(PAGE_SIZE)
+            .set_position(position);
+        let page = self.call("GetRestApis", request.send()).await?;
+        Ok((page.items.unwrap_or_default(), next_page(page.position)))
+    }
+
+    /// `ID` or `ID/STAGE`.
+    pub(crate) async fn resolve(&self, given: &str, place: &Place) -> Result<String> {
+        let name = if given.starts_with("arn:") {
+            from_arn(given, place)?
+        } else {
+            given.into()
+        };
+        let (api, stage) = name
+            .rsplit_once('/')
+            .map_or((&*name, None), |(api, stage)| (api, Some(stage)));
+        let with_stage = |id: &str| stage.map_or(id.into(), |stage| format!("{id}/{stage}"));
+        if api.is_empty() || stage == Some("") {
+            return Err(Error::Input(format!(
+                "{given:?} is neither an API nor API/STAGE"
+            )));
+        }
+        if api
+            .chars()
+            .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit())
+        {
+            let by_id = self.call(
+                "GetRestApi",
+                self.client.get_rest_api().rest_api_id(api).send(),
+            );
+            if optional(by_id.await, NOT_FOUND)?.is_some() {
+                return Ok(with_stage(api));
+            }
+        }
+
+        let (mut matches, mut position) = (Vec::new(), None);
+        loop {
+            let (apis, next) = self.apis(position).await?;
+            for (id, called) in apis.iter().filter_map(|api| api.id().zip(api.name())) {
+                // An API's own name may have a slash in it.
+                if called == name {
+                    matches.push(id.to_owned());
+                } else if called == api || id == api {
+                    matches.push(with_stage(id));
+                }
+            }
+            position = next;
+            if position.is_none() {
+                break;
+            }
+        }
+        match &matches[..] {
+            [only] => Ok(only.clone()),
+            [] => Err(Error::NotFound(format!(
+                "there is no REST API {api:?} in account {}, region {}; check the name and the region",
+                place.account, place.region
+            ))),
+            _ => Err(Error::Input(format!(
+                "{given:?} is ambiguous; use one of {}",
+                matches.join(", ")
+            ))),
+        }
+    }
+}
+
+fn from_arn(arn: &str, place: &Place) -> Result<String> {
+    if arn.contains(":execute-api:") {
+        let path = place.resource_of(arn, "execute-api")?.split('/');
+        let named: Vec<_> = path
+            .take(2)
+            .take_while(|part| !matches!(*part, "" | "*"))
+            .collect();
+        return Ok(named.join("/"));
+    }
+    match place
+        .resource_of(arn, "apigateway")?
+        .split('/')
+        .collect::<Vec<_>>()[..]
+    {
+        ["", "restapis", id] => Ok(id.into()),
+        ["", "restapis", id, "stages", stage] => Ok(format!("{id}/{stage}")),
+        _ => Err(Error::Input(format!(
+            "{arn:?} is not the ARN of a REST API or of its stage"
+        ))),
+    }
+}

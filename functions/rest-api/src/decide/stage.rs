@@ -1,0 +1,359 @@
+//! Is a stage behind its API's definition, and may we move it?
+
+use aftercare_core::text::short_digest;
+use aftercare_core::{Next, Note, Verdict};
+
+use super::policy::Judgement;
+use super::{Context, Finding, History};
+use crate::event::Fact;
+use crate::model::{Api, Deployment, Memory, OwnDeployment, Stage, StageMemory};
+use crate::step::{Move, Purpose, Step};
+
+/// A move by the last change's own caller within this time is part of that deployment.
+const SAME_RUN_SECONDS: i64 = 300;
+/// Our own call comes within this time of being journalled.
+const OWN_CALL_SECONDS: i64 = 30;
+
+pub(super) struct Rules<'a> {
+    pub(super) context: &'a Context<'a>,
+    pub(super) api: &'a Api,
+    pub(super) stage: &'a Stage,
+    pub(super) history: &'a History<'a>,
+    pub(super) policy: &'a Judgement,
+    pub(super) finding: Finding,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Standing {
+    Current,
+    /// Its deployment is older than the last change.
+    Behind,
+    /// It serves other routes than the API has, and no event explains that.
+    Drifted,
+    /// Deployed within a second of the change, with no summary to compare.
+    Unclear,
+}
+
+pub(super) fn canary(finding: &Finding) -> Finding {
+    let next = Next::advice(
+        "Deploy it with your own tool, or delete the canary. No override lifts this hold.",
+    );
+    finding
+        .attention(
+            "canary",
+            "The stage has canary settings, so a release may be under way.",
+        )
+        .then(next)
+}
+
+impl Rules<'_> {
+    pub(super) fn decide(&self, memory: &mut Memory) -> Finding {
+        let (context, resource) = (self.context, &self.finding.resource);
+        let standing = self.standing(memory);
+        let remembered = memory.stages.entry(self.stage.name.clone()).or_default();
+        if standing == Standing::Current {
+            let current = self
+                .history
+                .changed_at()
+                .map(|second| (self.stage.deployment_id.clone(), second));
+            remembered.current = current;
+        }
+        let remembered = remembered.clone();
+
+        // Naming a stage deploys it, since a change that no event told us of may not show in its routes.
+        let insisted = context.names(resource) && !self.serves_own_deployment_of_this_definition();
+        if standing == Standing::Current && !insisted {
+            let in_order = self.finding.healthy(format!(
+                "It serves deployment {}.",
+                self.stage.deployment_id
+            ));
+            let deployed = self
+                .stage
+                .deployment
+                .as_ref()
+                .map(|deployment| deployment.created);
+            let is_open = self
+                .history
+                .failure
+                .is_some_and(|failed| Some(failed.time) > deployed);
+            let hold = self
+                .change_failed()
+                .filter(|_| is_open && self.finding.scope.opted_in());
+            return hold.unwrap_or(in_order);
+        }
+        if let Some(hold) = self.hold(standing, &remembered) {
+            if self.finding.scope.opted_in() {
+                return hold;
+            }
+            return hold.is(
+                Verdict::Skipped,
+                hold.reason,
+                format!("{} {}", hold.summary, hold.scope.why),
+            );
+        }
+
+        let by_hand = || {
+            context.suggest_repair(
+                "If the API's definition should be live, deploy it:",
+                resource,
+                None,
+            )
+        };
+        let (reason, summary) = match standing {
+            Standing::Behind => (
+                "stage-behind",
+                "The stage's deployment was older than the API's last change.",
+            ),
+            Standing::Drifted => (
+                "routes-differ",
+                "The stage's routes differed from the API's, and no event says why.",
+            ),
+            Standing::Unclear => (
+                "cannot-compare",
+                "The stage was deployed within a second of the last change, and AWS gives no summary to compare.",
+            ),
+            Standing::Current => ("requested", "A deployment was asked for."),
+        };
+        if standing != Standing::Behind && !context.is_manual(resource) {
+            return self
+                .finding
+                .is(Verdict::Unprompted, reason, summary)
+                .then(by_hand());
+        }
+        self.finding
+            .repair(self.plan(memory), reason, summary)
+            .then(self.how_to_stop_resets(standing))
+    }
+
+    fn standing(&self, memory: &Memory) -> Standing {
+        let Some(deployment) = &self.stage.deployment else {
+            return Standing::Current;
+        };
+        let routes = deployment.routes.as_ref().zip(self.api.routes.as_ref());
+        let same_routes = routes.map(|(deployed, live)| deployed == live);
+        let deployed = deployment.created.as_second();
+        let Some(changed) = self
+            .history
+            .changed_at()
+            .filter(|&changed| changed >= deployed)
+        else {
+            return if same_routes == Some(false) {
+                Standing::Drifted
+            } else {
+                Standing::Current
+            };
+        };
+        if deployment.own_definition().is_some() {
+            let is_current =
+                self.serves_own_deployment_of_this_definition() && self.covers(deployment, memory);
+            return if is_current {
+                Standing::Current
+            } else {
+                Standing::Behind
+            };
+        }
+        // In the same or the next second, time cannot tell which came first.
+        match (changed - deployed <= 1, same_routes) {
+            (true, Some(true)) => Standing::Current,
+            (true, None) => Standing::Unclear,
+            _ => Standing::Behind,
+        }
+    }
+
+    fn serves_own_deployment_of_this_definition(&self) -> bool {
+        let deployed = self
+            .stage
+            .deployment
+            .as_ref()
+            .and_then(Deployment::own_definition);
+        deployed.is_some() && deployed == self.api.definition.as_deref()
+    }
+
+    /// Whether a deployment of ours was made for the last change, or after it.
+    fn covers(&self, deployment: &Deployment, memory: &Memory) -> bool {
+        let changed = self.history.changed_at();
+        let made_for_it = |own: &OwnDeployment| {
+            own.description == deployment.description && own.covers >= changed
+        };
+        Some(deployment.created.as_second() + 1) >= changed
+            || memory.deployment.as_ref().is_some_and(made_for_it)
+    }
+
+    fn hold(&self, standing: Standing, remembered: &StageMemory) -> Option<Finding> {
+        if self.stage.has_canary {
+            return Some(canary(&self.finding));
+        }
+        if let Some((reason, summary)) = &self.policy.hold {
+            let text = "Look at the API's resource policy. To go ahead:";
+            let next = self
+                .context
+                .suggest_repair(text, &self.finding.resource, Some(reason));
+            return Some(self.finding.attention(reason, summary).then(next));
+        }
+        let rolled_back = self.was_rolled_back(standing, remembered).then(|| {
+            let summary = format!(
+                "The stage was moved back to deployment {} after the last change.",
+                self.stage.deployment_id
+            );
+            self.unless_overridden(
+                "rolled-back",
+                summary,
+                "The next change lifts this hold. To deploy now:",
+            )
+        });
+        rolled_back.flatten().or_else(|| self.change_failed())
+    }
+
+    fn change_failed(&self) -> Option<Finding> {
+        let failure = self.history.failure?;
+        let Fact::ChangeFailed { call, code, .. } = &failure.fact else {
+            return None;
+        };
+        let summary = format!(
+            "{call} failed with {code} at {}, so the API's definition may be half changed.",
+            failure.time
+        );
+        self.unless_overridden(
+            "change-failed",
+            summary,
+            "Finish the change. To deploy the API as it is:",
+        )
+    }
+
+    fn unless_overridden(
+        &self,
+        reason: &'static str,
+        summary: String,
+        advice: &str,
+    ) -> Option<Finding> {
+        let resource = &self.finding.resource;
+        let next = self.context.suggest_repair(advice, resource, Some(reason));
+        (!self.context.overrides(resource, reason))
+            .then(|| self.finding.attention(reason, summary).then(next))
+    }
+
+    fn was_rolled_back(&self, standing: Standing, remembered: &StageMemory) -> bool {
+        let (stage, changed) = (self.stage, self.history.changed_at());
+        if remembered
+            .undone
+            .as_ref()
+            .is_some_and(|(to, second)| *to == stage.deployment_id && Some(*second) >= changed)
+        {
+            return true;
+        }
+        let Some(changed) = changed.filter(|_| standing == Standing::Behind) else {
+            return false;
+        };
+        let moves: Vec<_> = self.moves_since(changed).collect();
+        if !moves.iter().all(|moved| self.is_part_of_last_change(moved)) {
+            return true;
+        }
+        let left_current = remembered
+            .current
+            .as_ref()
+            .is_some_and(|(was, second)| *was != stage.deployment_id && *second >= changed);
+        let updated = stage.updated.as_second();
+        (left_current && moves.is_empty())
+            || (updated > changed && !self.explains(updated, remembered))
+    }
+
+    fn moves_since(&self, second: i64) -> impl Iterator<Item = &Note<Fact>> {
+        let moved = Fact::StageMoved {
+            stage: self.stage.name.clone(),
+        };
+        let since = second.max(self.stage.created.as_second());
+        self.context
+            .notes
+            .iter()
+            .filter(move |note| note.fact == moved && note.second() >= since)
+    }
+
+    /// Terraform resets the stage to the deployment in its state in every apply.
+    fn is_part_of_last_change(&self, moved: &Note<Fact>) -> bool {
+        let changes = self
+            .context
+            .notes
+            .iter()
+            .filter(|note| matches!(note.fact, Fact::Changed { .. }));
+        let mut last = changes.filter(|note| Some(note.second()) == self.history.changed_at());
+        last.any(|change| {
+            change.caller == moved.caller && moved.second() - change.second() <= SAME_RUN_SECONDS
+        })
+    }
+
+    /// Whether a call that we know of accounts for the stage's `lastUpdatedDate`.
+    fn explains(&self, updated: i64, remembered: &StageMemory) -> bool {
+        let ours = remembered
+            .moved
+            .is_some_and(|moved| (-1..=OWN_CALL_SECONDS).contains(&(updated - moved.as_second())));
+        let is_own_deployment = self
+            .stage
+            .deployment
+            .as_ref()
+            .is_some_and(|d| d.own_definition().is_some());
+        (ours && is_own_deployment)
+            || self.context.notes.iter().any(|note| match &note.fact {
+                Fact::StageMoved { stage } | Fact::StageTouched { stage } => {
+                    *stage == self.stage.name && (note.second() - updated).abs() <= 1
+                }
+                _ => false,
+            })
+    }
+
+    fn how_to_stop_resets(&self, standing: Standing) -> Option<Next> {
+        let changed = self
+            .history
+            .changed_at()
+            .filter(|_| standing == Standing::Behind)?;
+        self.moves_since(changed)
+            .find(|moved| self.is_part_of_last_change(moved))?;
+        Some(Next::advice(
+            "Your tool moved the stage to an old deployment. Give the stage `ignore_changes = [deployment_id]` \
+             in Terraform, or `ignoreChanges: [\"deployment\"]` in Pulumi.",
+        ))
+    }
+
+    fn plan(&self, memory: &Memory) -> Vec<Step> {
+        let covers = self.history.changed_at();
+        let move_to = |to: &str| {
+            Step::Move(Move {
+                stage: self.stage.name.clone(),
+                from: self.stage.deployment_id.clone(),
+                to: to.into(),
+                purpose: Purpose::CatchUp(covers),
+            })
+        };
+        let verified = memory.deployment.as_ref().is_some_and(|own| own.verified);
+        let ready = self
+            .api
+            .own_deployment
+            .as_ref()
+            .filter(|own| verified && self.covers(own, memory));
+        if let Some(ready) = ready {
+            return vec![move_to(&ready.id)];
+        }
+        // A deployment whose answer was lost keeps its description, so that we find it when it shows.
+        let unanswered = memory
+            .deployment
+            .clone()
+            .filter(|own| !own.verified && own.covers >= covers);
+        let deployment = unanswered.unwrap_or_else(|| {
+            let definition = self.api.definition.clone().unwrap_or_default();
+            let step_id = short_digest(&format!("{} {}", self.context.name, self.context.now));
+            let description = Deployment::own_description(&step_id, &definition);
+            OwnDeployment {
+                description,
+                definition,
+                covers,
+                verified: false,
+            }
+        });
+        vec![
+            Step::Deploy {
+                api: self.context.name.into(),
+                deployment,
+            },
+            move_to(""),
+        ]
+    }
+}

@@ -1,0 +1,107 @@
+//! What we can do to an API.
+
+use std::time::Duration;
+
+use aftercare_core::{Description, Phase};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Api, Memory, OwnDeployment};
+
+/// AWS allows an account one deployment in this time.
+const DEPLOYMENT_GAP: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[expect(
+    private_interfaces,
+    reason = "it is public only as the kind's associated type"
+)]
+pub enum Step {
+    /// A deployment with no stage name, which can neither create a stage nor touch its settings.
+    Deploy {
+        api: String,
+        deployment: OwnDeployment,
+    },
+    Move(Move),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Move {
+    pub(crate) stage: String,
+    pub(crate) from: String,
+    /// Empty in a plan whose deployment is still to be made.
+    pub(crate) to: String,
+    pub(crate) purpose: Purpose,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Purpose {
+    /// Catches up with the change of this second, or with none that we know of.
+    CatchUp(Option<i64>),
+    Undo,
+}
+
+impl Step {
+    pub(crate) fn shows_in(&self, api: &Api) -> bool {
+        match self {
+            Self::Deploy { deployment, .. } => api
+                .own_deployment
+                .as_ref()
+                .is_some_and(|own| own.description == deployment.description),
+            Self::Move(Move { stage, to, .. }) => api
+                .stages
+                .iter()
+                .any(|live| live.name == *stage && live.deployment_id == *to),
+        }
+    }
+
+    pub(crate) fn note_in(&self, memory: &mut Memory, phase: Phase, now: Timestamp) {
+        match self {
+            Self::Deploy { deployment, .. } if phase == Phase::Begun => {
+                memory.deployment = Some(deployment.clone())
+            }
+            Self::Deploy { .. } => {}
+            Self::Move(Move {
+                stage, to, purpose, ..
+            }) => {
+                let stage = memory.stages.entry(stage.clone()).or_default();
+                match (phase, purpose) {
+                    (Phase::Begun, Purpose::Undo) => {
+                        stage.moved = Some(now);
+                        stage.undone = Some((to.clone(), now.as_second()));
+                    }
+                    (Phase::Begun, Purpose::CatchUp(_)) => stage.moved = Some(now),
+                    (Phase::Made, Purpose::CatchUp(change)) => {
+                        stage.current = change.map(|second| (to.clone(), second));
+                        stage.undone = None;
+                    }
+                    (Phase::Made, Purpose::Undo) => {}
+                }
+            }
+        }
+    }
+}
+
+impl aftercare_core::Step for Step {
+    fn describe(&self) -> Description {
+        match self {
+            Self::Deploy { api, .. } => Description {
+                repairs: false,
+                ..Description::new("create-deployment", api, "Made a deployment.")
+            },
+            Self::Move(Move {
+                stage, from, to, ..
+            }) => Description::new(
+                "move-stage",
+                stage,
+                format!("Moved the stage from deployment {from} to {to}."),
+            ),
+        }
+    }
+
+    fn spacing(&self) -> Option<Duration> {
+        matches!(self, Self::Deploy { .. }).then_some(DEPLOYMENT_GAP)
+    }
+}
