@@ -1,0 +1,217 @@
+//! How every write goes: preview, show the plan, ask, and carry out what was agreed to.
+
+use std::io::stdin;
+use std::time::Duration;
+
+use aftercare_core::ledger::Entry;
+use aftercare_core::{Next, Order, Outcome, Reconciler, Status};
+use anyhow::{Result, ensure};
+use jiff::SignedDuration;
+
+use crate::kinds::AnyKind;
+use crate::output::{self, Outcomes, Progress, Report, count};
+use crate::session::Session;
+
+/// How long one resource is waited for, such as for its turn to deploy.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// How far back the journal is searched for a repair that was cut short.
+const UNFINISHED: SignedDuration = SignedDuration::from_hours(24);
+
+/// Answers a question with yes or no.
+pub(crate) type Consent<'a> = &'a dyn Fn(&str) -> bool;
+
+/// Fails at once if there is nobody to ask.
+pub(crate) fn consent(yes: bool) -> Result<Consent<'static>> {
+    if yes {
+        return Ok(&|_| true);
+    }
+    ensure!(
+        output::is_attended(),
+        "there is no terminal to ask on; pass --yes to go ahead"
+    );
+    Ok(&|question| {
+        output::show(&format!("{question} [y/N] "));
+        let mut answer = String::new();
+        stdin().read_line(&mut answer).is_ok()
+            && matches!(&*answer.trim().to_lowercase(), "y" | "yes")
+    })
+}
+
+pub(crate) enum Target {
+    Repair(String),
+    Undo(Box<Entry>),
+}
+
+impl Target {
+    async fn run(&self, engine: &dyn Reconciler, order: &Order) -> Vec<Outcome> {
+        match self {
+            Self::Repair(name) => engine.repair(name, order).await,
+            Self::Undo(entry) => engine.undo(entry, order).await,
+        }
+    }
+}
+
+/// With `order.preview`, it stops at the plan.
+pub(crate) async fn carry_out(
+    session: &Session,
+    kind: AnyKind,
+    targets: &[Target],
+    order: &Order,
+    consent: Consent<'_>,
+) -> Result<Vec<Outcome>> {
+    let previews = preview(session, kind, targets, order).await?;
+    if order.preview || session.settings(kind).await?.dry_run {
+        return Ok(previews.concat());
+    }
+    // An override may dismiss a finding, which takes no step.
+    let needs_consent = |outcome: &Outcome| {
+        !outcome.plan().is_empty()
+            || !order.overrides.is_empty() && outcome.status != Status::Failed
+    };
+    let unfinished = unfinished(session, kind).await?;
+    let needs_run = |outcome: &Outcome| {
+        needs_consent(outcome)
+            || unfinished
+                .iter()
+                .any(|entry| entry.outcome.resource == outcome.resource)
+    };
+    if !previews.iter().flatten().any(needs_run) {
+        return Ok(previews.concat());
+    }
+
+    let plan: Vec<_> = previews
+        .iter()
+        .flatten()
+        .filter(|o| needs_consent(o))
+        .cloned()
+        .collect();
+    if !plan.is_empty() {
+        session.may_write()?;
+        if !consent(&present(session, plan, order)) {
+            output::note("Nothing was changed.");
+            return Ok(previews.concat());
+        }
+    }
+
+    let session = session.for_writing()?;
+    let engine = session.engine(kind).await?;
+    let progress = Progress::new("Applying", targets.len());
+    let mut outcomes = Vec::new();
+    for (target, preview) in targets.iter().zip(previews) {
+        if preview.iter().any(needs_run) {
+            let approved = Some(preview.iter().flat_map(Outcome::plan).cloned().collect());
+            let order = Order {
+                approved,
+                ..order.clone()
+            };
+            outcomes.extend(see_through(&session, &*engine, target, &order, &progress).await);
+        } else {
+            outcomes.extend(preview);
+        }
+        progress.advance();
+    }
+    Ok(outcomes)
+}
+
+async fn preview(
+    session: &Session,
+    kind: AnyKind,
+    targets: &[Target],
+    order: &Order,
+) -> Result<Vec<Vec<Outcome>>> {
+    let engine = session.engine(kind).await?;
+    let order = Order {
+        preview: true,
+        ..order.clone()
+    };
+    let progress = Progress::new("Planning", targets.len());
+    let mut previews = Vec::new();
+    for target in targets {
+        let mut outcomes = target.run(&*engine, &order).await;
+        say_when(&mut outcomes, "in a minute");
+        previews.push(outcomes);
+        progress.advance();
+    }
+    Ok(previews)
+}
+
+/// Repairs that were begun and never confirmed. Another run reads them back and closes them.
+async fn unfinished(session: &Session, kind: AnyKind) -> Result<Vec<Entry>> {
+    let since = session.clock.now().checked_sub(UNFINISHED)?;
+    let begun =
+        |outcome: &Outcome| outcome.kind == kind.about.name && outcome.status == Status::Waiting;
+    Ok(session.ledger.history(since, begun).await?)
+}
+
+/// Shows the plan, and returns the question to ask about it.
+fn present(session: &Session, plan: Vec<Outcome>, order: &Order) -> String {
+    let steps = plan.iter().flat_map(Outcome::plan).count();
+    output::show(&format!("{}\n", Outcomes::plan(plan).text(output::width())));
+    let what = match (steps, order.overrides.join(", ")) {
+        (0, holds) => format!("Override {holds}"),
+        (_, holds) if holds.is_empty() => format!("Take {}", count(steps, "step")),
+        (_, holds) => format!("Override {holds} and take {}", count(steps, "step")),
+    };
+    let place = session.ledger.place();
+    aftercare_core::text::plain(&format!(
+        "{what} in account {}, {}?",
+        place.account, place.region
+    ))
+}
+
+/// Runs the order, and again after each short wait.
+async fn see_through(
+    session: &Session,
+    engine: &dyn Reconciler,
+    target: &Target,
+    order: &Order,
+    progress: &Progress,
+) -> Vec<Outcome> {
+    let mut patience = PATIENCE;
+    let mut done: Vec<Outcome> = Vec::new();
+    loop {
+        let mut outcomes = target.run(engine, order).await;
+        // What an earlier round repaired is healthy in this one.
+        outcomes.retain(|outcome| {
+            outcome.status != Status::Healthy
+                || !done
+                    .iter()
+                    .any(|earlier| earlier.resource == outcome.resource)
+        });
+        let waiting = outcomes
+            .iter()
+            .find(|outcome| outcome.status == Status::Waiting);
+        let Some((wait, waiting)) = session.outbox.take_wait().zip(waiting) else {
+            return [done, outcomes].concat();
+        };
+        let seconds = wait.as_secs() + 1;
+        // A turn is kept only briefly, so the wait is not rounded up; nor may it be nothing.
+        let wait = wait.max(Duration::from_millis(250));
+        let Some(left) = patience.checked_sub(wait) else {
+            say_when(&mut outcomes, &format!("in {seconds} s"));
+            return [done, outcomes].concat();
+        };
+        patience = left;
+        let resource = waiting.resource.as_deref().unwrap_or_default();
+        progress.say(&format!(
+            "Waiting {seconds} s for {resource} ({})",
+            waiting.reason
+        ));
+        // The next round says the rest again, but not what was already written.
+        done.extend(
+            outcomes
+                .into_iter()
+                .filter(|outcome| outcome.steps.iter().any(|step| step.done)),
+        );
+        session.clock.sleep(wait).await;
+    }
+}
+
+fn say_when(outcomes: &mut [Outcome], when: &str) {
+    for outcome in outcomes
+        .iter_mut()
+        .filter(|outcome| outcome.status == Status::Waiting)
+    {
+        outcome.next = Some(Next::advice(format!("Run this command again {when}.")));
+    }
+}

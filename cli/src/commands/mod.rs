@@ -1,0 +1,76 @@
+//! The command line. Each command is one file, with its arguments, its help and its `run`.
+
+pub(crate) mod check;
+mod completions;
+mod demo;
+pub(crate) mod history;
+mod repair;
+mod undo;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+
+use crate::output::Exit;
+
+/// Repairs what a deployment leaves wrong in AWS while reporting success
+#[derive(Parser)]
+#[command(
+    name = "aftercare",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  aftercare demo                     See the failures and their repairs, with no account
+  aftercare check                    What is wrong in this account and region?
+  aftercare repair iot-policy fleet  Show the plan, ask, and repair
+  aftercare history --since 7d       What was found and done this week?
+
+Exit status: 0 nothing is left to do, 1 something is, 2 a failure or an error."
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Globals {
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+    /// The AWS region [default: AWS_REGION, or the profile's]
+    #[arg(long, global = true)]
+    pub(crate) region: Option<String>,
+    /// The AWS profile
+    #[arg(long, global = true)]
+    pub(crate) profile: Option<String>,
+    /// Use the ledger file under AFTERCARE_HOME, not the stack's table
+    #[arg(long, global = true)]
+    pub(crate) local: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Demo(demo::Demo),
+    Check(check::Check),
+    Repair(repair::Repair),
+    History(history::History),
+    Undo(undo::Undo),
+    Completions(completions::Completions),
+}
+
+impl Cli {
+    pub(crate) async fn run(self) -> Result<Exit> {
+        let globals = &self.globals;
+        match self.command {
+            Command::Demo(command) => command.run(globals).await,
+            Command::Check(command) => command.run(globals).await,
+            Command::Repair(command) => command.run(globals).await,
+            Command::History(command) => command.run(globals).await,
+            Command::Undo(command) => command.run(globals).await,
+            Command::Completions(command) => command.run(),
+        }
+    }
+}

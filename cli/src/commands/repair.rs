@@ -1,0 +1,71 @@
+//! `aftercare repair`
+
+use std::io::stdin;
+
+use aftercare_core::Order;
+use anyhow::Result;
+use clap::Args;
+
+use super::{Globals, check};
+use crate::approval::{self, Target};
+use crate::input;
+use crate::kinds::AnyKind;
+use crate::output::{self, Exit, Outcomes};
+use crate::session::Session;
+
+/// Show a repair's plan, ask, and carry it out
+#[derive(Args)]
+#[command(
+    override_usage = "aftercare repair [OPTIONS] <KIND> <NAME...|--all>",
+    after_help = "\
+Examples:
+  aftercare repair iot-policy fleet
+  aftercare repair iot-policy --all --dry-run
+  aftercare repair rest-api shop/prod --yes
+  aftercare repair ssm-document runbook --override rolled-back"
+)]
+pub(super) struct Repair {
+    /// The kind of resource
+    kind: AnyKind,
+    /// A name, id, ARN or API/STAGE, which naming opts in; - reads them from standard input
+    #[arg(value_name = "NAME", required_unless_present = "all")]
+    names: Vec<String>,
+    /// Every resource of the kind that is opted in
+    #[arg(long, conflicts_with = "names")]
+    all: bool,
+    /// Lift the hold with this reason; may be repeated
+    #[arg(long = "override", value_name = "REASON")]
+    overrides: Vec<String>,
+    /// Only show the plan
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Repair {
+    pub(super) async fn run(self, globals: &Globals) -> Result<Exit> {
+        self.kind.about.check_overrides(&self.overrides)?;
+        let consent = approval::consent(self.yes || self.dry_run)?;
+        let mut names = input::names(&self.names, stdin())?;
+        let session = Session::connect(globals).await?;
+        if self.all {
+            names = check::list(&*session.engine(self.kind).await?).await?;
+        }
+        let targets: Vec<_> = names.into_iter().map(Target::Repair).collect();
+        let order = Order {
+            unnamed: self.all,
+            overrides: self.overrides,
+            preview: self.dry_run,
+            approved: None,
+        };
+        let outcomes = approval::carry_out(&session, self.kind, &targets, &order, consent).await?;
+        let report = if self.all {
+            Outcomes::survey(check::without_deleted(outcomes))
+        } else {
+            Outcomes::named(outcomes)
+        };
+        output::print(&report, globals.json)
+    }
+}

@@ -1,0 +1,96 @@
+//! The demo: each failure as a user meets it, first without Aftercare and then with it.
+//!
+//! A scenario is one script, run twice. Its verdict is read from the sandbox.
+
+mod iot_policy;
+mod rest_api;
+mod ssm_document;
+mod transcript;
+mod world;
+
+use aftercare_iot_policy::IotPolicy;
+use aftercare_rest_api::RestApi;
+use aftercare_ssm_document::SsmDocument;
+use anyhow::Result;
+use clap::ValueEnum;
+use serde::Serialize;
+
+use self::transcript::{Played, Take, Transcript};
+use self::world::World;
+use crate::kinds::AnyKind;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Scenario {
+    /// The sixth version of an IoT policy
+    IotPolicy,
+    /// The runbook that still runs its old content
+    SsmDocument,
+    /// The stage that serves the old API
+    RestApi,
+    /// A person's rollback, which Aftercare leaves alone
+    Rollback,
+}
+
+impl Scenario {
+    fn story(self) -> (&'static str, &'static str, AnyKind) {
+        match self {
+            Self::IotPolicy => (
+                "The sixth IoT policy version",
+                "AWS keeps five versions of a policy. The update that needs a sixth fails, and the deployment tool may still save it as done.",
+                AnyKind::of::<IotPolicy>(),
+            ),
+            Self::SsmDocument => (
+                "The runbook that still runs its old content",
+                "Updating an SSM document adds a version, but it is the default version that runs. This one is tagged aftercare=repair.",
+                AnyKind::of::<SsmDocument>(),
+            ),
+            Self::RestApi => (
+                "The stage that serves the old API",
+                "A new OpenAPI body changes the definition, but a stage serves its last deployment. This one is tagged aftercare=repair.",
+                AnyKind::of::<RestApi>(),
+            ),
+            Self::Rollback => (
+                "A person's rollback stands",
+                "After a rollback, a document looks just like one whose update never took effect. Repairing it would bring the outage back.",
+                AnyKind::of::<SsmDocument>(),
+            ),
+        }
+    }
+
+    async fn take(self, installed: Option<AnyKind>) -> Result<Take> {
+        let mut world = World::new(installed)?;
+        let verdict = match self {
+            Self::IotPolicy => iot_policy::sixth_version(&mut world).await,
+            Self::SsmDocument => ssm_document::old_content(&mut world).await,
+            Self::RestApi => rest_api::old_body(&mut world).await,
+            Self::Rollback => ssm_document::rollback(&mut world).await,
+        }?;
+        Ok(Take {
+            aftercare: installed.is_some(),
+            moments: world.moments,
+            verdict,
+        })
+    }
+}
+
+/// Needs a paused clock, or it takes as long as the story does.
+pub(crate) async fn play(scenarios: &[Scenario]) -> Result<Transcript> {
+    let mut played = Vec::new();
+    for &scenario in scenarios {
+        let (title, premise, kind) = scenario.story();
+        let mut takes = Vec::new();
+        // A rollback is no failure, so there is nothing to see without Aftercare.
+        if scenario != Scenario::Rollback {
+            takes.push(scenario.take(None).await?);
+        }
+        takes.push(scenario.take(Some(kind)).await?);
+        played.push(Played {
+            name: scenario,
+            title,
+            premise,
+            takes,
+        });
+    }
+    Ok(Transcript::new(played))
+}

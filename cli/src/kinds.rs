@@ -1,0 +1,44 @@
+//! The kinds that the CLI knows.
+
+use aftercare_core::{About, Engine, Environment, Kind, Reconciler, Settings};
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use clap::builder::PossibleValue;
+
+pub(crate) const KINDS: &[AnyKind] = &[
+    AnyKind::of::<aftercare_iot_policy::IotPolicy>(),
+    AnyKind::of::<aftercare_ssm_document::SsmDocument>(),
+    AnyKind::of::<aftercare_rest_api::RestApi>(),
+];
+
+#[derive(Clone, Copy)]
+pub(crate) struct AnyKind {
+    pub(crate) about: &'static About,
+    pub(crate) engine: fn(&Environment, Settings) -> Box<dyn Reconciler>,
+}
+
+impl AnyKind {
+    pub(crate) const fn of<K: Kind>() -> Self {
+        Self {
+            about: K::ABOUT,
+            engine: |environment, settings| Box::new(Engine::<K>::new(environment, settings)),
+        }
+    }
+
+    pub(crate) fn named(name: &str) -> Result<Self> {
+        let kind = KINDS.iter().find(|kind| kind.about.name == name);
+        kind.copied().with_context(|| {
+            format!("this program does not know the kind {name:?}; upgrade Aftercare")
+        })
+    }
+}
+
+impl ValueEnum for AnyKind {
+    fn value_variants<'a>() -> &'a [Self] {
+        KINDS
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(self.about.name))
+    }
+}

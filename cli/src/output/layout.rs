@@ -1,0 +1,64 @@
+//! Colours, columns and line breaks.
+
+use aftercare_core::Status;
+use aftercare_core::text::plain;
+use anstyle::{AnsiColor, Style};
+use comfy_table::Table;
+use comfy_table::presets::NOTHING;
+
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(super) const COMMAND: Style = AnsiColor::Cyan.on_default();
+
+pub(crate) fn status_style(status: Status) -> Style {
+    match status {
+        Status::Healthy => AnsiColor::Green.on_default(),
+        Status::Repaired => GOOD,
+        Status::WouldRepair | Status::Attention => AnsiColor::Yellow.on_default().bold(),
+        Status::Waiting => AnsiColor::Blue.on_default(),
+        Status::Skipped => DIM,
+        Status::Failed => BAD,
+    }
+}
+
+pub(crate) fn paint(style: Style, text: &str) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+/// The terminal's width, within what is pleasant to read.
+pub(crate) fn width() -> usize {
+    let columns = Table::new().width().filter(|&columns| columns > 0);
+    columns.map_or(80, usize::from).clamp(40, 100)
+}
+
+/// Harmless lines that break between words.
+pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in plain(text).split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + word.chars().count() < width => {
+                line.push(' ');
+                line.push_str(word);
+            }
+            _ => lines.push(word.into()),
+        }
+    }
+    lines
+}
+
+/// One harmless line for each row, in aligned columns. No cell is cut, so names can be copied.
+pub(super) fn align(rows: impl Iterator<Item = Vec<String>>) -> Vec<String> {
+    let mut table = Table::new();
+    table.load_style(NOTHING).force_no_tty();
+    table.add_rows(rows.map(|row| row.iter().map(|cell| plain(cell)).collect::<Vec<_>>()));
+    table.column_iter_mut().for_each(|column| {
+        column.set_padding((0, 2));
+    });
+    table.lines().map(|line| line.trim_end().into()).collect()
+}
+
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,287 @@
+//! Outcomes as a table, each row with its explanation beneath.
+
+use std::collections::BTreeMap;
+
+use aftercare_core::text::plain;
+use aftercare_core::{Next, Outcome, Place, Status};
+use serde::Serialize;
+
+use super::layout::{BOLD, COMMAND, DIM, align, paint, status_style, wrap};
+use super::{Exit, Report};
+
+/// A survey with more rows than this is condensed.
+const SCREENFUL: usize = 12;
+/// How many findings of one sort a condensed survey explains.
+const EXAMPLES: usize = 2;
+const INDENT: &str = "    ";
+
+#[derive(Serialize)]
+pub(crate) struct Outcomes {
+    pub(crate) outcomes: Vec<Outcome>,
+    #[serde(skip)]
+    view: View,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum View {
+    Named,
+    Survey,
+    Plan,
+    History,
+}
+
+impl Outcomes {
+    /// Of resources that were asked for by name.
+    pub(crate) fn named(outcomes: Vec<Outcome>) -> Self {
+        Self {
+            outcomes,
+            view: View::Named,
+        }
+    }
+
+    /// Of every resource, which may be thousands.
+    pub(crate) fn survey(outcomes: Vec<Outcome>) -> Self {
+        Self {
+            outcomes,
+            view: View::Survey,
+        }
+    }
+
+    pub(crate) fn plan(outcomes: Vec<Outcome>) -> Self {
+        Self {
+            outcomes,
+            view: View::Plan,
+        }
+    }
+
+    pub(crate) fn history(outcomes: Vec<Outcome>) -> Self {
+        Self {
+            outcomes,
+            view: View::History,
+        }
+    }
+
+    fn table(&self, shown: &[&Outcome], width: usize) -> Vec<String> {
+        let is_history = self.view == View::History;
+        let header = ["STATUS", "KIND", "RESOURCE", "REASON"]
+            .map(String::from)
+            .to_vec();
+        let rows = shown.iter().map(|outcome| {
+            let resource = outcome.resource.as_deref().unwrap_or("-");
+            vec![
+                outcome.status.to_string(),
+                outcome.kind.clone(),
+                resource.into(),
+                outcome.reason.clone(),
+            ]
+        });
+        let mut rows = align([header].into_iter().chain(rows)).into_iter();
+        let mut lines = vec![paint(DIM, &rows.next().unwrap_or_default())];
+        let mut sorts = BTreeMap::new();
+        for (outcome, row) in shown.iter().zip(rows) {
+            let (status, rest) = row.split_once(' ').unwrap_or((&row, ""));
+            lines.push(format!(
+                "{} {}",
+                paint(status_style(outcome.status), status),
+                paint(BOLD, rest)
+            ));
+            let seen = sorts
+                .entry((&outcome.kind, outcome.status, &outcome.reason))
+                .or_insert(0);
+            *seen += 1;
+            if self.view == View::Survey
+                && shown.len() > SCREENFUL
+                && *seen > EXAMPLES
+                && outcome.status != Status::Repaired
+            {
+                continue;
+            }
+            let width = width - INDENT.len();
+            let mut beneath = if is_history {
+                provenance(outcome, width)
+            } else {
+                Vec::new()
+            };
+            beneath.extend(details(outcome, width));
+            if !is_history && outcome.status == Status::Repaired && outcome.reason != "undo" {
+                beneath.push(format!(
+                    "To take it back: {}",
+                    paint(COMMAND, &undo_command(outcome))
+                ));
+            }
+            lines.extend(beneath.iter().map(|line| format!("{INDENT}{line}")));
+        }
+        lines
+    }
+
+    fn tally(&self) -> String {
+        let mut counts = BTreeMap::new();
+        for outcome in &self.outcomes {
+            *counts.entry(outcome.status).or_insert(0) += 1;
+        }
+        let counts: Vec<_> = counts
+            .iter()
+            .map(|(status, count)| format!("{count} {status}"))
+            .collect();
+        counts.join(", ")
+    }
+}
+
+impl Report for Outcomes {
+    fn text(&self, width: usize) -> String {
+        let Some(first) = self.outcomes.first() else {
+            return match self.view {
+                View::History => "The ledger has no such outcomes.\n".into(),
+                _ => "There are no such resources in this account and region.\n".into(),
+            };
+        };
+        let mut shown: Vec<_> = self.outcomes.iter().collect();
+        let condensed = self.view == View::Survey && shown.len() > SCREENFUL;
+        if condensed {
+            shown.retain(|outcome| !matches!(outcome.status, Status::Healthy | Status::Skipped));
+            // The gravest come last, where the eye lands.
+            shown.sort_by_key(|outcome| (outcome.status, &outcome.kind, &outcome.reason));
+        }
+        let mut lines = Vec::new();
+        if !shown.is_empty() {
+            lines = self.table(&shown, width);
+            lines.push(String::new());
+        }
+        if self.view == View::Plan {
+            return lines.join("\n");
+        }
+        lines.extend(wrap(
+            &format!(
+                "{} in account {}, {}.",
+                self.tally(),
+                first.account,
+                first.region
+            ),
+            width,
+        ));
+        if condensed {
+            lines.push(paint(DIM, "For more, name a resource or pass --json."));
+        }
+        lines.join("\n") + "\n"
+    }
+
+    fn exit(&self) -> Exit {
+        let exits = self.outcomes.iter().map(|outcome| match outcome.status {
+            _ if self.view == View::History => Exit::Done,
+            Status::Healthy | Status::Repaired | Status::Skipped => Exit::Done,
+            Status::WouldRepair | Status::Attention | Status::Waiting => Exit::WorkLeft,
+            Status::Failed => Exit::Trouble,
+        });
+        exits.max().unwrap_or(Exit::Done)
+    }
+}
+
+/// An outcome's summary, its steps and what to do next.
+fn details(outcome: &Outcome, width: usize) -> Vec<String> {
+    let mut lines = wrap(&outcome.summary, width);
+    for step in &outcome.steps {
+        let mark = if step.done { "✓" } else { "•" };
+        let mark = paint(status_style(outcome.status), mark);
+        lines.push(format!(
+            "{mark} {} {}",
+            plain(&step.action),
+            plain(&step.target)
+        ));
+    }
+    if let Some(next) = &outcome.next {
+        lines.extend(wrap(&format!("Next: {}", next.text), width));
+        // Never wrapped, so that it can be pasted.
+        lines.extend(
+            next.command
+                .iter()
+                .map(|command| paint(COMMAND, &plain(command))),
+        );
+    }
+    lines
+}
+
+fn provenance(outcome: &Outcome, width: usize) -> Vec<String> {
+    let source = format!("{:?}", outcome.trigger.source).to_lowercase();
+    let actor = outcome
+        .trigger
+        .actor
+        .as_ref()
+        .map(|actor| format!(" from {actor}"))
+        .unwrap_or_default();
+    let line = format!("{}  id {}  {source}{actor}", outcome.time, outcome.id);
+    wrap(&line, width)
+        .iter()
+        .map(|line| paint(DIM, line))
+        .collect()
+}
+
+fn undo_command(outcome: &Outcome) -> String {
+    let place = Place {
+        account: outcome.account.clone(),
+        region: outcome.region.clone(),
+    };
+    Next::run("", &place, &["undo", &outcome.id], &[])
+        .command
+        .unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use aftercare_core::{Trigger, TriggerType};
+
+    use super::*;
+
+    fn outcome(name: &str, status: Status, summary: &str) -> Outcome {
+        let place = Place {
+            account: "1".into(),
+            region: "r".into(),
+        };
+        let trigger = Trigger::of(TriggerType::Manual);
+        Outcome::new(&place, "kind", Some(name), trigger, Default::default())
+            .says(status, "why", summary)
+    }
+
+    #[test]
+    fn a_big_survey_names_every_finding_and_counts_the_rest() {
+        let healthy = (0..900).map(|n| outcome(&format!("fine-{n}"), Status::Healthy, ""));
+        let full = (0..30).map(|n| outcome(&format!("full-{n}"), Status::WouldRepair, "Full."));
+        let text = Outcomes::survey(healthy.chain(full).collect()).text(80);
+        assert_eq!(text.matches("full-").count(), 30);
+        assert!(
+            text.lines().count() < 40 && text.contains("900 healthy, 30 would-repair"),
+            "{text}"
+        );
+    }
+
+    #[test]
+    fn foreign_text_cannot_drive_the_terminal_or_forge_a_row() {
+        let text = Outcomes::named(vec![outcome(
+            "a\u{1b}[2J\nb",
+            Status::Failed,
+            "c\u{1b}[2J\rd",
+        )])
+        .text(80);
+        assert!(
+            text.contains(r"a\u{1b}[2J\nb") && text.contains(r"c\u{1b}[2J\rd"),
+            "{text}"
+        );
+    }
+
+    #[test]
+    fn the_gravest_outcome_sets_the_exit_status_except_in_history() {
+        let of = |statuses: &[Status]| statuses.iter().map(|&s| outcome("a", s, "")).collect();
+        assert_eq!(
+            Outcomes::named(of(&[Status::Repaired, Status::Skipped])).exit(),
+            Exit::Done
+        );
+        assert_eq!(
+            Outcomes::named(of(&[Status::Waiting, Status::Skipped])).exit(),
+            Exit::WorkLeft
+        );
+        assert_eq!(
+            Outcomes::named(of(&[Status::Failed, Status::Attention])).exit(),
+            Exit::Trouble
+        );
+        assert_eq!(Outcomes::history(of(&[Status::Failed])).exit(), Exit::Done);
+    }
+}

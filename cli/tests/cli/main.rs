@@ -1,0 +1,154 @@
+//! The binary as a script meets it, with dummy credentials and an endpoint where nothing listens.
+
+// Helpers outside `#[test]` functions should fail a test as loudly as the test would.
+#![allow(clippy::unwrap_used)]
+
+use std::net::TcpListener;
+use std::process::Command;
+
+use assert_cmd::assert::OutputAssertExt;
+use serde_json::{Value, json};
+
+fn aftercare(line: &str) -> Command {
+    let closed = TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap();
+    let nowhere = concat!(env!("CARGO_TARGET_TMPDIR"), "/no-home");
+    let mut command = Command::new(env!("CARGO_BIN_EXE_aftercare"));
+    command.args(line.split_whitespace()).env_clear().envs([
+        ("HOME", nowhere),
+        ("AWS_ACCESS_KEY_ID", "dummy"),
+        ("AWS_SECRET_ACCESS_KEY", "dummy"),
+        ("AWS_REGION", "us-east-1"),
+        ("AWS_ENDPOINT_URL", &format!("http://{closed}")),
+        ("AWS_EC2_METADATA_DISABLED", "true"),
+        ("AWS_MAX_ATTEMPTS", "1"),
+    ]);
+    command
+}
+
+fn stdout(command: &mut Command) -> String {
+    String::from_utf8(command.assert().success().get_output().stdout.clone()).unwrap()
+}
+
+#[track_caller]
+fn refuses(command: &mut Command, saying: &str) {
+    let assert = command.assert().code(2).stdout("");
+    let error = String::from_utf8_lossy(&assert.get_output().stderr);
+    assert!(error.contains(saying), "{error}");
+}
+
+#[test]
+fn each_failure_of_the_demo_happens_without_aftercare_and_not_with_it() {
+    let demo: Value = serde_json::from_str(&stdout(&mut aftercare("demo --json"))).unwrap();
+    let each = |list: &Value, pick: &dyn Fn(&Value) -> Value| -> Value {
+        list.as_array().unwrap().iter().map(pick).collect()
+    };
+    let verdicts = each(&demo["scenarios"], &|played| {
+        each(&played["takes"], &|take| {
+            take["verdict"]["as_intended"].clone()
+        })
+    });
+    assert_eq!(
+        verdicts,
+        json!([[false, true], [false, true], [false, true], [true]])
+    );
+    let last = demo["outcomes"].as_array().unwrap().last().unwrap();
+    assert_eq!(
+        [&last["status"], &last["reason"]],
+        ["attention", "rolled-back"]
+    );
+}
+
+#[test]
+fn the_demo_ignores_the_environment_and_fits_a_plain_page() {
+    let text = stdout(aftercare("demo").env("AFTERCARE_DRY_RUN", "nonsense"));
+    assert!(
+        text.contains("VersionsLimitExceededException") && !text.contains('\u{1b}'),
+        "{text}"
+    );
+    assert!(
+        text.lines().all(|line| line.chars().count() <= 80),
+        "{text}"
+    );
+}
+
+#[test]
+fn bad_input_is_named_before_any_network_call() {
+    for (line, saying) in [
+        ("check iot", "iot-policy"),
+        ("check iot-policy -", "no names"),
+        ("check --region US_EAST", "not a region"),
+        ("repair iot-policy", "NAME"),
+        ("repair iot-policy fleet --all", "cannot be used with"),
+        (
+            "repair iot-policy fleet --override canary",
+            "it has lost-update",
+        ),
+        ("history --since soon", "2h or 7d"),
+    ] {
+        refuses(&mut aftercare(line), saying);
+    }
+    for name in [
+        "AFTERCARE_DRY_RUN",
+        "AFTERCARE_TABLE",
+        "AFTERCARE_REST_API_IGNORE",
+    ] {
+        refuses(aftercare("check").env(name, "["), name);
+    }
+}
+
+#[test]
+fn with_no_terminal_a_write_needs_yes() {
+    for line in ["repair iot-policy fleet", "undo 1", "history --purge 1"] {
+        refuses(&mut aftercare(line), "--yes");
+    }
+}
+
+#[test]
+fn a_missing_region_credentials_or_network_each_have_their_own_advice() {
+    refuses(aftercare("check").env_remove("AWS_REGION"), "pass --region");
+    refuses(
+        aftercare("check").env_remove("AWS_ACCESS_KEY_ID"),
+        "no usable AWS credentials",
+    );
+    refuses(&mut aftercare("check"), "AWS cannot be reached");
+}
+
+#[test]
+fn a_named_profile_never_falls_back_on_keys_in_the_environment() {
+    refuses(
+        &mut aftercare("check --profile missing"),
+        "no usable AWS credentials",
+    );
+}
+
+#[test]
+fn every_command_has_examples_and_completes() {
+    let script = stdout(&mut aftercare("completions bash"));
+    for command in [
+        "",
+        "demo",
+        "check",
+        "repair",
+        "history",
+        "undo",
+        "completions",
+    ] {
+        assert!(
+            stdout(&mut aftercare(&format!("{command} --help"))).contains("Examples:"),
+            "{command}"
+        );
+        assert!(script.contains(command));
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    for line in ["demo rollback", "demo rollback --json", "completions zsh"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        aftercare(line).stdout(writer).assert().success().stderr("");
+    }
+}
