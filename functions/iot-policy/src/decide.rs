@@ -18,7 +18,7 @@ const RETRY_SECONDS: i64 = 2;
 
 pub(crate) fn needs_documents(context: &Context<'_>, memory: &Memory) -> bool {
     let open_limit = |note: &Note<Fact>| {
-        matches!(note.fact, Fact::HitLimit { meaning: Some(_) })
+        matches!(&note.fact, Fact::HitLimit { meaning } if meaning.is_some() || !memory.restored.is_empty())
             && !memory.settled.contains(&note.event)
     };
     context.wish.is_some() || context.notes.iter().any(open_limit)
@@ -184,7 +184,7 @@ impl Rules<'_> {
             }
             let delivered = meaning.is_some_and(|meaning| self.policy.holder_of(meaning).is_some());
             if delivered
-                || self.was_updated_after(limit)
+                || self.was_updated_after(limit, &memory.restored)
                 || self.context.overrides(name, "lost-update")
             {
                 memory.settled.push(limit.event.clone());
@@ -203,11 +203,17 @@ impl Rules<'_> {
         Some(self.finding.attention("lost-update", summary).then(next))
     }
 
-    fn was_updated_after(&self, limit: &Note<Fact>) -> bool {
+    fn was_updated_after(&self, limit: &Note<Fact>, restored: &[String]) -> bool {
         let dates = self
             .policy
             .versions
             .values()
+            .filter(|version| {
+                version
+                    .meaning
+                    .as_ref()
+                    .is_none_or(|m| !restored.contains(m))
+            })
             .filter_map(|version| version.created);
         let events = self
             .notes

@@ -45,6 +45,8 @@ pub struct Memory {
     /// Events of the version limit that turned out harmless, or were dismissed.
     pub(crate) settled: Vec<String>,
     pub(crate) undone: Option<Undone>,
+    /// The meanings of the last documents that `undo` brought back. They are nobody's update.
+    pub(crate) restored: Vec<String>,
 }
 
 /// Versions that `undo` brought back are not pruned until the default changes.
@@ -56,8 +58,11 @@ pub(crate) struct Undone {
 
 impl Memory {
     pub(crate) fn note_step(&mut self, step: &Step) {
-        if let Step::Restore { hold, .. } = step {
+        if let Step::Restore { hold, meaning, .. } = step {
             self.undone.get_or_insert(*hold);
+            self.restored.retain(|earlier| earlier != meaning);
+            self.restored.insert(0, meaning.clone());
+            self.restored.truncate(MOST_VERSIONS);
         }
     }
 }
