@@ -12,6 +12,8 @@ type Context<'a> = aftercare_core::Context<'a, SsmDocument>;
 type Finding = aftercare_core::Finding<Step>;
 
 const MANAGED_PREFIXES: [&str; 4] = ["aws", "amazon", "amzn", "quicksetup-"];
+/// Failures that an SDK retries by itself, often within the second.
+const RETRIED: [&str; 3] = ["Throttling", "InternalServerError", "InternalFailure"];
 const POLL: Duration = Duration::from_secs(15);
 
 pub(crate) fn decide(
@@ -212,7 +214,10 @@ impl Rules<'_> {
             _ => None,
         })?;
         let succeeded = |note: &Note<Fact>| {
-            matches!(note.fact, Fact::Updated { .. }) && note.time > failure.time
+            let is_retry = note.time == failure.time
+                && note.caller == failure.caller
+                && RETRIED.contains(&code.as_str());
+            matches!(note.fact, Fact::Updated { .. }) && (note.time > failure.time || is_retry)
         };
         if context.overrides(name, "lost-update") {
             memory.dismissed = Some(failure.event.clone());
