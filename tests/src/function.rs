@@ -1,0 +1,183 @@
+//! One kind's Lambda function, with its queue and what it has published.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::Duration;
+
+use aftercare_core::ledger::Ledger;
+use aftercare_core::{
+    About, Delivery, Engine, Environment, Error, Kind, Outbox, Outcome, Reconciler, Result, Resume,
+    Settings, SweepCursor, later,
+};
+use aftercare_lambda::{Failure, handle, resume_message, sweep_message};
+use aftercare_sandbox::Sandbox;
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use tokio::time::{Instant, timeout};
+
+use crate::queue::Queue;
+use crate::{AFTERCARE, Fuse};
+
+const TIMEOUT: Duration = Duration::from_secs(120);
+
+pub struct Function {
+    pub about: &'static About,
+    aws: Sandbox,
+    environment: Environment,
+    start: fn(&Environment, Settings) -> Box<dyn Reconciler>,
+    variables: RefCell<Vec<(String, String)>>,
+    wires: Rc<Wires>,
+}
+
+#[derive(Default)]
+struct Wires {
+    fuse: Fuse,
+    queue: RefCell<Queue>,
+    published: RefCell<Vec<Outcome>>,
+    logged: RefCell<Vec<Outcome>>,
+    bus_is_down: Cell<bool>,
+    has_no_queue: Cell<bool>,
+}
+
+impl Function {
+    pub(crate) fn new<K: Kind>(aws: &Sandbox, ledger: &Ledger, fuse: &Fuse) -> Self {
+        let wires = Rc::new(Wires {
+            fuse: fuse.clone(),
+            ..Wires::default()
+        });
+        Self {
+            about: K::ABOUT,
+            aws: aws.clone(),
+            environment: Environment {
+                aws: aws.config(AFTERCARE),
+                ledger: ledger.clone(),
+                outbox: wires.clone(),
+            },
+            start: |environment, settings| Box::new(Engine::<K>::new(environment, settings)),
+            variables: RefCell::default(),
+            wires,
+        }
+    }
+
+    /// Sets an environment variable for the invocations to come.
+    pub fn set(&self, name: &str, value: &str) {
+        let variable = (name.into(), value.into());
+        self.variables.borrow_mut().insert(0, variable);
+    }
+
+    pub fn set_bus_down(&self, down: bool) {
+        self.wires.bus_is_down.set(down);
+    }
+
+    /// As if `AFTERCARE_QUEUE_URL` were unset.
+    pub fn remove_queue(&self) {
+        self.wires.has_no_queue.set(true);
+    }
+
+    /// A cold start. Its orders are the CLI's: repair with a preview or an approval, and undo.
+    pub fn engine(&self) -> Box<dyn Reconciler> {
+        let variables = self.variables.borrow();
+        let find = |name: &str| Some(variables.iter().find(|v| v.0 == name)?.1.clone());
+        let settings = Settings::load(self.about, &find, None).unwrap();
+        (self.start)(&self.environment, settings)
+    }
+
+    pub async fn invoke(&self, payload: Value) -> Result<Value, Failure> {
+        let deadline = later(self.aws.now(), TIMEOUT - Duration::from_secs(30));
+        let answer = timeout(TIMEOUT, handle(&*self.engine(), payload, deadline)).await;
+        answer.unwrap_or(Err(Failure {
+            error_type: "Sandbox.Timedout",
+            message: "the function timed out".into(),
+        }))
+    }
+
+    /// Invokes the function, which must succeed.
+    pub async fn outcomes(&self, payload: Value) -> Vec<Outcome> {
+        serde_json::from_value(self.invoke(payload).await.unwrap()["outcomes"].take()).unwrap()
+    }
+
+    pub async fn check(&self, resource: &str) -> Vec<Outcome> {
+        let payload = json!({"action": "check", "resource": resource});
+        self.outcomes(payload).await
+    }
+
+    pub async fn repair(&self, resource: &str, overrides: &[&str]) -> Vec<Outcome> {
+        let payload = json!({"action": "repair", "resource": resource, "override": overrides});
+        self.outcomes(payload).await
+    }
+
+    pub async fn sweep(&self) -> Vec<Outcome> {
+        self.outcomes(json!({"action": "sweep"})).await
+    }
+
+    pub fn enqueue(&self, body: impl ToString) {
+        let mut queue = self.wires.queue.borrow_mut();
+        queue.send(body.to_string(), Duration::ZERO);
+    }
+
+    pub fn take_published(&self) -> Vec<Outcome> {
+        self.wires.published.take()
+    }
+
+    pub fn take_logged(&self) -> Vec<Outcome> {
+        self.wires.logged.take()
+    }
+
+    pub fn dead_letters(&self) -> Vec<String> {
+        self.wires.queue.borrow().dead.clone()
+    }
+
+    pub(crate) fn next_due(&self) -> Option<Instant> {
+        self.wires.queue.borrow().next_due()
+    }
+
+    /// Hands the function one batch, as the event source mapping does.
+    pub(crate) async fn poll(&self) {
+        let records = self.wires.queue.borrow_mut().receive();
+        if !records.is_empty()
+            && let Ok(answer) = self.invoke(json!({"Records": records})).await
+        {
+            self.wires.queue.borrow_mut().acknowledge(&records, &answer);
+        }
+    }
+}
+
+impl Wires {
+    async fn send(&self, body: String, delay: Duration) -> Result<bool> {
+        if self.has_no_queue.get() {
+            return Ok(false);
+        }
+        let send = async { self.queue.borrow_mut().send(body, delay) };
+        self.fuse.around(send).await;
+        Ok(true)
+    }
+}
+
+#[async_trait(?Send)]
+impl Outbox for Wires {
+    fn log(&self, outcome: &Outcome) {
+        self.logged.borrow_mut().push(outcome.clone());
+    }
+
+    async fn publish(&self, outcome: &Outcome) -> Result<Delivery> {
+        if self.bus_is_down.get() {
+            return Err(Error::Aws {
+                operation: "PutEvents",
+                code: "InternalException".into(),
+                message: "the bus is down".into(),
+                refused: false,
+            });
+        }
+        let publish = async { self.published.borrow_mut().push(outcome.clone()) };
+        self.fuse.around(publish).await;
+        Ok(Delivery::Done)
+    }
+
+    async fn resume(&self, resume: &Resume, delay: Duration) -> Result<bool> {
+        self.send(resume_message(resume), delay).await
+    }
+
+    async fn carry_on(&self, cursor: &SweepCursor) -> Result<bool> {
+        self.send(sweep_message(cursor), Duration::ZERO).await
+    }
+}

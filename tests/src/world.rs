@@ -1,0 +1,168 @@
+//! The account, the ledger, and the rules that carry events to the functions' queues.
+
+use std::cell::RefCell;
+use std::ops::Index;
+use std::rc::Rc;
+use std::time::Duration;
+
+use aftercare_core::ledger::Ledger;
+use aftercare_core::{Order, Outcome, Place};
+use aftercare_iot_policy::IotPolicy;
+use aftercare_rest_api::RestApi;
+use aftercare_sandbox::{ACCOUNT, Fault, REGION, Sandbox};
+use aftercare_ssm_document::SsmDocument;
+use serde_json::Value;
+use tokio::time::{Instant, sleep_until};
+
+use crate::store::WatchedStore;
+use crate::{Function, Fuse, User};
+
+/// The caller that the functions are in the sandbox.
+pub const AFTERCARE: &str = "aftercare";
+
+/// `world[KIND]` is that kind's function.
+pub struct World {
+    pub aws: Sandbox,
+    pub user: User,
+    pub ledger: Ledger,
+    store: Rc<WatchedStore>,
+    fuse: Fuse,
+    functions: Vec<Function>,
+    delivered: RefCell<Vec<Value>>,
+}
+
+impl Default for World {
+    fn default() -> Self {
+        let (aws, fuse) = (Sandbox::new(), Fuse::default());
+        let store = Rc::new(WatchedStore::new(fuse.clone()));
+        let (account, region) = (ACCOUNT.into(), REGION.into());
+        let ledger = Ledger::new(store.clone(), Place { account, region });
+        Self {
+            functions: vec![
+                Function::new::<IotPolicy>(&aws, &ledger, &fuse),
+                Function::new::<SsmDocument>(&aws, &ledger, &fuse),
+                Function::new::<RestApi>(&aws, &ledger, &fuse),
+            ],
+            user: User::new(&aws, "pipeline"),
+            delivered: RefCell::default(),
+            aws,
+            ledger,
+            store,
+            fuse,
+        }
+    }
+}
+
+impl Index<&str> for World {
+    type Output = Function;
+
+    fn index(&self, kind: &str) -> &Function {
+        let mut functions = self.functions.iter();
+        functions.find(|f| f.about.name == kind).unwrap()
+    }
+}
+
+impl World {
+    /// Puts events on the queues whose rules match them.
+    pub fn send(&self, events: impl IntoIterator<Item = Value>) {
+        for event in events {
+            let call = &event["detail"];
+            for function in &self.functions {
+                let about = function.about;
+                if call["eventSource"] == about.event_source
+                    && about.calls.iter().any(|name| call["eventName"] == *name)
+                {
+                    function.enqueue(&event);
+                }
+            }
+            self.delivered.borrow_mut().push(event);
+        }
+    }
+
+    /// CloudTrail delivers every event so far a second time.
+    pub fn repeat_events(&self) {
+        self.send(self.delivered.take());
+    }
+
+    /// CloudTrail loses the events that it has not delivered yet.
+    pub fn lose_events(&self) {
+        self.aws.take_events();
+    }
+
+    /// Delivers events and messages until every queue is empty.
+    pub async fn settle(&self) {
+        let drained = self.run_until(Instant::now() + Duration::from_secs(86_400));
+        assert!(drained.await, "the queues are still busy after a day");
+    }
+
+    pub async fn run_for(&self, seconds: u64) {
+        let end = Instant::now() + Duration::from_secs(seconds);
+        self.run_until(end).await;
+        sleep_until(end).await;
+    }
+
+    /// Whether the queues emptied before `end`.
+    async fn run_until(&self, end: Instant) -> bool {
+        for _ in 0..10_000 {
+            self.send(self.aws.take_events());
+            let due = self.functions.iter();
+            let due = due.filter_map(|function| Some((function.next_due()?, function)));
+            match due.min_by_key(|(due, _)| *due) {
+                None => return true,
+                Some((due, _)) if due > end + Duration::from_millis(1) => return false,
+                Some((due, function)) => {
+                    sleep_until(due).await;
+                    function.poll().await;
+                }
+            }
+        }
+        panic!("the functions keep each other busy");
+    }
+
+    pub async fn undo(&self, outcome: &Outcome) -> Vec<Outcome> {
+        let entry = self.ledger.entry(&outcome.id).await.unwrap();
+        let engine = self[&outcome.kind].engine();
+        engine.undo(&entry, &Order::default()).await
+    }
+
+    /// Makes Aftercare's calls of one operation go wrong, until the sandbox's faults are cleared.
+    pub fn fail(&self, operation: &'static str, fault: Fault) {
+        self.aws.set_faults(move |call| {
+            (call.caller == AFTERCARE && call.operation == operation).then_some(fault)
+        });
+    }
+
+    /// Crashes a function once, after it has passed this many of the [`Fuse`]'s points.
+    pub fn crash_after(&self, points: usize) -> Fuse {
+        let fuse = self.fuse.clone();
+        fuse.light(points);
+        self.aws
+            .set_faults(move |call| (call.caller == AFTERCARE).then(|| fuse.fault())?);
+        self.fuse.clone()
+    }
+
+    /// The operations of Aftercare's writes that took effect.
+    pub fn writes(&self) -> Vec<&'static str> {
+        let writes = self.aws.writes_by(AFTERCARE);
+        writes.iter().map(|call| call.operation).collect()
+    }
+
+    pub fn ledger_writes(&self) -> usize {
+        self.store.writes.get()
+    }
+
+    pub fn policy_versions(&self, name: &str) -> Vec<u64> {
+        Vec::from_iter(self.aws.state().policies[name].versions.keys().copied())
+    }
+
+    pub fn default_version(&self, document: &str) -> u64 {
+        self.aws.state().documents[document].default_version
+    }
+
+    /// The routes that a stage's callers get.
+    pub fn served(&self, api: &str, stage: &str) -> Vec<String> {
+        let state = self.aws.state();
+        let routes = state.apis[api].served(stage).unwrap().routes();
+        routes.into_keys().collect()
+    }
+}

@@ -1,0 +1,100 @@
+//! Each kind's everyday failure, for the promises that hold for every kind.
+
+use aftercare_core::{Outcome, Status};
+use aftercare_tests::{API, Function, IOT, SSM, World, wait};
+
+pub(crate) const KINDS: [&str; 3] = [IOT, SSM, API];
+
+/// An opted-in resource that needs a repair. The events that say so are not delivered yet.
+pub(crate) struct Broken {
+    pub(crate) world: World,
+    pub(crate) kind: &'static str,
+    pub(crate) name: String,
+}
+
+impl Broken {
+    pub(crate) async fn new(kind: &'static str) -> Self {
+        let (world, mut name) = (World::default(), "fleet".to_owned());
+        let user = &world.user;
+        match kind {
+            IOT => user.create_policy(&name, 5).await,
+            SSM => {
+                user.create_document(&name, "Command").await;
+                user.scope_document(&name, "repair").await;
+                assert!(user.update_document(&name, 2).await);
+            }
+            _ => {
+                let api = user.import_api(None).await;
+                name = format!("{api}/prod");
+                user.deploy(&api, "prod").await;
+                user.scope_api(&name, "repair").await;
+                wait(600).await;
+                user.put_api(&api, "/v2", None).await;
+            }
+        }
+        wait(5).await;
+        Self { world, kind, name }
+    }
+
+    pub(crate) fn function(&self) -> &Function {
+        &self.world[self.kind]
+    }
+
+    pub(crate) async fn tag(&self, value: &str) {
+        let (user, name) = (&self.world.user, &self.name);
+        match self.kind {
+            IOT => user.tag_policy(name, "aftercare", value).await,
+            SSM => user.scope_document(name, value).await,
+            _ => user.scope_api(name, value).await,
+        }
+    }
+
+    pub(crate) fn set_list(&self, list: &str, globs: &str) {
+        let kind = self.kind.to_uppercase().replace('-', "_");
+        self.function()
+            .set(&format!("AFTERCARE_{kind}_{list}"), globs);
+    }
+
+    /// The writes of one repair.
+    pub(crate) fn cure(&self) -> &'static [&'static str] {
+        match self.kind {
+            IOT => &["DeletePolicyVersion"],
+            SSM => &["UpdateDocumentDefaultVersion"],
+            _ => &["CreateDeployment", "UpdateStage"],
+        }
+    }
+
+    pub(crate) fn is_repaired(&self) -> bool {
+        match (self.kind, self.name.split_once('/')) {
+            (_, Some((api, stage))) => self.world.served(api, stage) == ["GET /v2"],
+            (IOT, _) => self.world.policy_versions(&self.name) == [2, 3, 4, 5],
+            _ => self.world.default_version(&self.name) == 2,
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_repaired_once(&self) {
+        assert_eq!(self.world.writes(), self.cure());
+        assert!(self.is_repaired(), "{}", self.kind);
+    }
+
+    /// The statuses of the outcomes about the broken resource.
+    pub(crate) fn statuses(&self, outcomes: &[Outcome]) -> Vec<Status> {
+        let ours = outcomes
+            .iter()
+            .filter(|o| o.resource.as_ref() == Some(&self.name));
+        ours.map(|outcome| outcome.status).collect()
+    }
+
+    pub(crate) fn published(&self) -> Vec<Status> {
+        self.statuses(&self.function().take_published())
+    }
+
+    /// Events and their resume messages, a sweep, and a manual repair.
+    pub(crate) async fn try_every_path(&self) {
+        self.world.settle().await;
+        self.function().sweep().await;
+        self.function().repair(&self.name, &[]).await;
+        self.world.settle().await;
+    }
+}

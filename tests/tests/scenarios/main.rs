@@ -1,0 +1,16 @@
+//! What Aftercare promises, played in the sandbox through the functions' real entry.
+
+// Helpers outside `#[test]` functions should fail a test as loudly as the test would.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod broken;
+mod faults;
+mod inputs;
+mod iot_policy;
+mod outcomes;
+mod rest_api;
+mod scope;
+mod ssm_document;
+mod sweeps;
+
+const NOTHING: [&str; 0] = [];

@@ -1,0 +1,172 @@
+//! What stops a write, for every kind and on every path.
+
+use aftercare_core::ledger::Pause;
+use aftercare_core::{Order, Status};
+use aftercare_sandbox::Fault;
+use aftercare_tests::{API, IOT, SSM, said};
+
+use crate::NOTHING;
+use crate::broken::{Broken, KINDS};
+
+#[tokio::test(start_paused = true)]
+async fn a_dry_run_reports_and_writes_nothing() {
+    for kind in KINDS {
+        let broken = Broken::new(kind).await;
+        broken.function().set("AFTERCARE_DRY_RUN", "true");
+        broken.try_every_path().await;
+        assert_eq!(broken.world.writes(), NOTHING);
+        assert_eq!(broken.published(), [Status::WouldRepair], "{kind}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn off_is_silent_and_no_manual_repair_lifts_it() {
+    for kind in KINDS {
+        let (tagged, listed) = (Broken::new(kind).await, Broken::new(kind).await);
+        tagged.tag("OFF").await;
+        listed.set_list("IGNORE", "fl*, shop/prod");
+        for broken in [tagged, listed] {
+            broken.try_every_path().await;
+            assert_eq!(broken.world.writes(), NOTHING);
+            assert_eq!(broken.published(), [], "{kind}");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pause_stops_every_path_until_it_is_lifted() {
+    for kind in KINDS {
+        let broken = Broken::new(kind).await;
+        let pause = Pause {
+            kind: Some(kind.into()),
+            resource: None,
+            since: broken.world.aws.now(),
+            by: "operator".into(),
+        };
+        broken.world.ledger.pause(&pause).await.unwrap();
+        broken.try_every_path().await;
+        assert_eq!(broken.world.writes(), NOTHING);
+
+        broken.world.ledger.resume(&pause).await.unwrap();
+        broken.function().sweep().await;
+        broken.assert_repaired_once();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_event_from_another_account_or_region_changes_nothing() {
+    for kind in KINDS {
+        for (field, value) in [("account", "444455556666"), ("region", "eu-west-1")] {
+            let Broken { world, .. } = Broken::new(kind).await;
+            let mut events = world.aws.take_events();
+            events
+                .iter_mut()
+                .for_each(|event| event[field] = value.into());
+            let direct = world[kind].outcomes(events.last().unwrap().clone()).await;
+            assert_eq!(said(&direct), ["skipped foreign-event"]);
+            world.send(events);
+            world.settle().await;
+            assert_eq!((world.writes().len(), world.ledger_writes()), (0, 0));
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tag_wins_over_the_repair_list_and_a_misspelt_one_says_why_it_only_reports() {
+    for kind in KINDS {
+        let broken = Broken::new(kind).await;
+        broken.set_list("REPAIR", "*,*/*");
+        broken.tag("repiar").await;
+        broken.world.settle().await;
+        assert_eq!(broken.world.writes(), NOTHING);
+        let published = broken.function().take_published();
+        assert_eq!(broken.statuses(&published), [Status::WouldRepair]);
+        assert!(published[0].summary.contains("repiar"), "{published:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn naming_a_resource_opts_it_in_but_all_does_not() {
+    for kind in KINDS {
+        let broken = Broken::new(kind).await;
+        broken.tag("report").await;
+        broken.world.settle().await;
+        let all = Order {
+            unnamed: true,
+            ..Order::default()
+        };
+        broken.function().engine().repair(&broken.name, &all).await;
+        assert_eq!(broken.world.writes(), NOTHING);
+
+        broken.function().repair(&broken.name, &[]).await;
+        broken.assert_repaired_once();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn opting_in_is_retroactive_only_for_pruning() {
+    for (kind, before) in [IOT, SSM, API]
+        .into_iter()
+        .flat_map(|k| [(k, "report"), (k, "off")])
+    {
+        let broken = Broken::new(kind).await;
+        broken.tag(before).await;
+        broken.world.settle().await;
+        broken.tag("repair").await;
+        broken.world.repeat_events();
+        broken.world.settle().await;
+        broken.function().sweep().await;
+        assert_eq!(broken.is_repaired(), kind == IOT, "{kind} {before}");
+
+        broken.function().repair(&broken.name, &[]).await;
+        broken.assert_repaired_once();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn nothing_is_written_while_the_tags_cannot_be_read() {
+    let Broken { world, .. } = Broken::new(IOT).await;
+    world.fail("ListTagsForResource", Fault::Deny);
+    world.settle().await;
+    assert_eq!(world.writes(), NOTHING);
+    assert_eq!(said(&world[IOT].take_published()), ["failed aws-error"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_check_or_a_preview_writes_nothing_not_even_to_the_ledger() {
+    for kind in KINDS {
+        let broken = Broken::new(kind).await;
+        let (function, world) = (broken.function(), &broken.world);
+        let preview = Order {
+            preview: true,
+            ..Order::default()
+        };
+        let previewed = function.engine().repair(&broken.name, &preview).await;
+        assert_eq!(broken.statuses(&previewed), [Status::WouldRepair]);
+        let checked = broken.statuses(&function.check(&broken.name).await);
+        assert!(
+            matches!(checked[..], [Status::WouldRepair | Status::Attention]),
+            "{checked:?}"
+        );
+        assert_eq!((world.writes().len(), world.ledger_writes()), (0, 0));
+        assert_eq!(function.take_published(), []);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_plan_that_changed_after_it_was_approved_is_not_carried_out() {
+    let Broken { world, name, .. } = Broken::new(SSM).await;
+    let preview = Order {
+        preview: true,
+        ..Order::default()
+    };
+    let shown = world[SSM].engine().repair(&name, &preview).await;
+    assert!(world.user.update_document(&name, 3).await);
+    let order = Order {
+        approved: Some(shown[0].plan().to_vec()),
+        ..Order::default()
+    };
+    let outcomes = world[SSM].engine().repair(&name, &order).await;
+    assert_eq!(said(&outcomes), ["attention plan-changed"]);
+    assert_eq!(world.writes(), NOTHING);
+}
