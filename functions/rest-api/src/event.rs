@@ -147,6 +147,11 @@ fn facts(call: &Call, tagged_stage: Option<&str>, meaning: &dyn Fn(&str) -> Stri
             .map(|stage| Fact::StageMoved { stage: name(stage) })
     };
     match call.name.as_str() {
+        // A masked policy is unknown, so such an event is no baseline for a later import.
+        "CreateRestApi" | "ImportRestApi" if call.masks("/responseElements/policy") => {
+            let policy = shown("/requestParameters/createRestApiInput/policy");
+            Vec::from_iter(policy.is_some().then_some(Fact::Created { policy }))
+        }
         "CreateRestApi" => {
             let policy = shown("/responseElements/policy");
             let policy = policy.or_else(|| shown("/requestParameters/createRestApiInput/policy"));

@@ -419,3 +419,21 @@ async fn undo_refuses_once_the_stage_has_moved_on() {
     );
     shop.assert_serves("/v2");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_first_import_whose_event_masks_the_policy_is_no_baseline() {
+    let world = World::default();
+    world[API].set("AFTERCARE_REST_API_REPAIR", "*/prod");
+    world.aws.set_quirks(Quirks {
+        import_policy: ImportPolicy::Masked,
+        ..Quirks::default()
+    });
+    let api = world.user.import_api(Some(1)).await;
+    world.user.deploy(&api, "prod").await;
+    wait(5).await;
+    world.user.put_api(&api, "/v2", None).await;
+    world.settle().await;
+    assert_eq!(world.writes(), NOTHING);
+    let published = said(&world[API].take_published());
+    assert_eq!(published, ["attention no-baseline"]);
+}
