@@ -80,7 +80,8 @@ def test_a_dry_run_or_off_writes_nothing_on_any_path(aws, make, tag, settings):
 
     assert not resource.is_sound()
     expected = "would-repair" if settings else "skipped"
-    assert statuses(function.repair(resource.name)) == {expected}
+    outcomes = function.repair(resource.name)
+    assert [o["status"] for o in outcomes if o["resource"] == resource.name] == [expected]
 
 
 def test_the_ignore_list_overrules_the_tag(aws, make):
