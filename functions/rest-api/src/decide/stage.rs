@@ -100,20 +100,19 @@ impl Rules<'_> {
             )
         };
         let (reason, summary) = match standing {
-            Standing::Behind => (
-                "stage-behind",
-                "The stage's deployment was older than the API's last change.",
-            ),
+            Standing::Behind => ("stage-behind", "fell behind its API's last change."),
             Standing::Drifted => (
                 "routes-differ",
-                "The stage's routes differed from the API's, and no event says why.",
+                "has other routes than its API, and no event says why.",
             ),
             Standing::Unclear => (
                 "cannot-compare",
-                "The stage was deployed within a second of the last change, and AWS gives no summary to compare.",
+                "was deployed within a second of the last change, and AWS gives no summary to compare.",
             ),
-            Standing::Current => ("requested", "A deployment was asked for."),
+            Standing::Current => ("requested", "was named for a deployment."),
         };
+        // The outcome's resource has only the API's id.
+        let summary = format!("Stage {} of {:?} {summary}", self.stage.name, self.api.name);
         if standing != Standing::Behind && !context.is_manual(resource) {
             return self
                 .finding
