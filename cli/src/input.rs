@@ -1,17 +1,71 @@
 //! Text as people really save it.
 
 use std::collections::HashSet;
-use std::io::Read;
+use std::fs::File;
+use std::io::{Read, stdin};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+
+const MOST_BYTES: u64 = 1_000_000_000;
+
+pub(crate) fn name_of(file: &Path) -> String {
+    if file == "-" {
+        "standard input".into()
+    } else {
+        format!("{file:?}")
+    }
+}
+
+/// The text of a file or of standard input, unpacked if it is gzipped.
+pub(crate) fn read_file(file: &Path) -> Result<String> {
+    let name = name_of(file);
+    let mut source: Box<dyn Read> = if file == "-" {
+        Box::new(stdin())
+    } else {
+        Box::new(File::open(file).with_context(|| format!("{name} cannot be opened"))?)
+    };
+    let mut magic = Vec::new();
+    (&mut source)
+        .take(2)
+        .read_to_end(&mut magic)
+        .with_context(|| format!("{name} cannot be read"))?;
+    let source = magic.chain(source);
+    match magic[..] {
+        [0x1f, 0x8b] => read_text(MultiGzDecoder::new(source), &name),
+        _ => read_text(source, &name),
+    }
+}
+
+/// Skips the warning lines that a tool prints before its JSON.
+pub(crate) fn from_first_json(text: &str) -> &str {
+    let starts_json = |rest: &str| {
+        let rest = rest.trim_start();
+        // `[WARN]` is no array.
+        let in_array = rest.strip_prefix('[').map(str::trim_start);
+        rest.starts_with('{') || in_array.is_some_and(|rest| rest.starts_with(['{', '"', ']']))
+    };
+    let mut starts = [0]
+        .into_iter()
+        .chain(text.match_indices('\n').map(|(at, _)| at + 1));
+    starts
+        .find(|&at| starts_json(&text[at..]))
+        .map_or("", |at| &text[at..])
+}
 
 /// Reads UTF-8 or UTF-16, with or without a byte order mark.
-pub(crate) fn read_text(mut source: impl Read, name: &str) -> Result<String> {
+fn read_text(source: impl Read, name: &str) -> Result<String> {
     let mut bytes = Vec::new();
     source
+        .take(MOST_BYTES + 1)
         .read_to_end(&mut bytes)
         .with_context(|| format!("{name} cannot be read"))?;
+    ensure!(
+        bytes.len() as u64 <= MOST_BYTES,
+        "{name} is over 1 GB once unpacked; split it"
+    );
     // Everything we read begins with an ASCII character, so a zero byte gives UTF-16 away.
     let missing_mark: &[u8] = match bytes[..] {
         [1..0x80, 0, ..] => b"\xff\xfe",

@@ -1,6 +1,6 @@
 //! The kinds that the CLI knows.
 
-use aftercare_core::{About, Engine, Environment, Kind, Reconciler, Settings};
+use aftercare_core::{About, Call, Engine, Environment, Kind, Reconciler, Settings};
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
@@ -14,6 +14,7 @@ pub(crate) const KINDS: &[AnyKind] = &[
 #[derive(Clone, Copy)]
 pub(crate) struct AnyKind {
     pub(crate) about: &'static About,
+    pub(crate) relies_on: fn(&Call) -> &'static [&'static str],
     pub(crate) engine: fn(&Environment, Settings) -> Box<dyn Reconciler>,
 }
 
@@ -21,6 +22,7 @@ impl AnyKind {
     pub(crate) const fn of<K: Kind>() -> Self {
         Self {
             about: K::ABOUT,
+            relies_on: K::relies_on,
             engine: |environment, settings| Box::new(Engine::<K>::new(environment, settings)),
         }
     }

@@ -3,10 +3,12 @@
 mod approval;
 mod commands;
 mod demo;
+mod doctor;
 mod input;
 mod kinds;
 mod outbox;
 mod output;
+mod replay;
 mod session;
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,10 @@ use std::rc::Rc;
 
 use aftercare_core::aws::{self, During};
 use aftercare_core::ledger::{DynamoDb, Ledger, Sqlite};
-use aftercare_core::{Clock, Delivery, Environment, Place, Reconciler, Settings, variable};
+use aftercare_core::{
+    Clock, Delivery, Environment, Outcome, Place, Reconciler, Settings, Trigger, TriggerType,
+    variable,
+};
 use anyhow::{Context, Result, bail, ensure};
 use aws_config::profile::ProfileFileCredentialsProvider;
 use aws_config::provider_config::ProviderConfig;
@@ -30,7 +33,9 @@ pub(crate) enum Home {
 
 #[derive(Clone)]
 pub(crate) struct Session {
-    aws: SdkConfig,
+    pub(crate) aws: SdkConfig,
+    /// The ARN of whoever runs the command.
+    pub(crate) actor: String,
     home: Rc<Home>,
     variables: Variables,
     pub(crate) ledger: Ledger,
@@ -45,9 +50,12 @@ impl Session {
         }
         let table = table_name()?;
         let aws = configure(globals).await;
-        let place = Place {
-            region: region(&aws)?,
-            account: account(&aws).await?,
+        let region = region(&aws)?;
+        let (account, actor) = identity(&aws).await?;
+        let place = Place { account, region };
+        let signed = |session| Self {
+            actor: actor.clone(),
+            ..session
         };
         if !globals.local {
             let store = DynamoDb::new(&aws, &table);
@@ -55,7 +63,7 @@ impl Session {
             if exists.or_else(|error| {
                 bail!("{error}; get access to it, or pass --local to do without it")
             })? {
-                return Self::open(aws, place, Home::Table(Rc::new(store)), variable);
+                return Self::open(aws, place, Home::Table(Rc::new(store)), variable).map(signed);
             }
         }
         let path = local_path()?;
@@ -66,7 +74,7 @@ impl Session {
         };
         output::note(&format!("{why}Using the local ledger, {}.", path.display()));
         let lasting = globals.local || output::is_attended();
-        Self::open(aws, place, Home::File { path, lasting }, variable)
+        Self::open(aws, place, Home::File { path, lasting }, variable).map(signed)
     }
 
     /// A session for reading, which creates no file.
@@ -94,11 +102,28 @@ impl Session {
         Ok(Self {
             clock: Clock::of(&aws),
             aws,
+            actor: String::new(),
             home: Rc::new(home),
             variables,
             ledger,
             outbox: Rc::new(CliOutbox::new(delivery)),
         })
+    }
+
+    pub(crate) fn has_table(&self) -> bool {
+        matches!(*self.home, Home::Table(_))
+    }
+
+    /// The start of an outcome that the CLI makes itself. With no kind, its kind is `all`.
+    pub(crate) fn outcome(&self, kind: Option<&str>, resource: Option<&str>) -> Outcome {
+        let trigger = Trigger::of(TriggerType::Manual);
+        Outcome::new(
+            self.ledger.place(),
+            kind.unwrap_or("all"),
+            resource,
+            trigger,
+            self.clock.now(),
+        )
     }
 
     pub(crate) fn may_write(&self) -> Result<()> {
@@ -186,7 +211,8 @@ fn region(aws: &SdkConfig) -> Result<String> {
     Ok(region)
 }
 
-async fn account(aws: &SdkConfig) -> Result<String> {
+/// The account, and the caller's ARN.
+async fn identity(aws: &SdkConfig) -> Result<(String, String)> {
     let identity = aws_sdk_sts::Client::new(aws)
         .get_caller_identity()
         .send()
@@ -196,9 +222,12 @@ async fn account(aws: &SdkConfig) -> Result<String> {
         Err(error) => (error.raw_response().is_some(), root_cause(error)),
     };
     match identity.during("GetCallerIdentity") {
-        Ok(identity) => Ok(identity
-            .account
-            .ok_or_else(|| aws::lacks("GetCallerIdentity", "account"))?),
+        Ok(identity) => {
+            let account = identity
+                .account
+                .ok_or_else(|| aws::lacks("GetCallerIdentity", "account"))?;
+            Ok((account, identity.arn.unwrap_or_default()))
+        }
         Err(error) if answered => bail!("{error}; sign in again, or choose another --profile"),
         Err(_) if has_credentials(aws).await => {
             bail!(

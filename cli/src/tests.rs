@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use aftercare_core::{Order, Outcome, Place, Status};
+use aftercare_core::{Call, Order, Outcome, Place, Status};
 use aftercare_sandbox::{ACCOUNT, Fault, REGION, Sandbox};
 use jiff::Timestamp;
 use tempfile::TempDir;
 
 use crate::approval::{Consent, Target, carry_out};
 use crate::commands::history::copies;
+use crate::commands::pause::Reach;
 use crate::commands::{check, history};
 use crate::kinds::{AnyKind, KINDS};
 use crate::session::{Home, Session};
@@ -316,4 +317,57 @@ async fn the_history_of_a_deleted_api_includes_its_stages_and_nothing_else() {
         .filter_map(|outcome| outcome.resource)
         .collect();
     assert_eq!(resources, ["a1b2c3d4e5", "a1b2c3d4e5/prod"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pause_stops_even_a_manual_repair_until_that_very_pause_is_lifted() {
+    let account = Account::new().await;
+    let session = account.session().for_writing().unwrap();
+    let reach = |kind, name: Option<&str>| Reach {
+        kind,
+        name: name.map(Into::into),
+    };
+    let misspelt = reach(Some(iot()), Some("flete")).pause(&session).await;
+    assert!(misspelt.unwrap_err().to_string().contains("flete"));
+
+    reach(Some(iot()), Some("fleet"))
+        .pause(&session)
+        .await
+        .unwrap();
+    let wider = reach(None, None).resume(&session).await.unwrap();
+    assert_eq!(statuses(&wider), [Status::Skipped, Status::Attention]);
+    assert_eq!(
+        statuses(&account.repair(UNASKED).await),
+        [Status::WouldRepair]
+    );
+
+    reach(Some(iot()), Some("fleet"))
+        .resume(&session)
+        .await
+        .unwrap();
+    assert_eq!(statuses(&account.repair(YES).await), [Status::Repaired]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replay_gives_the_settled_verdict_and_writes_nothing() {
+    let account = Account::new().await;
+    let iot_client = aws_sdk_iot::Client::new(&account.sandbox.config("pipeline"));
+    let sixth = iot_client.create_policy_version().policy_name("fleet");
+    sixth.policy_document(document(6)).send().await.unwrap_err();
+    let events = account.sandbox.take_events().into_iter();
+    let calls: Vec<_> = events.map(|event| Call::parse(event).unwrap()).collect();
+
+    let session = account.session().for_writing().unwrap();
+    let engine = session.engine(iot()).await.unwrap();
+    let mut outcomes = engine.replay(&calls).await;
+    outcomes.retain(|outcome| outcome.status != Status::Skipped);
+    assert_eq!(
+        statuses(&outcomes),
+        [Status::WouldRepair, Status::Attention]
+    );
+    assert_eq!(
+        statuses(&engine.check("fleet").await),
+        [Status::WouldRepair]
+    );
+    assert!(account.sandbox.writes_by("operator").is_empty());
 }

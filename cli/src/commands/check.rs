@@ -2,7 +2,7 @@
 
 use std::io::stdin;
 
-use aftercare_core::{Outcome, Reconciler, Status, Trigger, TriggerType};
+use aftercare_core::{Outcome, Reconciler, Status};
 use anyhow::Result;
 use clap::Args;
 use futures_util::{StreamExt, stream};
@@ -55,9 +55,7 @@ pub(crate) async fn survey(session: &Session, kinds: &[AnyKind]) -> Result<Outco
             Ok(names) => outcomes.extend(check(&*engine, &names).await),
             // Being denied one service should not hide the others.
             Err(error) => {
-                let (place, trigger) = (session.ledger.place(), Trigger::of(TriggerType::Manual));
-                let outcome =
-                    Outcome::new(place, kind.about.name, None, trigger, session.clock.now());
+                let outcome = session.outcome(Some(kind.about.name), None);
                 outcomes.push(outcome.says(Status::Failed, "aws-error", error.to_string()));
             }
         }

@@ -3,8 +3,11 @@
 pub(crate) mod check;
 mod completions;
 mod demo;
+mod doctor;
 pub(crate) mod history;
+pub(crate) mod pause;
 mod repair;
+mod replay;
 mod undo;
 
 use anyhow::Result;
@@ -58,6 +61,14 @@ enum Command {
     Repair(repair::Repair),
     History(history::History),
     Undo(undo::Undo),
+    /// Stop repairs at once, until `resume`
+    #[command(after_help = pause::EXAMPLES)]
+    Pause(pause::Reach),
+    /// Lift a pause
+    #[command(after_help = pause::EXAMPLES)]
+    Resume(pause::Reach),
+    Replay(replay::Replay),
+    Doctor(doctor::Doctor),
     Completions(completions::Completions),
 }
 
@@ -70,6 +81,10 @@ impl Cli {
             Command::Repair(command) => command.run(globals).await,
             Command::History(command) => command.run(globals).await,
             Command::Undo(command) => command.run(globals).await,
+            Command::Pause(reach) => reach.run(globals, true).await,
+            Command::Resume(reach) => reach.run(globals, false).await,
+            Command::Replay(command) => command.run(globals).await,
+            Command::Doctor(command) => command.run(globals).await,
             Command::Completions(command) => command.run(),
         }
     }

@@ -49,7 +49,7 @@ pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
 }
 
 /// One harmless line for each row, in aligned columns. No cell is cut, so names can be copied.
-pub(super) fn align(rows: impl Iterator<Item = Vec<String>>) -> Vec<String> {
+pub(crate) fn align(rows: impl Iterator<Item = Vec<String>>) -> Vec<String> {
     let mut table = Table::new();
     table.load_style(NOTHING).force_no_tty();
     table.add_rows(rows.map(|row| row.iter().map(|cell| plain(cell)).collect::<Vec<_>>()));

@@ -10,7 +10,7 @@ use aftercare_core::text::plain;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-pub(crate) use layout::{BAD, BOLD, DIM, GOOD, count, paint, status_style, width, wrap};
+pub(crate) use layout::{BAD, BOLD, DIM, GOOD, align, count, paint, status_style, width, wrap};
 pub(crate) use outcomes::Outcomes;
 pub(crate) use progress::Progress;
 

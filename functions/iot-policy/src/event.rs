@@ -28,6 +28,21 @@ impl aftercare_core::Fact for Fact {
     }
 }
 
+pub(crate) fn relies_on(call: &Call) -> &'static [&'static str] {
+    match call.name.as_str() {
+        "CreatePolicyVersion" => &[
+            "/requestParameters/policyName",
+            "/requestParameters/policyDocument",
+            "/responseElements/policyVersionId",
+            "/responseElements/isDefaultVersion",
+        ],
+        _ => &[
+            "/requestParameters/policyName",
+            "/requestParameters/policyVersionId",
+        ],
+    }
+}
+
 pub(crate) fn read(call: &Call) -> Reading<Fact> {
     let name = call.text("/requestParameters/policyName");
     match call.error() {

@@ -36,6 +36,10 @@ impl Kind for IotPolicy {
         event::read(call)
     }
 
+    fn relies_on(call: &Call) -> &'static [&'static str] {
+        event::relies_on(call)
+    }
+
     async fn resolve(&self, name: &str, place: &Place) -> Result<String> {
         aws::policy_name(name, place)
     }

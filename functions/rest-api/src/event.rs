@@ -85,13 +85,38 @@ impl aftercare_core::Fact for Fact {
     }
 }
 
+pub(crate) fn relies_on(call: &Call) -> &'static [&'static str] {
+    const ID: &str = "/requestParameters/restApiId";
+    match call.name.as_str() {
+        _ if is_http_api(call) => &[],
+        "CreateRestApi" => &["/responseElements/id"],
+        "ImportRestApi" => &["/responseElements/id", "/responseElements/policy"],
+        "PutRestApi" => &[ID, "/requestParameters/mode", "/responseElements/policy"],
+        "UpdateRestApi" => &[ID, "/requestParameters/updateRestApiInput/patchOperations"],
+        "CreateDeployment" => &[ID, "/requestParameters/createDeploymentInput"],
+        "CreateStage" => &[ID, "/requestParameters/createStageInput/stageName"],
+        "UpdateStage" => &[
+            ID,
+            "/requestParameters/stageName",
+            "/requestParameters/updateStageInput/patchOperations",
+        ],
+        "TagResource" | "UntagResource" => &["/requestParameters/resourceArn"],
+        _ => &[ID],
+    }
+}
+
+/// API Gateway v2 has the same source, and many of the same call names.
+fn is_http_api(call: &Call) -> bool {
+    call.field("/requestParameters/apiId").is_some()
+}
+
 pub(crate) fn read(call: &Call, place: &Place) -> Reading<Fact> {
     let arn = call.text("/requestParameters/resourceArn");
     let tagged = arn.map(|arn| arn.replace("%2F", "/").replace("%2f", "/"));
     let tagged = tagged
         .as_deref()
         .map(|arn| arn.split_once("/restapis/").map(|(_, path)| path));
-    if tagged == Some(None) || call.field("/requestParameters/apiId").is_some() {
+    if tagged == Some(None) || is_http_api(call) {
         return Reading::Skip("not-watched", "The call is not about a REST API.".into());
     }
     let (tagged_api, tagged_stage) = match tagged

@@ -46,6 +46,10 @@ impl Kind for RestApi {
         event::read(call, place)
     }
 
+    fn relies_on(call: &Call) -> &'static [&'static str] {
+        event::relies_on(call)
+    }
+
     async fn resolve(&self, name: &str, place: &Place) -> Result<String> {
         self.0.resolve(name, place).await
     }

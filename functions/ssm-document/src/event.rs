@@ -30,6 +30,16 @@ impl aftercare_core::Fact for Fact {
     }
 }
 
+pub(crate) fn relies_on(call: &Call) -> &'static [&'static str] {
+    match call.name.as_str() {
+        "UpdateDocument" => &[
+            "/requestParameters/name",
+            "/responseElements/documentDescription/documentVersion",
+        ],
+        _ => &["/requestParameters/name"],
+    }
+}
+
 pub(crate) fn read(call: &Call, place: &Place) -> Reading<Fact> {
     let described =
         |field: &str| call.text(&format!("/responseElements/documentDescription/{field}"));

@@ -36,6 +36,10 @@ impl Kind for SsmDocument {
         event::read(call, place)
     }
 
+    fn relies_on(call: &Call) -> &'static [&'static str] {
+        event::relies_on(call)
+    }
+
     async fn resolve(&self, name: &str, place: &Place) -> Result<String> {
         aws::document_name(name, place)
     }

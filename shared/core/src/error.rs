@@ -43,7 +43,7 @@ impl Error {
         !matches!(self, Self::Aws { refused: false, .. })
     }
 
-    pub(crate) fn reason(&self) -> &'static str {
+    pub fn reason(&self) -> &'static str {
         match self {
             Self::Aws { .. } | Self::Outdated(_) => "aws-error",
             Self::Ledger(_) | Self::Contended => "ledger-error",

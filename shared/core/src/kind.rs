@@ -24,6 +24,10 @@ pub struct About {
 }
 
 impl About {
+    pub fn watches(&self, call: &Call) -> bool {
+        call.source == self.event_source && self.calls.contains(&call.name.as_str())
+    }
+
     pub fn check_overrides(&self, overrides: &[String]) -> Result<()> {
         match overrides
             .iter()
@@ -57,6 +61,9 @@ pub trait Kind: Sized + 'static {
 
     /// What one of the watched calls tells us.
     fn read(call: &Call, place: &Place) -> Reading<Self::Fact>;
+
+    /// The fields that [`Kind::read`] looks for in such a call, as JSON pointers, for `replay`.
+    fn relies_on(call: &Call) -> &'static [&'static str];
 
     /// The canonical form of a name, id or ARN. A part of a resource is `RESOURCE/PART`.
     async fn resolve(&self, name: &str, place: &Place) -> Result<String>;

@@ -9,8 +9,15 @@ use crate::outcome::outcome_id;
 use crate::{Call, Kind, Next, Note, Outcome, Reading, Result, Status, Trigger};
 
 impl<K: Kind> Engine<K> {
-    pub(super) async fn take_events(&self, calls: &[Call]) -> Vec<(Vec<usize>, Vec<Outcome>)> {
-        let arrived = self.clock.now();
+    /// A replay writes nothing, and decides as if the settle time were over.
+    pub(super) async fn take_events(
+        &self,
+        calls: &[Call],
+        is_replay: bool,
+    ) -> Vec<(Vec<usize>, Vec<Outcome>)> {
+        let now = self.clock.now();
+        let settled = now.checked_sub(self.settings.settle).ok();
+        let arrived = settled.filter(|_| is_replay).unwrap_or(now);
         let mut answers = Vec::new();
         let mut jobs: BTreeMap<String, (Vec<usize>, Job<K>)> = BTreeMap::new();
         for (position, call) in calls.iter().enumerate() {
@@ -23,6 +30,7 @@ impl<K: Kind> Engine<K> {
                     job.notes
                         .extend(facts.into_iter().map(|fact| Note::new(call, fact, arrived)));
                     job.trigger = trigger;
+                    job.read_only = is_replay;
                     continue;
                 }
                 Reading::Skip(reason, summary) => {
@@ -33,7 +41,7 @@ impl<K: Kind> Engine<K> {
                     let outcome =
                         self.outcome(None, &trigger)
                             .says(Status::Attention, reason, summary);
-                    let reported = self.report_unnamed(call, outcome).await;
+                    let reported = self.report_unnamed(call, outcome, is_replay).await;
                     reported.unwrap_or_else(|error| self.failure(None, &trigger, &error))
                 }
             };
@@ -46,7 +54,7 @@ impl<K: Kind> Engine<K> {
     }
 
     fn read(&self, call: &Call) -> Reading<K::Fact> {
-        if call.source != K::ABOUT.event_source || !K::ABOUT.calls.contains(&call.name.as_str()) {
+        if !K::ABOUT.watches(call) {
             let summary = format!(
                 "{:?} of {:?} is not a watched call.",
                 call.name, call.source
@@ -61,7 +69,12 @@ impl<K: Kind> Engine<K> {
     }
 
     /// No record can hold this finding, so its id comes from the event: a duplicate finds it.
-    async fn report_unnamed(&self, call: &Call, outcome: Outcome) -> Result<Outcome> {
+    async fn report_unnamed(
+        &self,
+        call: &Call,
+        outcome: Outcome,
+        is_replay: bool,
+    ) -> Result<Outcome> {
         let mut hasher = DefaultHasher::new();
         call.id.hash(&mut hasher);
         let text =
@@ -73,7 +86,7 @@ impl<K: Kind> Engine<K> {
             &[],
         ));
         outcome.id = outcome_id(call.time, hasher.finish() as u32);
-        if self.ledger.find_entry(&outcome.id).await?.is_none() {
+        if !is_replay && self.ledger.find_entry(&outcome.id).await?.is_none() {
             self.outbox.publish(&outcome).await?;
             self.ledger.journal(&outcome.clone().into()).await?;
         }

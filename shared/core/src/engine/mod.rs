@@ -74,6 +74,9 @@ pub trait Reconciler {
     /// positions of the calls behind it.
     async fn events(&self, calls: &[Call]) -> Vec<(Vec<usize>, Vec<Outcome>)>;
 
+    /// What [`Reconciler::events`] would come to. Writes nothing, not even to the ledger.
+    async fn replay(&self, calls: &[Call]) -> Vec<Outcome>;
+
     async fn resume(&self, resume: Resume) -> Vec<Outcome>;
 
     /// Sweeps for a while, then hands on through the queue. With no queue it stops at `deadline`.
@@ -142,7 +145,15 @@ impl<K: Kind> Reconciler for Engine<K> {
     }
 
     async fn events(&self, calls: &[Call]) -> Vec<(Vec<usize>, Vec<Outcome>)> {
-        self.take_events(calls).await
+        self.take_events(calls, false).await
+    }
+
+    async fn replay(&self, calls: &[Call]) -> Vec<Outcome> {
+        let groups = self.take_events(calls, true).await;
+        groups
+            .into_iter()
+            .flat_map(|(_, outcomes)| outcomes)
+            .collect()
     }
 
     async fn resume(&self, resume: Resume) -> Vec<Outcome> {

@@ -25,13 +25,26 @@ impl<K: Kind> Run<'_, K> {
         let (engine, job) = (self.engine, self.job);
         let mut due = None;
         let failed = rulings.is_err();
-        let mut found = match rulings {
+        let mut found: Vec<_> = match rulings {
             Ok(rulings) => rulings
                 .into_iter()
                 .map(|ruling| self.outcome(ruling, &mut due))
                 .collect(),
             Err(error) => vec![engine.failure(Some(job.name()), &job.trigger, &error)],
         };
+        // Someone who asked about one part need not hear that the whole is fine, or not ours.
+        let is_quiet = |o: &Outcome| matches!(o.status, Status::Healthy | Status::Skipped);
+        if found
+            .iter()
+            .any(|outcome| outcome.resource.as_ref() == Some(&job.resource))
+        {
+            found.retain(|o| {
+                !is_quiet(o)
+                    || o.resource
+                        .as_ref()
+                        .is_some_and(|r| covers(&job.resource, r))
+            });
+        }
         if job.read_only {
             *outcomes = without_empty_words(found);
             return Ok(());

@@ -91,7 +91,7 @@ impl<K: Kind> Engine<K> {
     }
 
     async fn try_run(&self, job: &Job<K>, outcomes: &mut Vec<Outcome>) -> Result<()> {
-        let desk = Desk::open(&self.ledger, job.name(), &job.notes).await?;
+        let desk = Desk::open(&self.ledger, job.name(), &job.notes, job.read_only).await?;
         if !job.read_only && desk.is_leased_by_another(self.clock.now()) {
             return Err(Error::Contended);
         }

@@ -142,18 +142,19 @@ fn partition(kind: &str) -> String {
 }
 
 impl<'a, K: Kind> Desk<'a, K> {
-    /// Reads the record, and adds `notes` to it first.
+    /// Reads the record and adds `notes`, which are stored at once unless this is `read_only`.
     pub(crate) async fn open(
         ledger: &'a Ledger,
         name: &str,
         notes: &[Note<K::Fact>],
+        read_only: bool,
     ) -> Result<Self> {
         let key = ledger.key(&partition(K::ABOUT.name), name);
         for _ in 0..TRIES {
             let (mut stored, mut expect) = Self::load(ledger, &key).await?;
             let before = stored.notes.clone();
             merge(&mut stored.notes, notes, &stored.work.own_marks);
-            if stored.notes != before {
+            if stored.notes != before && !read_only {
                 if !ledger.write(&key, &stored, expect, None).await? {
                     continue;
                 }

@@ -1,0 +1,128 @@
+//! Is the installation working? Each part is read, then judged by a pure function.
+
+mod function;
+mod read;
+mod trail;
+
+use aftercare_core::{Next, Outcome, Result, Status};
+use futures_util::future::{join, join_all};
+
+use crate::commands::pause::standing;
+use crate::kinds::{AnyKind, KINDS};
+use crate::session::Session;
+
+/// Something that keeps the stack from doing its job, and its fix.
+#[derive(Debug)]
+struct Fault {
+    reason: &'static str,
+    summary: String,
+    fix: Next,
+}
+
+impl Fault {
+    fn new(
+        reason: &'static str,
+        summary: impl Into<String>,
+        fix: &str,
+        command: Option<String>,
+    ) -> Self {
+        let fix = Next {
+            text: fix.into(),
+            command,
+        };
+        Self {
+            reason,
+            summary: summary.into(),
+            fix,
+        }
+    }
+}
+
+pub(crate) async fn examine(session: &Session) -> Vec<Outcome> {
+    let region = &session.ledger.place().region;
+    let functions = join_all(KINDS.iter().map(|&kind| examine_kind(session, kind)));
+    let (trails, functions) = join(read::trails(&session.aws), functions).await;
+
+    let faults = trails.map(|trails| Vec::from_iter(trail::judge(&trails, region)));
+    let mut outcomes = told(
+        session.outcome(None, Some("trail")),
+        faults,
+        "A trail is logging write events.",
+    );
+    let is_installed = functions
+        .iter()
+        .flatten()
+        .any(|outcome| outcome.reason != "not-installed");
+    if !is_installed || !session.has_table() {
+        let fault = if is_installed {
+            let fix = "Set AFTERCARE_TABLE to the stack's TableName. If the table is gone, restore it from a backup.";
+            Fault::new("no-ledger", "The ledger's table was not found.", fix, None)
+        } else {
+            let command = format!("infra/deploy --region {region}");
+            Fault::new(
+                "not-installed",
+                "No function of Aftercare is in this region.",
+                "Install the stack:",
+                Some(command),
+            )
+        };
+        outcomes.extend(told(
+            session.outcome(None, Some("stack")),
+            Ok(vec![fault]),
+            "",
+        ));
+    }
+    if is_installed {
+        outcomes.extend(functions.concat());
+    }
+    match session.ledger.pauses().await {
+        Ok(pauses) => outcomes.extend(pauses.iter().map(|pause| standing(session, pause))),
+        Err(error) => outcomes.extend(told(session.outcome(None, Some("pauses")), Err(error), "")),
+    }
+    outcomes
+}
+
+async fn examine_kind(session: &Session, kind: AnyKind) -> Vec<Outcome> {
+    let name = format!("aftercare-{}", kind.about.name);
+    let outcome = session.outcome(Some(kind.about.name), Some(&name));
+    let Some(installed) = read::function(session, kind.about, &name).await.transpose() else {
+        return vec![outcome.says(
+            Status::Skipped,
+            "not-installed",
+            "This kind is switched off in the stack.",
+        )];
+    };
+    let region = &session.ledger.place().region;
+    let faults =
+        installed.map(|installed| installed.judge(kind.about, region, session.clock.now()));
+    told(
+        outcome,
+        faults,
+        "Its rules, queue and sweeps are working, and repairs are on.",
+    )
+}
+
+fn told(about: Outcome, faults: Result<Vec<Fault>>, in_order: &str) -> Vec<Outcome> {
+    match faults {
+        Ok(faults) if faults.is_empty() => vec![about.says(Status::Healthy, "in-order", in_order)],
+        Ok(faults) => {
+            let outcome = |fault: Fault| {
+                about
+                    .clone()
+                    .says(Status::Attention, fault.reason, fault.summary)
+                    .then(fault.fix)
+            };
+            faults.into_iter().map(outcome).collect()
+        }
+        Err(error) => {
+            let next = Next::advice(
+                "This part could not be checked. docs/permissions.md lists what doctor reads.",
+            );
+            vec![
+                about
+                    .says(Status::Failed, error.reason(), error.to_string())
+                    .then(next),
+            ]
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! What doctor reads. The stack's parts are found by their fixed names.
+
+use aftercare_core::aws::{During, optional};
+use aftercare_core::{About, Result};
+use aws_config::SdkConfig;
+use aws_sdk_sqs::types::QueueAttributeName::{ApproximateNumberOfMessages, QueueArn};
+
+use super::function::{Installed, Mapping, Queue, Rule};
+use super::trail::{Trail, records_writes};
+use crate::session::Session;
+
+const NOT_FOUND: &str = "ResourceNotFound";
+
+/// The trails that cover this region, whether they are at home here, elsewhere or in the organisation.
+pub(super) async fn trails(aws: &SdkConfig) -> Result<Vec<Trail>> {
+    let client = aws_sdk_cloudtrail::Client::new(aws);
+    let listed = client
+        .describe_trails()
+        .include_shadow_trails(true)
+        .send()
+        .await;
+    let (mut trails, mut unread) = (Vec::new(), None);
+    for trail in listed.during("DescribeTrails")?.trail_list() {
+        let arn = trail.trail_arn().unwrap_or_default();
+        let read = async {
+            let status = client
+                .get_trail_status()
+                .name(arn)
+                .send()
+                .await
+                .during("GetTrailStatus")?;
+            let selected = client
+                .get_event_selectors()
+                .trail_name(arn)
+                .send()
+                .await
+                .during("GetEventSelectors")?;
+            Ok(Trail {
+                arn: arn.into(),
+                home_region: trail.home_region().unwrap_or_default().into(),
+                is_logging: status.is_logging == Some(true),
+                records_writes: records_writes(
+                    selected.event_selectors(),
+                    selected.advanced_event_selectors(),
+                ),
+            })
+        };
+        match read.await {
+            Ok(trail) if trail.is_logging && trail.records_writes => return Ok(vec![trail]),
+            Ok(trail) => trails.push(trail),
+            // One trail that we may not read does not matter if another one does the job.
+            Err(error) => unread = Some(error),
+        }
+    }
+    unread.map_or(Ok(trails), Err)
+}
+
+/// `None` if the function does not exist.
+pub(super) async fn function(
+    session: &Session,
+    kind: &About,
+    name: &str,
+) -> Result<Option<Installed>> {
+    let lambda = aws_sdk_lambda::Client::new(&session.aws);
+    let found = lambda
+        .get_function_configuration()
+        .function_name(name)
+        .send()
+        .await;
+    let Some(function) = optional(found.during("GetFunctionConfiguration"), NOT_FOUND)? else {
+        return Ok(None);
+    };
+    let mappings = lambda
+        .list_event_source_mappings()
+        .function_name(name)
+        .send()
+        .await;
+    let mappings = mappings
+        .during("ListEventSourceMappings")?
+        .event_source_mappings;
+    let mappings = mappings.into_iter().flatten().map(|mapping| Mapping {
+        enabled: !mapping
+            .state()
+            .is_some_and(|state| state.starts_with("Disabl")),
+        reports_failures: !mapping.function_response_types().is_empty(),
+        uuid: mapping.uuid.unwrap_or_default(),
+        source: mapping.event_source_arn.unwrap_or_default(),
+    });
+    let sqs = aws_sdk_sqs::Client::new(&session.aws);
+    let events = aws_sdk_eventbridge::Client::new(&session.aws);
+    Ok(Some(Installed {
+        name: name.into(),
+        variables: function
+            .environment
+            .and_then(|environment| environment.variables)
+            .unwrap_or_default(),
+        queue: queue(&sqs, name).await?,
+        dead_letters: queue(&sqs, &format!("{name}-dead-letters")).await?,
+        event_rule: rule(&events, name).await?,
+        sweep_rule: rule(&events, &format!("{name}-sweep")).await?,
+        mappings: mappings.collect(),
+        last_sweep: session
+            .ledger
+            .sweep_status(kind.name)
+            .await?
+            .and_then(|sweep| sweep.finished),
+    }))
+}
+
+async fn queue(sqs: &aws_sdk_sqs::Client, name: &str) -> Result<Option<Queue>> {
+    let found = sqs.get_queue_url().queue_name(name).send().await;
+    // Its error code differs between SQS's two protocols.
+    if found.as_ref().is_err_and(|error| {
+        error
+            .as_service_error()
+            .is_some_and(|e| e.is_queue_does_not_exist())
+    }) {
+        return Ok(None);
+    }
+    let request = sqs
+        .get_queue_attributes()
+        .set_queue_url(found.during("GetQueueUrl")?.queue_url);
+    let request = request
+        .attribute_names(QueueArn)
+        .attribute_names(ApproximateNumberOfMessages);
+    let mut attributes = request
+        .send()
+        .await
+        .during("GetQueueAttributes")?
+        .attributes
+        .unwrap_or_default();
+    Ok(Some(Queue {
+        arn: attributes.remove(&QueueArn).unwrap_or_default(),
+        messages: attributes
+            .get(&ApproximateNumberOfMessages)
+            .and_then(|n| n.parse().ok())
+            .unwrap_or(0),
+    }))
+}
+
+async fn rule(events: &aws_sdk_eventbridge::Client, name: &str) -> Result<Option<Rule>> {
+    let found = events
+        .describe_rule()
+        .name(name)
+        .send()
+        .await
+        .during("DescribeRule");
+    let Some(rule) = optional(found, NOT_FOUND)? else {
+        return Ok(None);
+    };
+    let targets = events
+        .list_targets_by_rule()
+        .rule(name)
+        .send()
+        .await
+        .during("ListTargetsByRule")?
+        .targets;
+    Ok(Some(Rule {
+        enabled: rule
+            .state()
+            .is_some_and(|state| state.as_str().starts_with("ENABLED")),
+        when: rule
+            .event_pattern
+            .filter(|pattern| !pattern.is_empty())
+            .or(rule.schedule_expression)
+            .unwrap_or_default(),
+        targets: targets
+            .into_iter()
+            .flatten()
+            .map(|target| target.arn)
+            .collect(),
+    }))
+}

@@ -1,0 +1,141 @@
+//! CloudTrail calls reach EventBridge only while a trail is logging them.
+
+use aftercare_core::text::quote;
+use aws_sdk_cloudtrail::types::{AdvancedEventSelector, EventSelector, ReadWriteType};
+
+use super::Fault;
+
+pub(super) struct Trail {
+    pub(super) arn: String,
+    pub(super) home_region: String,
+    pub(super) is_logging: bool,
+    pub(super) records_writes: bool,
+}
+
+/// Whether a trail's selectors take in management events that write.
+pub(super) fn records_writes(basic: &[EventSelector], advanced: &[AdvancedEventSelector]) -> bool {
+    let by_basic = basic.iter().any(|selector| {
+        selector.include_management_events != Some(false)
+            && selector.read_write_type != Some(ReadWriteType::ReadOnly)
+    });
+    let by_advanced = advanced.iter().any(|selector| {
+        let has = |field, value: &str| {
+            let mut fields = selector.field_selectors().iter();
+            fields
+                .find(|f| f.field() == field)
+                .map(|f| f.equals().iter().any(|equals| equals == value))
+        };
+        has("eventCategory", "Management") == Some(true) && has("readOnly", "false") != Some(false)
+    });
+    // With no selectors, a trail records every management event.
+    by_basic || by_advanced || (basic.is_empty() && advanced.is_empty())
+}
+
+pub(super) fn judge(trails: &[Trail], region: &str) -> Option<Fault> {
+    if trails
+        .iter()
+        .any(|trail| trail.is_logging && trail.records_writes)
+    {
+        return None;
+    }
+    let consequence = "so no event arrives and only sweeps run";
+    Some(
+        match (
+            trails.iter().find(|trail| trail.records_writes),
+            trails.first(),
+        ) {
+            (Some(stopped), _) => {
+                let (arn, home) = (quote(&stopped.arn), quote(&stopped.home_region));
+                let command = format!("aws cloudtrail start-logging --name {arn} --region {home}");
+                Fault::new(
+                    "trail-stopped",
+                    format!("The trail is not logging, {consequence}."),
+                    "Start it:",
+                    Some(command),
+                )
+            }
+            (None, Some(trail)) => {
+                let summary = format!("No trail records management write events, {consequence}.");
+                let fix = format!("Add them to the event selectors of {}.", trail.arn);
+                Fault::new("trail-omits-writes", summary, &fix, None)
+            }
+            (None, None) => {
+                let command = format!("infra/deploy --region {region} CreateTrail=true");
+                let summary = format!("No trail covers this region, {consequence}.");
+                Fault::new(
+                    "no-trail",
+                    summary,
+                    "Have the stack make one:",
+                    Some(command),
+                )
+            }
+        },
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use aws_sdk_cloudtrail::types::AdvancedFieldSelector;
+
+    use super::*;
+
+    #[test]
+    fn one_trail_must_both_log_and_record_writes() {
+        let reason = |trails: &[(bool, bool)]| {
+            let trail = |&(is_logging, records_writes)| Trail {
+                arn: "t".into(),
+                home_region: "r".into(),
+                is_logging,
+                records_writes,
+            };
+            judge(&trails.iter().map(trail).collect::<Vec<_>>(), "r").map(|fault| fault.reason)
+        };
+        assert_eq!(reason(&[]), Some("no-trail"));
+        assert_eq!(reason(&[(true, false)]), Some("trail-omits-writes"));
+        assert_eq!(
+            reason(&[(true, false), (false, true)]),
+            Some("trail-stopped")
+        );
+        assert_eq!(reason(&[(false, true), (true, true)]), None);
+    }
+
+    #[test]
+    fn selectors_for_reads_or_data_alone_do_not_count() {
+        let basic = |kind, management| {
+            [EventSelector::builder()
+                .read_write_type(kind)
+                .include_management_events(management)
+                .build()]
+        };
+        assert!(records_writes(&basic(ReadWriteType::WriteOnly, true), &[]));
+        assert!(!records_writes(&basic(ReadWriteType::ReadOnly, true), &[]));
+        assert!(!records_writes(&basic(ReadWriteType::All, false), &[]));
+
+        let advanced = |fields: &[(&str, &str)]| {
+            let field = |&(name, value): &(&str, &str)| {
+                AdvancedFieldSelector::builder()
+                    .field(name)
+                    .equals(value)
+                    .build()
+                    .unwrap()
+            };
+            let fields = fields.iter().map(field).collect();
+            [AdvancedEventSelector::builder()
+                .set_field_selectors(Some(fields))
+                .build()
+                .unwrap()]
+        };
+        assert!(records_writes(
+            &[],
+            &advanced(&[("eventCategory", "Management")])
+        ));
+        assert!(!records_writes(
+            &[],
+            &advanced(&[("eventCategory", "Data")])
+        ));
+        assert!(!records_writes(
+            &[],
+            &advanced(&[("eventCategory", "Management"), ("readOnly", "true")])
+        ));
+    }
+}
