@@ -1,5 +1,6 @@
-# Intrinsic functions are in their long form, so any YAML reader can load this file:
-# the tests take the event patterns, the table and the roles from it.
+# Plain CloudFormation with no transform, so it can go out as a StackSet. Intrinsic functions are in
+# their long form, so any YAML reader can load it: the tests take the patterns and the roles from here.
+# A kind is three parameters, one condition and one block of resources.
 AWSTemplateFormatVersion: "2010-09-09"
 Description: Aftercare repairs what a deployment leaves wrong while reporting success.
 
@@ -11,25 +12,157 @@ Parameters:
     Type: String
     Default: ""
     Description: What precedes aftercare-KIND.zip in each key. Change it to deploy new code.
+  Architecture:
+    Type: String
+    Default: x86_64
+    AllowedValues: [x86_64, arm64]
+    Description: The processor that the zips were built for.
   TableName:
     Type: String
     Default: aftercare
     AllowedPattern: "[a-zA-Z0-9_.-]{3,255}"
     Description: The ledger's table. The CLI looks for "aftercare" unless AFTERCARE_TABLE is set.
+  ExistingTable:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Use the table that an earlier install left, instead of making one.
   DryRun:
     Type: String
     Default: "true"
     AllowedValues: ["true", "false"]
     Description: While true, the functions report what they would repair and change nothing.
+  SettleSeconds:
+    Type: String
+    Default: "60"
+    AllowedPattern: "([0-9]{1,3}|1[0-7][0-9]{2}|1800)"
+    ConstraintDescription: must be a whole number from 0 to 1800
+    Description: How long a resource must be quiet before a repair.
   SweepSchedule:
     Type: String
     Default: rate(1 hour)
     AllowedPattern: (rate|cron)\(.+\)
+    ConstraintDescription: must be rate(...) or cron(...)
     Description: How often every resource is checked, in case an event was lost.
+  MissedSweepHours:
+    Type: Number
+    Default: 3
+    MinValue: 1
+    MaxValue: 168
+    Description: Alarm after this many hours with no finished sweep. Keep it above the schedule's interval.
+  EventBusName:
+    Type: String
+    Default: default
+    AllowedPattern: "[a-zA-Z0-9_.-]{1,256}"
+    Description: The existing bus, in this account and region, where outcomes are published.
+  NotificationEmail:
+    Type: String
+    Default: ""
+    AllowedPattern: "([^@ ]+@[^@ ]+)?"
+    ConstraintDescription: must be one email address, or empty
+    Description: An address to subscribe to the topic.
+  LogRetentionDays:
+    Type: Number
+    Default: 90
+    AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653]
+    Description: How long the functions' logs, and the optional trail's, are kept.
+  PermissionsBoundary:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:iam::[a-z0-9]+:policy/.+)?"
+    ConstraintDescription: must be a managed policy's ARN, or empty
+    Description: A permissions boundary for the functions' roles.
+  KmsKeyArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/.+)?"
+    ConstraintDescription: must be a key's ARN, not an alias, or empty
+    Description: Your key for the table, queues, topic, logs and trail. Its policy must admit those services.
+  CreateTrail:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Make a trail of this region's write calls. With no trail at all, no event arrives.
+
+  IotPolicyEnabled:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Install aftercare-iot-policy.
+  IotPolicyRepair:
+    Type: String
+    Default: "*"
+    MaxLength: 1500
+    AllowedPattern: '(?!.*\*\*)[^{}\[]*(\[[^{},\]]+\][^{}\[]*)*'
+    ConstraintDescription: must be comma-separated globs, with no braces, ** or unclosed [
+    Description: Comma-separated globs of IoT policies to repair without a tag.
+  IotPolicyIgnore:
+    Type: String
+    Default: ""
+    MaxLength: 1500
+    AllowedPattern: '(?!.*\*\*)[^{}\[]*(\[[^{},\]]+\][^{}\[]*)*'
+    ConstraintDescription: must be comma-separated globs, with no braces, ** or unclosed [
+    Description: Comma-separated globs of IoT policies to leave alone.
+  IotPolicyKeepVersions:
+    Type: Number
+    Default: 4
+    AllowedValues: [2, 3, 4]
+    Description: How many of a policy's five versions are kept.
+
+  SsmDocumentEnabled:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Install aftercare-ssm-document.
+  SsmDocumentRepair:
+    Type: String
+    Default: ""
+    MaxLength: 1500
+    AllowedPattern: '(?!.*\*\*)[^{}\[]*(\[[^{},\]]+\][^{}\[]*)*'
+    ConstraintDescription: must be comma-separated globs, with no braces, ** or unclosed [
+    Description: Comma-separated globs of SSM documents to repair without a tag.
+  SsmDocumentIgnore:
+    Type: String
+    Default: ""
+    MaxLength: 1500
+    AllowedPattern: '(?!.*\*\*)[^{}\[]*(\[[^{},\]]+\][^{}\[]*)*'
+    ConstraintDescription: must be comma-separated globs, with no braces, ** or unclosed [
+    Description: Comma-separated globs of SSM documents to leave alone.
+
+  RestApiEnabled:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Install aftercare-rest-api.
+  RestApiRepair:
+    Type: String
+    Default: ""
+    MaxLength: 1500
+    AllowedPattern: '(?!.*\*\*)[^{}\[]*(\[[^{},\]]+\][^{}\[]*)*'
+    ConstraintDescription: must be comma-separated globs, with no braces, ** or unclosed [
+    Description: Comma-separated globs of REST APIs and stages to repair without a tag.
+  RestApiIgnore:
+    Type: String
+    Default: ""
+    MaxLength: 1500
+    AllowedPattern: '(?!.*\*\*)[^{}\[]*(\[[^{},\]]+\][^{}\[]*)*'
+    ConstraintDescription: must be comma-separated globs, with no braces, ** or unclosed [
+    Description: Comma-separated globs of REST APIs and stages to leave alone.
+
+Conditions:
+  MakesTable: {"Fn::Equals": [{Ref: ExistingTable}, "false"]}
+  MakesTrail: {"Fn::Equals": [{Ref: CreateTrail}, "true"]}
+  HasBoundary: {"Fn::Not": [{"Fn::Equals": [{Ref: PermissionsBoundary}, ""]}]}
+  HasEmail: {"Fn::Not": [{"Fn::Equals": [{Ref: NotificationEmail}, ""]}]}
+  HasKey: {"Fn::Not": [{"Fn::Equals": [{Ref: KmsKeyArn}, ""]}]}
+  HasIotPolicy: {"Fn::Equals": [{Ref: IotPolicyEnabled}, "true"]}
+  HasSsmDocument: {"Fn::Equals": [{Ref: SsmDocumentEnabled}, "true"]}
+  HasRestApi: {"Fn::Equals": [{Ref: RestApiEnabled}, "true"]}
 
 Resources:
   Ledger:
     Type: AWS::DynamoDB::Table
+    Condition: MakesTable
     # It holds the only copy of what the functions deleted.
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
@@ -44,33 +177,199 @@ Resources:
         - {AttributeName: sk, KeyType: RANGE}
       TimeToLiveSpecification: {AttributeName: expires_at, Enabled: true}
       PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+      SSESpecification:
+        Fn::If: [HasKey, {SSEEnabled: true, SSEType: KMS, KMSMasterKeyId: {Ref: KmsKeyArn}}, {Ref: "AWS::NoValue"}]
+
+  # ---- notifications ----
+
+  Topic:
+    Type: AWS::SNS::Topic
+    Properties:
+      TopicName: aftercare
+      DisplayName: Aftercare
+      # Never alias/aws/sns, under which neither alarms nor rules can publish.
+      KmsMasterKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
+
+  TopicPolicy:
+    Type: AWS::SNS::TopicPolicy
+    Properties:
+      Topics: [{Ref: Topic}]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          # EventBridge supports no condition in a topic's policy.
+          - Sid: Outcomes
+            Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sns:Publish
+            Resource: {Ref: Topic}
+          - Sid: Alarms
+            Effect: Allow
+            Principal: {Service: cloudwatch.amazonaws.com}
+            Action: sns:Publish
+            Resource: {Ref: Topic}
+            Condition:
+              ArnLike:
+                aws:SourceArn:
+                  Fn::Sub: arn:${AWS::Partition}:cloudwatch:${AWS::Region}:${AWS::AccountId}:alarm:aftercare-*
+
+  EmailSubscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasEmail
+    Properties:
+      TopicArn: {Ref: Topic}
+      Protocol: email
+      Endpoint: {Ref: NotificationEmail}
+
+  NotifyRule:
+    Type: AWS::Events::Rule
+    DependsOn: TopicPolicy
+    Properties:
+      Name: aftercare-notify
+      Description: Tells a person of the outcomes that need one.
+      EventBusName: {Ref: EventBusName}
+      EventPattern:
+        account: [{Ref: "AWS::AccountId"}]
+        source: [aftercare]
+        detail-type: [Aftercare Outcome]
+        detail:
+          status: [attention, failed]
+      Targets:
+        - Id: topic
+          Arn: {Ref: Topic}
+          # A transformer escapes nothing, and one quote would lose the message.
+          # The fields of "notice" are never null and need no escaping.
+          InputTransformer:
+            InputPathsMap:
+              headline: $.detail.notice.headline
+              summary: $.detail.notice.summary
+              next: $.detail.notice.next
+              id: $.detail.id
+              account: $.detail.account
+              region: $.detail.region
+            InputTemplate: |-
+              "<headline>"
+              "<summary>"
+              "Next: <next>"
+              "Outcome <id> in account <account>, <region>."
+
+  # Its searches find every kind, so a new kind adds nothing here.
+  Dashboard:
+    Type: AWS::CloudWatch::Dashboard
+    Properties:
+      DashboardName: {"Fn::Sub": "aftercare-${AWS::Region}"} # dashboards are global
+      DashboardBody:
+        Fn::Sub: |
+          {"start": "-P1D", "widgets": [
+            {"type": "metric", "width": 12, "height": 6, "properties": {"title": "Outcomes", "region": "${AWS::Region}",
+              "metrics": [[{"id": "e1", "expression": "SEARCH('{Aftercare,kind,status} MetricName=\"Outcomes\" NOT status=\"healthy\"', 'Sum', 300)"}]]}},
+            {"type": "metric", "width": 12, "height": 6, "properties": {"title": "Finished sweeps", "region": "${AWS::Region}",
+              "metrics": [[{"id": "e1", "expression": "SEARCH('{Aftercare,kind} MetricName=\"Sweeps\"', 'Sum', 300)"}]]}},
+            {"type": "metric", "width": 12, "height": 6, "properties": {"title": "Function errors", "region": "${AWS::Region}",
+              "metrics": [[{"id": "e1", "expression": "SEARCH('{AWS/Lambda,FunctionName} MetricName=\"Errors\" aftercare', 'Sum', 300)"}]]}},
+            {"type": "metric", "width": 12, "height": 6, "properties": {"title": "Longest invocation", "region": "${AWS::Region}",
+              "metrics": [[{"id": "e1", "expression": "SEARCH('{AWS/Lambda,FunctionName} MetricName=\"Duration\" aftercare', 'Maximum', 300)"}]]}},
+            {"type": "metric", "width": 12, "height": 6, "properties": {"title": "Messages waiting, and dead letters", "region": "${AWS::Region}",
+              "metrics": [[{"id": "e1", "expression": "SEARCH('{AWS/SQS,QueueName} MetricName=\"ApproximateNumberOfMessagesVisible\" aftercare', 'Maximum', 300)"}]]}},
+            {"type": "metric", "width": 12, "height": 6, "properties": {"title": "Age of the oldest message", "region": "${AWS::Region}",
+              "metrics": [[{"id": "e1", "expression": "SEARCH('{AWS/SQS,QueueName} MetricName=\"ApproximateAgeOfOldestMessage\" aftercare', 'Maximum', 300)"}]]}}
+          ]}
+
+  # ---- the optional trail ----
+
+  TrailBucket:
+    Type: AWS::S3::Bucket
+    Condition: MakesTrail
+    # A bucket with objects in it would fail the stack's deletion.
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      PublicAccessBlockConfiguration:
+        BlockPublicAcls: true
+        BlockPublicPolicy: true
+        IgnorePublicAcls: true
+        RestrictPublicBuckets: true
+      LifecycleConfiguration:
+        Rules:
+          - {Status: Enabled, ExpirationInDays: {Ref: LogRetentionDays}}
+
+  TrailBucketPolicy:
+    Type: AWS::S3::BucketPolicy
+    Condition: MakesTrail
+    Properties:
+      Bucket: {Ref: TrailBucket}
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: cloudtrail.amazonaws.com}
+            Action: s3:GetBucketAcl
+            Resource: {"Fn::GetAtt": [TrailBucket, Arn]}
+            Condition:
+              StringEquals:
+                aws:SourceArn:
+                  Fn::Sub: arn:${AWS::Partition}:cloudtrail:${AWS::Region}:${AWS::AccountId}:trail/aftercare
+          - Effect: Allow
+            Principal: {Service: cloudtrail.amazonaws.com}
+            Action: s3:PutObject
+            Resource: {"Fn::Sub": "${TrailBucket.Arn}/AWSLogs/${AWS::AccountId}/*"}
+            Condition:
+              StringEquals:
+                s3:x-amz-acl: bucket-owner-full-control
+                aws:SourceArn:
+                  Fn::Sub: arn:${AWS::Partition}:cloudtrail:${AWS::Region}:${AWS::AccountId}:trail/aftercare
+          - Effect: Deny
+            Principal: "*"
+            Action: s3:*
+            Resource: [{"Fn::GetAtt": [TrailBucket, Arn]}, {"Fn::Sub": "${TrailBucket.Arn}/*"}]
+            Condition:
+              Bool: {"aws:SecureTransport": "false"}
+
+  Trail:
+    Type: AWS::CloudTrail::Trail
+    Condition: MakesTrail
+    DependsOn: TrailBucketPolicy
+    Properties:
+      TrailName: aftercare
+      S3BucketName: {Ref: TrailBucket}
+      IsLogging: true
+      IncludeGlobalServiceEvents: false
+      EnableLogFileValidation: true
+      KMSKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
+      EventSelectors:
+        - {ReadWriteType: WriteOnly, IncludeManagementEvents: true}
 
   # ---- iot-policy ----
 
   IotPolicyDeadLetters:
     Type: AWS::SQS::Queue
+    Condition: HasIotPolicy
     DeletionPolicy: Delete
     UpdateReplacePolicy: Delete
     Properties:
       QueueName: aftercare-iot-policy-dead-letters
       MessageRetentionPeriod: 1209600
-      SqsManagedSseEnabled: true
+      SqsManagedSseEnabled: {"Fn::If": [HasKey, false, true]}
+      KmsMasterKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
 
   IotPolicyQueue:
     Type: AWS::SQS::Queue
+    Condition: HasIotPolicy
     DeletionPolicy: Delete
     UpdateReplacePolicy: Delete
     Properties:
       QueueName: aftercare-iot-policy
       MessageRetentionPeriod: 345600
       VisibilityTimeout: 720 # six times the function's timeout, as Lambda advises
-      SqsManagedSseEnabled: true # EventBridge cannot write under alias/aws/sqs
+      SqsManagedSseEnabled: {"Fn::If": [HasKey, false, true]} # EventBridge cannot write under alias/aws/sqs
+      KmsMasterKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
       RedrivePolicy:
         deadLetterTargetArn: {"Fn::GetAtt": [IotPolicyDeadLetters, Arn]}
         maxReceiveCount: 5
 
   IotPolicyQueuePolicy:
     Type: AWS::SQS::QueuePolicy
+    Condition: HasIotPolicy
     Properties:
       Queues: [{Ref: IotPolicyQueue}]
       PolicyDocument:
@@ -83,11 +382,26 @@ Resources:
             Condition:
               ArnEquals:
                 aws:SourceArn:
-                  - {"Fn::GetAtt": [IotPolicyRule, Arn]}
-                  - {"Fn::GetAtt": [IotPolicySweepRule, Arn]}
+                  - Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/aftercare-iot-policy
+                  - Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/aftercare-iot-policy-sweep
+          # Whoever can send here can use the role, and without this any identity policy could allow it.
+          - Effect: Deny
+            Principal: "*"
+            Action: sqs:SendMessage
+            Resource: {"Fn::GetAtt": [IotPolicyQueue, Arn]}
+            Condition:
+              ArnNotEquals:
+                aws:PrincipalArn: {"Fn::GetAtt": [IotPolicyRole, Arn]}
+                aws:SourceArn:
+                  - Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/aftercare-iot-policy
+                  - Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/aftercare-iot-policy-sweep
+              StringNotEquals:
+                aws:CalledViaLast: sqs.amazonaws.com # a redrive of dead letters
 
   IotPolicyRule:
     Type: AWS::Events::Rule
+    Condition: HasIotPolicy
+    DependsOn: IotPolicyQueuePolicy
     Properties:
       Name: aftercare-iot-policy
       Description: The calls that aftercare-iot-policy watches, failed ones included.
@@ -106,6 +420,8 @@ Resources:
 
   IotPolicySweepRule:
     Type: AWS::Events::Rule
+    Condition: HasIotPolicy
+    DependsOn: IotPolicyQueuePolicy
     Properties:
       Name: aftercare-iot-policy-sweep
       Description: Has aftercare-iot-policy check every resource.
@@ -117,6 +433,7 @@ Resources:
 
   IotPolicyMapping:
     Type: AWS::Lambda::EventSourceMapping
+    Condition: HasIotPolicy
     Properties:
       EventSourceArn: {"Fn::GetAtt": [IotPolicyQueue, Arn]}
       FunctionName: {Ref: IotPolicyFunction}
@@ -127,20 +444,23 @@ Resources:
 
   IotPolicyLogs:
     Type: AWS::Logs::LogGroup
+    Condition: HasIotPolicy
     DeletionPolicy: Delete
     UpdateReplacePolicy: Delete
     Properties:
       LogGroupName: /aws/lambda/aftercare-iot-policy
-      RetentionInDays: 90
+      RetentionInDays: {Ref: LogRetentionDays}
+      KmsKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
 
   IotPolicyFunction:
     Type: AWS::Lambda::Function
+    Condition: HasIotPolicy
     Properties:
       FunctionName: aftercare-iot-policy
       Description: Keeps a version slot free in IoT policies.
       Runtime: provided.al2023
       Handler: bootstrap
-      Architectures: [x86_64]
+      Architectures: [{Ref: Architecture}]
       MemorySize: 512
       Timeout: 120
       RecursiveLoop: Allow # it waits by sending itself delayed messages
@@ -150,14 +470,20 @@ Resources:
         S3Key: {"Fn::Sub": "${CodePrefix}aftercare-iot-policy.zip"}
       Environment:
         Variables:
-          AFTERCARE_TABLE: {Ref: Ledger}
+          AFTERCARE_TABLE: {"Fn::If": [MakesTable, {Ref: Ledger}, {Ref: TableName}]}
           AFTERCARE_QUEUE_URL: {Ref: IotPolicyQueue}
-          AFTERCARE_EVENT_BUS: default
+          AFTERCARE_EVENT_BUS: {Ref: EventBusName}
           AFTERCARE_DRY_RUN: {Ref: DryRun}
+          AFTERCARE_SETTLE_SECONDS: {Ref: SettleSeconds}
+          AFTERCARE_IOT_POLICY_REPAIR: {Ref: IotPolicyRepair}
+          AFTERCARE_IOT_POLICY_IGNORE: {Ref: IotPolicyIgnore}
+          AFTERCARE_IOT_POLICY_KEEP_VERSIONS: {Ref: IotPolicyKeepVersions}
 
   IotPolicyRole:
     Type: AWS::IAM::Role
+    Condition: HasIotPolicy
     Properties:
+      PermissionsBoundary: {"Fn::If": [HasBoundary, {Ref: PermissionsBoundary}, {Ref: "AWS::NoValue"}]}
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -184,12 +510,13 @@ Resources:
               - Sid: Ledger
                 Effect: Allow
                 Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query"]
-                Resource: {"Fn::GetAtt": [Ledger, Arn]}
+                Resource:
+                  Fn::Sub: arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${TableName}
               - Sid: Outcomes
                 Effect: Allow
                 Action: ["events:PutEvents"]
                 Resource:
-                  Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+                  Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBusName}
                 Condition:
                   StringEquals: {"events:source": aftercare}
               - Sid: List
@@ -212,33 +539,119 @@ Resources:
                   - iot:DeletePolicyVersion
                 Resource:
                   - Fn::Sub: arn:${AWS::Partition}:iot:${AWS::Region}:${AWS::AccountId}:policy/*
+        - Fn::If:
+            - HasKey
+            - PolicyName: key
+              PolicyDocument:
+                Version: "2012-10-17"
+                Statement:
+                  - Sid: Key
+                    Effect: Allow
+                    Action: ["kms:Decrypt", "kms:GenerateDataKey"]
+                    Resource: {Ref: KmsKeyArn}
+                    Condition:
+                      StringLike: {"kms:ViaService": ["sqs.*", "dynamodb.*"]}
+            - {Ref: "AWS::NoValue"}
+
+  IotPolicyDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasIotPolicy
+    Properties:
+      AlarmName: aftercare-iot-policy-dead-letters
+      AlarmDescription: A message failed five times. Run aftercare doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: {"Fn::GetAtt": [IotPolicyDeadLetters, QueueName]}}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: ignore
+      AlarmActions: [{Ref: Topic}]
+
+  IotPolicyErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasIotPolicy
+    Properties:
+      AlarmName: aftercare-iot-policy-errors
+      AlarmDescription: An invocation failed. Read the log group /aws/lambda/aftercare-iot-policy.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: {Ref: IotPolicyFunction}}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [{Ref: Topic}]
+
+  IotPolicyQueueAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasIotPolicy
+    Properties:
+      AlarmName: aftercare-iot-policy-queue-age
+      AlarmDescription: A message has waited for over 30 minutes. Run aftercare doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: {"Fn::GetAtt": [IotPolicyQueue, QueueName]}}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1800 # above the longest delay plus one retry
+      TreatMissingData: notBreaching
+      AlarmActions: [{Ref: Topic}]
+
+  IotPolicyMissedSweepAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasIotPolicy
+    Properties:
+      AlarmName: aftercare-iot-policy-missed-sweep
+      AlarmDescription: No sweep has finished lately. Run aftercare doctor.
+      Namespace: Aftercare
+      MetricName: Sweeps
+      Dimensions: [{Name: kind, Value: iot-policy}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: {Ref: MissedSweepHours}
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [{Ref: Topic}]
 
   # ---- ssm-document ----
 
   SsmDocumentDeadLetters:
     Type: AWS::SQS::Queue
+    Condition: HasSsmDocument
     DeletionPolicy: Delete
     UpdateReplacePolicy: Delete
     Properties:
       QueueName: aftercare-ssm-document-dead-letters
       MessageRetentionPeriod: 1209600
-      SqsManagedSseEnabled: true
+      SqsManagedSseEnabled: {"Fn::If": [HasKey, false, true]}
+      KmsMasterKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
 
   SsmDocumentQueue:
     Type: AWS::SQS::Queue
+    Condition: HasSsmDocument
     DeletionPolicy: Delete
     UpdateReplacePolicy: Delete
     Properties:
       QueueName: aftercare-ssm-document
       MessageRetentionPeriod: 345600
       VisibilityTimeout: 720 # six times the function's timeout, as Lambda advises
-      SqsManagedSseEnabled: true # EventBridge cannot write under alias/aws/sqs
+      SqsManagedSseEnabled: {"Fn::If": [HasKey, false, true]} # EventBridge cannot write under alias/aws/sqs
+      KmsMasterKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
       RedrivePolicy:
         deadLetterTargetArn: {"Fn::GetAtt": [SsmDocumentDeadLetters, Arn]}
         maxReceiveCount: 5
 
   SsmDocumentQueuePolicy:
     Type: AWS::SQS::QueuePolicy
+    Condition: HasSsmDocument
     Properties:
       Queues: [{Ref: SsmDocumentQueue}]
       PolicyDocument:
@@ -251,11 +664,26 @@ Resources:
             Condition:
               ArnEquals:
                 aws:SourceArn:
-                  - {"Fn::GetAtt": [SsmDocumentRule, Arn]}
-                  - {"Fn::GetAtt": [SsmDocumentSweepRule, Arn]}
+                  - Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/aftercare-ssm-document
+                  - Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/aftercare-ssm-document-sweep
+          # Whoever can send here can use the role, and without this any identity policy could allow it.
+          - Effect: Deny
+            Principal: "*"
+            Action: sqs:SendMessage
+            Resource: {"Fn::GetAtt": [SsmDocumentQueue, Arn]}
+            Condition:
+              ArnNotEquals:
+                aws:PrincipalArn: {"Fn::GetAtt": [SsmDocumentRole, Arn]}
+                aws:SourceArn:
+                  - Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/aftercare-ssm-document
+                  - Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/aftercare-ssm-document-sweep
+              StringNotEquals:
+                aws:CalledViaLast: sqs.amazonaws.com # a redrive of dead letters
 
   SsmDocumentRule:
     Type: AWS::Events::Rule
+    Condition: HasSsmDocument
+    DependsOn: SsmDocumentQueuePolicy
     Properties:
       Name: aftercare-ssm-document
       Description: The calls that aftercare-ssm-document watches, failed ones included.
@@ -274,6 +702,8 @@ Resources:
 
   SsmDocumentSweepRule:
     Type: AWS::Events::Rule
+    Condition: HasSsmDocument
+    DependsOn: SsmDocumentQueuePolicy
     Properties:
       Name: aftercare-ssm-document-sweep
       Description: Has aftercare-ssm-document check every resource.
@@ -285,6 +715,7 @@ Resources:
 
   SsmDocumentMapping:
     Type: AWS::Lambda::EventSourceMapping
+    Condition: HasSsmDocument
     Properties:
       EventSourceArn: {"Fn::GetAtt": [SsmDocumentQueue, Arn]}
       FunctionName: {Ref: SsmDocumentFunction}
@@ -295,20 +726,23 @@ Resources:
 
   SsmDocumentLogs:
     Type: AWS::Logs::LogGroup
+    Condition: HasSsmDocument
     DeletionPolicy: Delete
     UpdateReplacePolicy: Delete
     Properties:
       LogGroupName: /aws/lambda/aftercare-ssm-document
-      RetentionInDays: 90
+      RetentionInDays: {Ref: LogRetentionDays}
+      KmsKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
 
   SsmDocumentFunction:
     Type: AWS::Lambda::Function
+    Condition: HasSsmDocument
     Properties:
       FunctionName: aftercare-ssm-document
       Description: Makes an SSM document's new version its default.
       Runtime: provided.al2023
       Handler: bootstrap
-      Architectures: [x86_64]
+      Architectures: [{Ref: Architecture}]
       MemorySize: 512
       Timeout: 120
       RecursiveLoop: Allow # it waits by sending itself delayed messages
@@ -318,14 +752,19 @@ Resources:
         S3Key: {"Fn::Sub": "${CodePrefix}aftercare-ssm-document.zip"}
       Environment:
         Variables:
-          AFTERCARE_TABLE: {Ref: Ledger}
+          AFTERCARE_TABLE: {"Fn::If": [MakesTable, {Ref: Ledger}, {Ref: TableName}]}
           AFTERCARE_QUEUE_URL: {Ref: SsmDocumentQueue}
-          AFTERCARE_EVENT_BUS: default
+          AFTERCARE_EVENT_BUS: {Ref: EventBusName}
           AFTERCARE_DRY_RUN: {Ref: DryRun}
+          AFTERCARE_SETTLE_SECONDS: {Ref: SettleSeconds}
+          AFTERCARE_SSM_DOCUMENT_REPAIR: {Ref: SsmDocumentRepair}
+          AFTERCARE_SSM_DOCUMENT_IGNORE: {Ref: SsmDocumentIgnore}
 
   SsmDocumentRole:
     Type: AWS::IAM::Role
+    Condition: HasSsmDocument
     Properties:
+      PermissionsBoundary: {"Fn::If": [HasBoundary, {Ref: PermissionsBoundary}, {Ref: "AWS::NoValue"}]}
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -352,12 +791,13 @@ Resources:
               - Sid: Ledger
                 Effect: Allow
                 Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query"]
-                Resource: {"Fn::GetAtt": [Ledger, Arn]}
+                Resource:
+                  Fn::Sub: arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${TableName}
               - Sid: Outcomes
                 Effect: Allow
                 Action: ["events:PutEvents"]
                 Resource:
-                  Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+                  Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBusName}
                 Condition:
                   StringEquals: {"events:source": aftercare}
               - Sid: List
@@ -377,33 +817,119 @@ Resources:
                   - ssm:UpdateDocumentDefaultVersion
                 Resource:
                   - Fn::Sub: arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:document/*
+        - Fn::If:
+            - HasKey
+            - PolicyName: key
+              PolicyDocument:
+                Version: "2012-10-17"
+                Statement:
+                  - Sid: Key
+                    Effect: Allow
+                    Action: ["kms:Decrypt", "kms:GenerateDataKey"]
+                    Resource: {Ref: KmsKeyArn}
+                    Condition:
+                      StringLike: {"kms:ViaService": ["sqs.*", "dynamodb.*"]}
+            - {Ref: "AWS::NoValue"}
+
+  SsmDocumentDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasSsmDocument
+    Properties:
+      AlarmName: aftercare-ssm-document-dead-letters
+      AlarmDescription: A message failed five times. Run aftercare doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: {"Fn::GetAtt": [SsmDocumentDeadLetters, QueueName]}}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: ignore
+      AlarmActions: [{Ref: Topic}]
+
+  SsmDocumentErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasSsmDocument
+    Properties:
+      AlarmName: aftercare-ssm-document-errors
+      AlarmDescription: An invocation failed. Read the log group /aws/lambda/aftercare-ssm-document.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: {Ref: SsmDocumentFunction}}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [{Ref: Topic}]
+
+  SsmDocumentQueueAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasSsmDocument
+    Properties:
+      AlarmName: aftercare-ssm-document-queue-age
+      AlarmDescription: A message has waited for over 30 minutes. Run aftercare doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: {"Fn::GetAtt": [SsmDocumentQueue, QueueName]}}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1800 # above the longest delay plus one retry
+      TreatMissingData: notBreaching
+      AlarmActions: [{Ref: Topic}]
+
+  SsmDocumentMissedSweepAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasSsmDocument
+    Properties:
+      AlarmName: aftercare-ssm-document-missed-sweep
+      AlarmDescription: No sweep has finished lately. Run aftercare doctor.
+      Namespace: Aftercare
+      MetricName: Sweeps
+      Dimensions: [{Name: kind, Value: ssm-document}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: {Ref: MissedSweepHours}
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [{Ref: Topic}]
 
   # ---- rest-api ----
 
   RestApiDeadLetters:
     Type: AWS::SQS::Queue
+    Condition: HasRestApi
     DeletionPolicy: Delete
     UpdateReplacePolicy: Delete
     Properties:
       QueueName: aftercare-rest-api-dead-letters
       MessageRetentionPeriod: 1209600
-      SqsManagedSseEnabled: true
+      SqsManagedSseEnabled: {"Fn::If": [HasKey, false, true]}
+      KmsMasterKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
 
   RestApiQueue:
     Type: AWS::SQS::Queue
+    Condition: HasRestApi
     DeletionPolicy: Delete
     UpdateReplacePolicy: Delete
     Properties:
       QueueName: aftercare-rest-api
       MessageRetentionPeriod: 345600
       VisibilityTimeout: 720 # six times the function's timeout, as Lambda advises
-      SqsManagedSseEnabled: true # EventBridge cannot write under alias/aws/sqs
+      SqsManagedSseEnabled: {"Fn::If": [HasKey, false, true]} # EventBridge cannot write under alias/aws/sqs
+      KmsMasterKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
       RedrivePolicy:
         deadLetterTargetArn: {"Fn::GetAtt": [RestApiDeadLetters, Arn]}
         maxReceiveCount: 5
 
   RestApiQueuePolicy:
     Type: AWS::SQS::QueuePolicy
+    Condition: HasRestApi
     Properties:
       Queues: [{Ref: RestApiQueue}]
       PolicyDocument:
@@ -416,11 +942,26 @@ Resources:
             Condition:
               ArnEquals:
                 aws:SourceArn:
-                  - {"Fn::GetAtt": [RestApiRule, Arn]}
-                  - {"Fn::GetAtt": [RestApiSweepRule, Arn]}
+                  - Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/aftercare-rest-api
+                  - Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/aftercare-rest-api-sweep
+          # Whoever can send here can use the role, and without this any identity policy could allow it.
+          - Effect: Deny
+            Principal: "*"
+            Action: sqs:SendMessage
+            Resource: {"Fn::GetAtt": [RestApiQueue, Arn]}
+            Condition:
+              ArnNotEquals:
+                aws:PrincipalArn: {"Fn::GetAtt": [RestApiRole, Arn]}
+                aws:SourceArn:
+                  - Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/aftercare-rest-api
+                  - Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/aftercare-rest-api-sweep
+              StringNotEquals:
+                aws:CalledViaLast: sqs.amazonaws.com # a redrive of dead letters
 
   RestApiRule:
     Type: AWS::Events::Rule
+    Condition: HasRestApi
+    DependsOn: RestApiQueuePolicy
     Properties:
       Name: aftercare-rest-api
       Description: The calls that aftercare-rest-api watches, failed ones included.
@@ -474,6 +1015,8 @@ Resources:
 
   RestApiSweepRule:
     Type: AWS::Events::Rule
+    Condition: HasRestApi
+    DependsOn: RestApiQueuePolicy
     Properties:
       Name: aftercare-rest-api-sweep
       Description: Has aftercare-rest-api check every resource.
@@ -485,6 +1028,7 @@ Resources:
 
   RestApiMapping:
     Type: AWS::Lambda::EventSourceMapping
+    Condition: HasRestApi
     Properties:
       EventSourceArn: {"Fn::GetAtt": [RestApiQueue, Arn]}
       FunctionName: {Ref: RestApiFunction}
@@ -495,20 +1039,23 @@ Resources:
 
   RestApiLogs:
     Type: AWS::Logs::LogGroup
+    Condition: HasRestApi
     DeletionPolicy: Delete
     UpdateReplacePolicy: Delete
     Properties:
       LogGroupName: /aws/lambda/aftercare-rest-api
-      RetentionInDays: 90
+      RetentionInDays: {Ref: LogRetentionDays}
+      KmsKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
 
   RestApiFunction:
     Type: AWS::Lambda::Function
+    Condition: HasRestApi
     Properties:
       FunctionName: aftercare-rest-api
       Description: Redeploys REST API stages that a change left behind.
       Runtime: provided.al2023
       Handler: bootstrap
-      Architectures: [x86_64]
+      Architectures: [{Ref: Architecture}]
       MemorySize: 512
       Timeout: 120
       RecursiveLoop: Allow # it waits by sending itself delayed messages
@@ -518,14 +1065,19 @@ Resources:
         S3Key: {"Fn::Sub": "${CodePrefix}aftercare-rest-api.zip"}
       Environment:
         Variables:
-          AFTERCARE_TABLE: {Ref: Ledger}
+          AFTERCARE_TABLE: {"Fn::If": [MakesTable, {Ref: Ledger}, {Ref: TableName}]}
           AFTERCARE_QUEUE_URL: {Ref: RestApiQueue}
-          AFTERCARE_EVENT_BUS: default
+          AFTERCARE_EVENT_BUS: {Ref: EventBusName}
           AFTERCARE_DRY_RUN: {Ref: DryRun}
+          AFTERCARE_SETTLE_SECONDS: {Ref: SettleSeconds}
+          AFTERCARE_REST_API_REPAIR: {Ref: RestApiRepair}
+          AFTERCARE_REST_API_IGNORE: {Ref: RestApiIgnore}
 
   RestApiRole:
     Type: AWS::IAM::Role
+    Condition: HasRestApi
     Properties:
+      PermissionsBoundary: {"Fn::If": [HasBoundary, {Ref: PermissionsBoundary}, {Ref: "AWS::NoValue"}]}
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -552,12 +1104,13 @@ Resources:
               - Sid: Ledger
                 Effect: Allow
                 Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query"]
-                Resource: {"Fn::GetAtt": [Ledger, Arn]}
+                Resource:
+                  Fn::Sub: arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${TableName}
               - Sid: Outcomes
                 Effect: Allow
                 Action: ["events:PutEvents"]
                 Resource:
-                  Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/default
+                  Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBusName}
                 Condition:
                   StringEquals: {"events:source": aftercare}
               - Sid: Observe
@@ -579,8 +1132,95 @@ Resources:
                   - apigateway:PATCH
                 Resource:
                   - Fn::Sub: arn:${AWS::Partition}:apigateway:${AWS::Region}::/restapis/*/stages/*
+        - Fn::If:
+            - HasKey
+            - PolicyName: key
+              PolicyDocument:
+                Version: "2012-10-17"
+                Statement:
+                  - Sid: Key
+                    Effect: Allow
+                    Action: ["kms:Decrypt", "kms:GenerateDataKey"]
+                    Resource: {Ref: KmsKeyArn}
+                    Condition:
+                      StringLike: {"kms:ViaService": ["sqs.*", "dynamodb.*"]}
+            - {Ref: "AWS::NoValue"}
+
+  RestApiDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasRestApi
+    Properties:
+      AlarmName: aftercare-rest-api-dead-letters
+      AlarmDescription: A message failed five times. Run aftercare doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: {"Fn::GetAtt": [RestApiDeadLetters, QueueName]}}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: ignore
+      AlarmActions: [{Ref: Topic}]
+
+  RestApiErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasRestApi
+    Properties:
+      AlarmName: aftercare-rest-api-errors
+      AlarmDescription: An invocation failed. Read the log group /aws/lambda/aftercare-rest-api.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: {Ref: RestApiFunction}}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [{Ref: Topic}]
+
+  RestApiQueueAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasRestApi
+    Properties:
+      AlarmName: aftercare-rest-api-queue-age
+      AlarmDescription: A message has waited for over 30 minutes. Run aftercare doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: {"Fn::GetAtt": [RestApiQueue, QueueName]}}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1800 # above the longest delay plus one retry
+      TreatMissingData: notBreaching
+      AlarmActions: [{Ref: Topic}]
+
+  RestApiMissedSweepAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasRestApi
+    Properties:
+      AlarmName: aftercare-rest-api-missed-sweep
+      AlarmDescription: No sweep has finished lately. Run aftercare doctor.
+      Namespace: Aftercare
+      MetricName: Sweeps
+      Dimensions: [{Name: kind, Value: rest-api}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: {Ref: MissedSweepHours}
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [{Ref: Topic}]
 
 Outputs:
   Table:
     Description: The ledger's table, for AFTERCARE_TABLE.
-    Value: {Ref: Ledger}
+    Value: {Ref: TableName}
+  Topic:
+    Description: Subscribe to it for alarms, and for outcomes that need a person.
+    Value: {Ref: Topic}
+  Dashboard:
+    Description: The CloudWatch dashboard.
+    Value: {Ref: Dashboard}

@@ -41,7 +41,7 @@ def sweep_input(kind: str) -> Any:
 
 def role_allows(kind: str, call: Call) -> bool:
     """Compares the action only, and for API Gateway, whose actions are verbs, the path too."""
-    [policy] = properties(kind, "Role")["Policies"]
+    policy = properties(kind, "Role")["Policies"][0]  # the other is for the optional key
     statements = policy["PolicyDocument"]["Statement"]
     if call.service != "apigateway":
         return any(f"{call.service}:{call.operation}" in s["Action"] for s in statements)
