@@ -5,10 +5,12 @@ use std::io::Write;
 use std::time::Duration;
 
 use aftercare_core::aws::During;
+use aftercare_core::text::plain;
 use aftercare_core::{Delivery, Error, Outbox, Outcome, Result, Resume, SweepCursor};
 use async_trait::async_trait;
 use aws_sdk_eventbridge::types::PutEventsRequestEntry;
 use aws_types::SdkConfig;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::payload::{resume_message, sweep_message};
@@ -59,17 +61,51 @@ impl FunctionOutbox {
 /// The outcome itself, which CloudWatch also reads as a metric. Each dimension value is billed,
 /// so the resource is not one.
 fn log_line(outcome: &Outcome) -> Value {
-    let mut line = json!(outcome);
-    line["Outcomes"] = 1.into();
+    counted(
+        json!(outcome),
+        "Outcomes",
+        &["kind", "status"],
+        outcome.time,
+    )
+}
+
+fn counted(mut line: Value, metric: &str, dimensions: &[&str], time: Timestamp) -> Value {
+    line[metric] = 1.into();
     line["_aws"] = json!({
-        "Timestamp": outcome.time.as_millisecond(),
+        "Timestamp": time.as_millisecond(),
         "CloudWatchMetrics": [{
             "Namespace": "Aftercare",
-            "Dimensions": [["kind", "status"]],
-            "Metrics": [{"Name": "Outcomes", "Unit": "Count"}],
+            "Dimensions": [dimensions],
+            "Metrics": [{"Name": metric, "Unit": "Count"}],
         }],
     });
     line
+}
+
+/// The outcome, with the lines of its notification. EventBridge pastes those into JSON without
+/// escaping them, so none may be null or hold a character that needs it.
+fn detail(outcome: &Outcome) -> Value {
+    let safe = |text: &str| plain(text).replace('"', "'").replace('\\', "/");
+    let resource = outcome.resource.as_deref().unwrap_or("(no resource)");
+    let headline = format!(
+        "Aftercare {}: {} {resource} ({})",
+        outcome.status, outcome.kind, outcome.reason
+    );
+    let next = match &outcome.next {
+        None => format!("See aftercare history --region {}", outcome.region),
+        Some(next) => match &next.command {
+            // An altered command could name another resource.
+            Some(command) if safe(command) == *command => format!("{} Run: {command}", next.text),
+            _ => next.text.clone(),
+        },
+    };
+    let mut detail = json!(outcome);
+    detail["notice"] = json!({
+        "headline": safe(&headline),
+        "summary": safe(&outcome.summary),
+        "next": safe(&next),
+    });
+    detail
 }
 
 #[async_trait(?Send)]
@@ -77,6 +113,11 @@ impl Outbox for FunctionOutbox {
     fn log(&self, outcome: &Outcome) {
         // A closed log must not stop a repair.
         let _ = writeln!(std::io::stdout().lock(), "{}", log_line(outcome));
+    }
+
+    fn swept(&self, kind: &str, time: Timestamp) {
+        let line = counted(json!({"kind": kind}), "Sweeps", &["kind"], time);
+        let _ = writeln!(std::io::stdout().lock(), "{line}");
     }
 
     async fn publish(&self, outcome: &Outcome) -> Result<Delivery> {
@@ -87,7 +128,7 @@ impl Outbox for FunctionOutbox {
             .event_bus_name(bus)
             .source("aftercare")
             .detail_type("Aftercare Outcome")
-            .detail(json!(outcome).to_string());
+            .detail(detail(outcome).to_string());
         let client = self
             .eventbridge
             .get_or_init(|| aws_sdk_eventbridge::Client::new(&self.aws));
@@ -124,9 +165,39 @@ impl Outbox for FunctionOutbox {
 
 #[cfg(test)]
 mod tests {
-    use aftercare_core::{Place, Status, Trigger, TriggerType};
+    use aftercare_core::{Next, Place, Status, Trigger, TriggerType};
 
     use super::*;
+
+    #[test]
+    fn a_notice_can_be_pasted_into_json_and_never_alters_a_command() {
+        let place = Place {
+            account: "111122223333".into(),
+            region: "us-east-1".into(),
+        };
+        let trigger = Trigger::of(TriggerType::Sweep);
+        let outcome = Outcome::new(&place, "rest-api", None, trigger, Timestamp::UNIX_EPOCH);
+        let outcome = outcome.says(Status::Failed, "error", "No \"shop\"\nin C:\\");
+        let advising = |name| {
+            outcome
+                .clone()
+                .then(Next::run("Fix it.", &place, &["repair", name], &[]))
+        };
+        for (outcome, next) in [
+            (outcome.clone(), "See aftercare history --region us-east-1"),
+            (
+                advising("a"),
+                "Fix it. Run: aftercare repair a --region us-east-1",
+            ),
+            (advising("a\"b"), "Fix it."),
+        ] {
+            let notice = &detail(&outcome)["notice"];
+            assert_eq!(notice["next"], next);
+            for line in ["headline", "summary", "next"].map(|field| &notice[field]) {
+                assert_eq!(format!("\"{}\"", line.as_str().unwrap()), line.to_string());
+            }
+        }
+    }
 
     #[test]
     fn a_log_line_is_the_outcome_and_a_metric_with_every_dimension() {

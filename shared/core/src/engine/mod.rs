@@ -31,6 +31,9 @@ pub trait Outbox {
     /// Called once for every outcome.
     fn log(&self, outcome: &Outcome);
 
+    /// Called when a sweep ends, even one that found no resource and so has no outcome.
+    fn swept(&self, _kind: &str, _time: Timestamp) {}
+
     async fn publish(&self, outcome: &Outcome) -> Result<Delivery>;
 
     /// Has `resume` delivered after `delay`. False if there is no queue.

@@ -97,9 +97,10 @@ impl<K: Kind> Engine<K> {
             }
             if page.next.is_none() {
                 if cursor.records {
-                    return self
-                        .record_sweep(cursor.started, Some(self.clock.now()))
-                        .await;
+                    let finished = self.clock.now();
+                    self.record_sweep(cursor.started, Some(finished)).await?;
+                    self.outbox.swept(K::ABOUT.name, finished);
+                    return Ok(());
                 }
                 cursor.records = true;
             }
