@@ -12,5 +12,6 @@ mod rest_api;
 mod scope;
 mod ssm_document;
 mod sweeps;
+mod template;
 
 const NOTHING: [&str; 0] = [];
