@@ -8,6 +8,7 @@ import shutil
 import zipfile
 
 import pytest
+from botocore.exceptions import ClientError
 
 from harness.environment import REGION
 from harness.function import verdicts
@@ -133,6 +134,12 @@ def test_a_function_is_denied_what_its_role_does_not_allow(stack):
     stack.forget_calls()  # or the fixture would fail this test for them
 
 
+def test_a_queue_refuses_a_message_even_from_the_accounts_root(stack):
+    for name in FUNCTIONS:
+        with pytest.raises(ClientError, match="AccessDenied"):
+            stack.client("sqs").send_message(QueueUrl=stack.queue_url(name), MessageBody="{}")
+
+
 def test_a_manual_invoke_repairs_what_is_not_opted_in(stack):
     document = SsmDocument(stack, name="by-hand")
     document.spoil()
@@ -158,7 +165,7 @@ def test_a_poison_message_is_dead_lettered_alone_and_doctor_finds_it(stack):
 
     sqs.set_queue_attributes(QueueUrl=queue, Attributes={"VisibilityTimeout": "2"})
     try:
-        sqs.send_message(QueueUrl=queue, MessageBody="not JSON")
+        stack.enqueue(queue, "not JSON")
         pruned_policy(stack, "beside-poison")
     finally:
         sqs.set_queue_attributes(QueueUrl=queue, Attributes=usual["Attributes"])

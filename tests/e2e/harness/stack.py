@@ -51,10 +51,11 @@ class Stack:
             self.ministack = Ministack(folder / "ministack", port, self.endpoint, USER)
             started.callback(self.ministack.close)
             # The harness's own calls pass the relay by, and so stay out of its log.
+            direct = f"http://{loopback.HOST}:{port}"
             self._events, self._sqs, self._cloudformation = (
-                self._client(service, f"http://{loopback.HOST}:{port}")
-                for service in ("events", "sqs", "cloudformation")
+                self._client(service, direct) for service in ("events", "sqs", "cloudformation")
             )
+            self._courier_arn, self._courier = self._create_courier(direct)
             self.relay.listen(self._deliver)
             self.close = started.pop_all().close
 
@@ -205,7 +206,35 @@ class Stack:
         for target in self._events.list_targets_by_rule(Rule=rule)["Targets"]:
             queue_url = self.queue_url(target["Arn"].rpartition(":")[2])
             body = target.get("Input") or json.dumps(event)
-            self._sqs.send_message(QueueUrl=queue_url, MessageBody=body)
+            self.enqueue(queue_url, body)
+
+    def enqueue(self, queue_url: str, body: str) -> None:
+        """A queue denies all but its rules and its function, so the courier is added to those."""
+        found = self._sqs.get_queue_attributes(QueueUrl=queue_url, AttributeNames=["Policy"])
+        if self._courier_arn not in found["Attributes"]["Policy"]:
+            policy = json.loads(found["Attributes"]["Policy"])
+            [deny] = [s for s in policy["Statement"] if s["Effect"] == "Deny"]
+            exempt = deny["Condition"]["ArnNotEquals"]
+            exempt["aws:PrincipalArn"] = [exempt["aws:PrincipalArn"], self._courier_arn]
+            attributes = {"Policy": json.dumps(policy)}
+            self._sqs.set_queue_attributes(QueueUrl=queue_url, Attributes=attributes)
+        self._courier.send_message(QueueUrl=queue_url, MessageBody=body)
+
+    def _create_courier(self, endpoint: str) -> tuple[str, Any]:
+        """The IAM user that sends in EventBridge's place: its ARN and its SQS client."""
+        iam, user = self._client("iam", endpoint), {"UserName": "courier"}
+        arn = iam.create_user(**user)["User"]["Arn"]
+        statement = {"Effect": "Allow", "Action": "sqs:SendMessage", "Resource": "*"}
+        policy = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
+        iam.put_user_policy(**user, PolicyName="send", PolicyDocument=policy)
+        key = iam.create_access_key(**user)["AccessKey"]
+        return arn, self._session.client(
+            "sqs",
+            endpoint_url=endpoint,
+            aws_access_key_id=key["AccessKeyId"],
+            aws_secret_access_key=key["SecretAccessKey"],
+            config=Config(proxies={}),
+        )
 
     def _client(self, service: str, endpoint: str) -> Any:
         if (service, endpoint) not in self._clients:
