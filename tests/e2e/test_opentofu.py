@@ -1,5 +1,7 @@
 """The real OpenTofu and AWS provider: each failure by itself, then with the stack installed."""
 
+import json
+
 import pytest
 
 from harness.resources import IotPolicy, SsmDocument
@@ -36,11 +38,24 @@ def update_by_script(account, name, revision):
     account.client("ssm").update_document(Name=name, Content=content, DocumentVersion="$LATEST")
 
 
+def api_id(tofu):
+    return tofu.saved("aws_api_gateway_rest_api.this")["id"]
+
+
 def served(account, tofu):
     """The backend of each path, in the deployment that the stage points at."""
-    api = tofu.saved("aws_api_gateway_rest_api.this")["id"]
-    backends = account.relay.gateway.served(api, "prod").backends()
+    backends = account.relay.gateway.served(api_id(tofu), "prod").backends()
     return {route.removeprefix("GET "): uri for route, uri in backends.items()}
+
+
+def assert_looked_and_let_be(stack, resource, read):
+    """No write would also be true of a function that never heard of the change."""
+    assert any(
+        call.operation == read and resource in call.request.target + call.request.body.decode()
+        for call in stack.function_calls()
+    )
+    assert stack.writes(resource) == []
+    assert [o for o in stack.outcomes() if resource in (o["resource"] or "")] == []
 
 
 def test_without_the_stack_the_sixth_iot_version_fails_and_the_state_hides_it(aws, opentofu):
@@ -80,3 +95,76 @@ def test_without_the_stack_a_body_change_with_no_triggers_never_reaches_the_stag
     assert "1 changed" in tofu.apply(routes=NEW_ROUTE)
 
     assert served(aws, tofu) == ORDERS
+
+
+def test_ten_iot_applies_in_a_row_succeed(stack, opentofu):
+    tofu = opentofu("iot-policy", stack)
+
+    for revision in range(1, 11):
+        tofu.apply(name="tofu-fleet", revision=revision)
+        stack.wait_until_idle()
+        assert f'revision-{revision}"' in policy_in_force(stack, "tofu-fleet")
+
+    listed = stack.client("iot").list_policy_versions(policyName="tofu-fleet")["policyVersions"]
+    assert len(listed) == 4
+    assert stack.writes("tofu-fleet") == ["DeletePolicyVersion"] * 6
+
+
+def test_an_ssm_update_by_script_becomes_the_default_and_opentofus_own_needs_no_write(
+    stack, opentofu
+):
+    tofu = opentofu("ssm-document", stack)
+    tofu.apply(name="tofu-runbook", revision=1)
+
+    update_by_script(stack, "tofu-runbook", 2)
+    stack.wait_until_idle()
+
+    assert "revision-2" in document_in_force(stack, "tofu-runbook")
+    assert stack.writes("tofu-runbook") == ["UpdateDocumentDefaultVersion"]
+
+    stack.forget_calls()
+    tofu.apply(revision=3)  # the apply that fails without the stack
+    stack.wait_until_idle()
+
+    assert "revision-3" in document_in_force(stack, "tofu-runbook")
+    assert_looked_and_let_be(stack, "tofu-runbook", "DescribeDocument")
+
+
+def test_a_body_change_with_no_triggers_reaches_the_stage_twice_running(stack, opentofu):
+    tofu = opentofu("rest-api", stack)
+    tofu.apply(name="tofu-shop", routes=ORDERS)
+    stack.wait_until_idle()
+    api = api_id(tofu)
+    assert stack.writes(api) == []
+
+    tofu.apply(routes=NEW_ROUTE)
+    stack.wait_until_idle()
+
+    assert served(stack, tofu) == NEW_ROUTE
+
+    # No route comes or goes this time, and the apply puts the stage back on its first deployment.
+    assert "2 changed" in tofu.apply(routes=NEW_BACKEND)
+    stack.wait_until_idle()
+
+    assert served(stack, tofu) == NEW_BACKEND
+    assert stack.writes(api) == ["CreateDeployment", "UpdateStage"] * 2
+    outcomes = stack.outcomes(f"{api}/prod")
+    assert [outcome["status"] for outcome in outcomes] == ["repaired", "repaired"]
+    assert "ignore_changes" in json.dumps(outcomes[-1])
+    stage = stack.client("apigateway").get_stage(restApiId=api, stageName="prod")
+    assert stage["variables"] == {"backend": "prod.internal"}
+
+
+def test_a_body_change_with_triggers_sees_no_write_and_leaves_the_next_plan_clean(stack, opentofu):
+    tofu = opentofu("rest-api-with-triggers", stack)
+    tofu.apply(name="tofu-tidy-shop", routes=ORDERS)
+    stack.wait_until_idle()
+    assert stack.writes(api_id(tofu)) == []
+
+    stack.forget_calls()
+    tofu.apply(routes=NEW_BACKEND)
+    stack.wait_until_idle()
+
+    assert served(stack, tofu) == NEW_BACKEND
+    assert_looked_and_let_be(stack, api_id(tofu), "GetStages")
+    assert tofu.plan() == {}
