@@ -215,7 +215,10 @@ class Stack:
             policy = json.loads(found["Attributes"]["Policy"])
             [deny] = [s for s in policy["Statement"] if s["Effect"] == "Deny"]
             exempt = deny["Condition"]["ArnNotEquals"]
-            exempt["aws:PrincipalArn"] = [exempt["aws:PrincipalArn"], self._courier_arn]
+            # On AWS this key holds the role's ARN. ministack gives it the session's.
+            role = exempt["aws:PrincipalArn"].rpartition("/")[2]
+            sessions = f"arn:aws:sts::{ACCOUNT}:assumed-role/{role}/*"
+            exempt["aws:PrincipalArn"] = [sessions, self._courier_arn]
             attributes = {"Policy": json.dumps(policy)}
             self._sqs.set_queue_attributes(QueueUrl=queue_url, Attributes=attributes)
         self._courier.send_message(QueueUrl=queue_url, MessageBody=body)
