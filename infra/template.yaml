@@ -518,7 +518,7 @@ Resources:
                 Resource:
                   Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBusName}
                 Condition:
-                  StringEquals: {"events:source": aftercare}
+                  StringEqualsIfExists: {"events:source": aftercare} # AWS sets the key; ministack does not
               - Sid: List
                 Effect: Allow
                 Action:
@@ -799,7 +799,7 @@ Resources:
                 Resource:
                   Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBusName}
                 Condition:
-                  StringEquals: {"events:source": aftercare}
+                  StringEqualsIfExists: {"events:source": aftercare} # AWS sets the key; ministack does not
               - Sid: List
                 Effect: Allow
                 Action:
@@ -1112,7 +1112,7 @@ Resources:
                 Resource:
                   Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBusName}
                 Condition:
-                  StringEquals: {"events:source": aftercare}
+                  StringEqualsIfExists: {"events:source": aftercare} # AWS sets the key; ministack does not
               - Sid: Observe
                 Effect: Allow
                 Action:
