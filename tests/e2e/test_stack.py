@@ -3,14 +3,16 @@
 import base64
 import hashlib
 import json
+import os
 import shlex
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 from botocore.exceptions import ClientError
 
-from harness.environment import REGION
+from harness.environment import REGION, ROOT
 from harness.function import verdicts
 from harness.resources import IotPolicy, RestApi, SsmDocument
 from harness.stack import KINDS_ON_MOTO, SETTLE_SECONDS
@@ -224,7 +226,11 @@ def test_cargo_lambda_deploy_replaces_the_code_and_keeps_the_settings(stack, tmp
     bootstrap.chmod(0o755)
 
     where = ["--region", REGION, "--endpoint-url", stack.endpoint]
-    done = stack.run("cargo-lambda", "lambda", "deploy", *where, "--binary-path", bootstrap, name)
+    what = ["--manifest-path", ROOT / "Cargo.toml", "--binary-path", bootstrap, name]
+    # It runs `cargo metadata`, and the stack's environment has a home with no Rust in it.
+    homes = {"CARGO_HOME": ".cargo", "RUSTUP_HOME": ".rustup"}
+    rust = [f"{key}={os.environ.get(key, Path.home() / usual)}" for key, usual in homes.items()]
+    done = stack.run("env", *rust, "cargo", "lambda", "deploy", *where, *what)
 
     assert done.returncode == 0, done.stdout + done.stderr
     after = configuration(stack, name)
