@@ -138,6 +138,10 @@ pub(crate) fn read(call: &Call, place: &Place) -> Reading<Fact> {
     let meaning = |policy: &str| policy_meaning(policy, id.unwrap_or_default(), place);
     let facts = facts(call, tagged_stage, &meaning);
     let Some(code) = call.error() else {
+        // Terraform opens each update with such a patch. Looking now would catch it half way.
+        if call.name == "UpdateRestApi" && facts.is_empty() {
+            return Reading::Skip("not-watched", "The patch needs no deployment.".into());
+        }
         return Reading::about(call, id, facts);
     };
     let is_change = facts

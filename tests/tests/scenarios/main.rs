@@ -9,6 +9,7 @@ mod inputs;
 mod iot_policy;
 mod outcomes;
 mod rest_api;
+mod rest_api_late_events;
 mod scope;
 mod ssm_document;
 mod sweeps;

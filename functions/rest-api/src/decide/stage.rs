@@ -83,7 +83,7 @@ impl Rules<'_> {
         }
         if let Some(hold) = self.hold(standing, &remembered) {
             if self.finding.scope.opted_in() {
-                return hold;
+                return self.wait_for_late_change(&hold).unwrap_or(hold);
             }
             return hold.is(
                 Verdict::Skipped,
@@ -155,8 +155,19 @@ impl Rules<'_> {
         match (changed - deployed <= 1, same_routes) {
             (true, Some(true)) => Standing::Current,
             (true, None) => Standing::Unclear,
+            (true, Some(false)) if self.was_current_after(changed, memory) => Standing::Drifted,
             _ => Standing::Behind,
         }
+    }
+
+    /// If so, other routes come from a later change, whose event has not arrived.
+    /// With no settle time, we may have looked before that second was over.
+    fn was_current_after(&self, changed: i64, memory: &Memory) -> bool {
+        let remembered = memory.stages.get(&self.stage.name);
+        !self.context.settings.settle.is_zero()
+            && remembered
+                .and_then(|stage| stage.current.as_ref())
+                .is_some_and(|(id, second)| *id == self.stage.deployment_id && *second == changed)
     }
 
     fn serves_own_deployment_of_this_definition(&self) -> bool {
@@ -201,6 +212,17 @@ impl Rules<'_> {
             )
         });
         rolled_back.flatten().or_else(|| self.change_failed())
+    }
+
+    /// A fresh move may be part of a change whose event has not arrived, so it alarms nobody yet.
+    fn wait_for_late_change(&self, hold: &Finding) -> Option<Finding> {
+        if hold.reason != "rolled-back" || self.context.ask.is_some() {
+            return None;
+        }
+        let moved = self.stage.updated;
+        let summary = "The stage was just moved back. That may be part of a new change.";
+        let until = self.context.settling(moved)?;
+        Some(self.finding.settling(moved, until, summary))
     }
 
     fn change_failed(&self) -> Option<Finding> {
