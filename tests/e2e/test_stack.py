@@ -45,7 +45,9 @@ def pruned_policy(stack, name):
 
 def assert_ledger_remembers(stack, policy):
     history = outcomes_of(stack, "history", "iot-policy", policy.name)
-    assert history == stack.outcomes(policy.name)
+    # Only the published form has a notice.
+    sent = [{k: v for k, v in o.items() if k != "notice"} for o in stack.outcomes(policy.name)]
+    assert history == sent
     [repair] = history
     assert "topic/revision-1" in cli(stack, "history", "--show", repair["id"])
 
