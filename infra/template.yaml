@@ -149,6 +149,32 @@ Parameters:
     ConstraintDescription: must be comma-separated globs, with no braces, ** or unclosed [
     Description: Comma-separated globs of REST APIs and stages to leave alone.
 
+  S3ReplicationEnabled:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
+    Description: Install aftercare-s3-replication.
+  S3ReplicationRepair:
+    Type: String
+    Default: ""
+    MaxLength: 1500
+    AllowedPattern: '(?!.*\*\*)[^{}\[]*(\[[^{},\]]+\][^{}\[]*)*'
+    ConstraintDescription: must be comma-separated globs, with no braces, ** or unclosed [
+    Description: Comma-separated globs of buckets to repair without a tag.
+  S3ReplicationIgnore:
+    Type: String
+    Default: ""
+    MaxLength: 1500
+    AllowedPattern: '(?!.*\*\*)[^{}\[]*(\[[^{},\]]+\][^{}\[]*)*'
+    ConstraintDescription: must be comma-separated globs, with no braces, ** or unclosed [
+    Description: Comma-separated globs of buckets to leave alone.
+  ReplicationRoles:
+    Type: CommaDelimitedList
+    Default: ""
+    AllowedPattern: '(arn:[a-z-]+:iam::[0-9]{12}:role/[\w+=.@/-]+)?'
+    ConstraintDescription: must be comma-separated ARNs of roles, with no wildcard, or empty
+    Description: The roles that a restored replication configuration may use. With none, a wipe is only reported.
+
 Conditions:
   MakesTable: {"Fn::Equals": [{Ref: ExistingTable}, "false"]}
   MakesTrail: {"Fn::Equals": [{Ref: CreateTrail}, "true"]}
@@ -158,6 +184,8 @@ Conditions:
   HasIotPolicy: {"Fn::Equals": [{Ref: IotPolicyEnabled}, "true"]}
   HasSsmDocument: {"Fn::Equals": [{Ref: SsmDocumentEnabled}, "true"]}
   HasRestApi: {"Fn::Equals": [{Ref: RestApiEnabled}, "true"]}
+  HasS3Replication: {"Fn::Equals": [{Ref: S3ReplicationEnabled}, "true"]}
+  HasReplicationRoles: {"Fn::Not": [{"Fn::Equals": [{"Fn::Join": ["", {Ref: ReplicationRoles}]}, ""]}]}
 
 Resources:
   Ledger:
@@ -360,7 +388,7 @@ Resources:
     Properties:
       QueueName: aftercare-iot-policy
       MessageRetentionPeriod: 345600
-      VisibilityTimeout: 720 # six times the function's timeout, as Lambda advises
+      VisibilityTimeout: 180 # Lambda's advice of six timeouts is for throttling, which the mapping's cap rules out
       SqsManagedSseEnabled: {"Fn::If": [HasKey, false, true]} # EventBridge cannot write under alias/aws/sqs
       KmsMasterKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
       RedrivePolicy:
@@ -642,7 +670,7 @@ Resources:
     Properties:
       QueueName: aftercare-ssm-document
       MessageRetentionPeriod: 345600
-      VisibilityTimeout: 720 # six times the function's timeout, as Lambda advises
+      VisibilityTimeout: 180 # Lambda's advice of six timeouts is for throttling, which the mapping's cap rules out
       SqsManagedSseEnabled: {"Fn::If": [HasKey, false, true]} # EventBridge cannot write under alias/aws/sqs
       KmsMasterKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
       RedrivePolicy:
@@ -920,7 +948,7 @@ Resources:
     Properties:
       QueueName: aftercare-rest-api
       MessageRetentionPeriod: 345600
-      VisibilityTimeout: 720 # six times the function's timeout, as Lambda advises
+      VisibilityTimeout: 180 # Lambda's advice of six timeouts is for throttling, which the mapping's cap rules out
       SqsManagedSseEnabled: {"Fn::If": [HasKey, false, true]} # EventBridge cannot write under alias/aws/sqs
       KmsMasterKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
       RedrivePolicy:
@@ -1052,7 +1080,7 @@ Resources:
     Condition: HasRestApi
     Properties:
       FunctionName: aftercare-rest-api
-      Description: Redeploys REST API stages that a change left behind.
+      Description: Restores a reverted resource policy, and redeploys stages that a change left behind.
       Runtime: provided.al2023
       Handler: bootstrap
       Architectures: [{Ref: Architecture}]
@@ -1132,6 +1160,14 @@ Resources:
                   - apigateway:PATCH
                 Resource:
                   - Fn::Sub: arn:${AWS::Partition}:apigateway:${AWS::Region}::/restapis/*/stages/*
+              - Sid: RestorePolicy
+                Effect: Allow
+                Action:
+                  - apigateway:PATCH
+                  - apigateway:UpdateRestApiPolicy
+                Resource:
+                  # An id has ten characters. A star would take in every method and integration too.
+                  - Fn::Sub: arn:${AWS::Partition}:apigateway:${AWS::Region}::/restapis/??????????
         - Fn::If:
             - HasKey
             - PolicyName: key
@@ -1206,6 +1242,306 @@ Resources:
       Namespace: Aftercare
       MetricName: Sweeps
       Dimensions: [{Name: kind, Value: rest-api}]
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: {Ref: MissedSweepHours}
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [{Ref: Topic}]
+
+  # ---- s3-replication ----
+
+  S3ReplicationDeadLetters:
+    Type: AWS::SQS::Queue
+    Condition: HasS3Replication
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      QueueName: aftercare-s3-replication-dead-letters
+      MessageRetentionPeriod: 1209600
+      SqsManagedSseEnabled: {"Fn::If": [HasKey, false, true]}
+      KmsMasterKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
+
+  S3ReplicationQueue:
+    Type: AWS::SQS::Queue
+    Condition: HasS3Replication
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      QueueName: aftercare-s3-replication
+      MessageRetentionPeriod: 345600
+      VisibilityTimeout: 180 # Lambda's advice of six timeouts is for throttling, which the mapping's cap rules out
+      SqsManagedSseEnabled: {"Fn::If": [HasKey, false, true]} # EventBridge cannot write under alias/aws/sqs
+      KmsMasterKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
+      RedrivePolicy:
+        deadLetterTargetArn: {"Fn::GetAtt": [S3ReplicationDeadLetters, Arn]}
+        maxReceiveCount: 5
+
+  S3ReplicationQueuePolicy:
+    Type: AWS::SQS::QueuePolicy
+    Condition: HasS3Replication
+    Properties:
+      Queues: [{Ref: S3ReplicationQueue}]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sqs:SendMessage
+            Resource: {"Fn::GetAtt": [S3ReplicationQueue, Arn]}
+            Condition:
+              ArnEquals:
+                aws:SourceArn:
+                  - Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/aftercare-s3-replication
+                  - Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/aftercare-s3-replication-sweep
+          # Whoever can send here can use the role, and without this any identity policy could allow it.
+          - Effect: Deny
+            Principal: "*"
+            Action: sqs:SendMessage
+            Resource: {"Fn::GetAtt": [S3ReplicationQueue, Arn]}
+            Condition:
+              ArnNotEquals:
+                aws:PrincipalArn: {"Fn::GetAtt": [S3ReplicationRole, Arn]}
+                aws:SourceArn:
+                  - Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/aftercare-s3-replication
+                  - Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:rule/aftercare-s3-replication-sweep
+              StringNotEquals:
+                aws:CalledViaLast: sqs.amazonaws.com # a redrive of dead letters
+
+  S3ReplicationRule:
+    Type: AWS::Events::Rule
+    Condition: HasS3Replication
+    DependsOn: S3ReplicationQueuePolicy
+    Properties:
+      Name: aftercare-s3-replication
+      Description: The calls that aftercare-s3-replication watches, failed ones included.
+      EventPattern:
+        account: [{Ref: "AWS::AccountId"}]
+        source: [aws.s3]
+        detail-type: [AWS API Call via CloudTrail]
+        detail:
+          eventSource: [s3.amazonaws.com]
+          eventName:
+            - PutBucketReplication
+            - DeleteBucketReplication
+            - CreateBucket
+            - DeleteBucket
+      Targets:
+        - Id: queue
+          Arn: {"Fn::GetAtt": [S3ReplicationQueue, Arn]}
+
+  S3ReplicationSweepRule:
+    Type: AWS::Events::Rule
+    Condition: HasS3Replication
+    DependsOn: S3ReplicationQueuePolicy
+    Properties:
+      Name: aftercare-s3-replication-sweep
+      Description: Has aftercare-s3-replication check every resource.
+      ScheduleExpression: {Ref: SweepSchedule}
+      Targets:
+        - Id: queue
+          Arn: {"Fn::GetAtt": [S3ReplicationQueue, Arn]}
+          Input: '{"action":"sweep"}'
+
+  S3ReplicationMapping:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasS3Replication
+    Properties:
+      EventSourceArn: {"Fn::GetAtt": [S3ReplicationQueue, Arn]}
+      FunctionName: {Ref: S3ReplicationFunction}
+      BatchSize: 10
+      FunctionResponseTypes: [ReportBatchItemFailures]
+      # Not reserved concurrency, which fails the stack where the account's quota is 10.
+      ScalingConfig: {MaximumConcurrency: 2}
+
+  S3ReplicationLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: HasS3Replication
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      LogGroupName: /aws/lambda/aftercare-s3-replication
+      RetentionInDays: {Ref: LogRetentionDays}
+      KmsKeyId: {"Fn::If": [HasKey, {Ref: KmsKeyArn}, {Ref: "AWS::NoValue"}]}
+
+  S3ReplicationFunction:
+    Type: AWS::Lambda::Function
+    Condition: HasS3Replication
+    Properties:
+      FunctionName: aftercare-s3-replication
+      Description: Restores S3 replication that a deployment wiped.
+      Runtime: provided.al2023
+      Handler: bootstrap
+      Architectures: [{Ref: Architecture}]
+      MemorySize: 512
+      Timeout: 120
+      RecursiveLoop: Allow # it waits by sending itself delayed messages
+      Role: {"Fn::GetAtt": [S3ReplicationRole, Arn]}
+      Code:
+        S3Bucket: {Ref: CodeBucket}
+        S3Key: {"Fn::Sub": "${CodePrefix}aftercare-s3-replication.zip"}
+      Environment:
+        Variables:
+          AFTERCARE_TABLE: {"Fn::If": [MakesTable, {Ref: Ledger}, {Ref: TableName}]}
+          AFTERCARE_QUEUE_URL: {Ref: S3ReplicationQueue}
+          AFTERCARE_EVENT_BUS: {Ref: EventBusName}
+          AFTERCARE_DRY_RUN: {Ref: DryRun}
+          AFTERCARE_SETTLE_SECONDS: {Ref: SettleSeconds}
+          AFTERCARE_S3_REPLICATION_REPAIR: {Ref: S3ReplicationRepair}
+          AFTERCARE_S3_REPLICATION_IGNORE: {Ref: S3ReplicationIgnore}
+          AFTERCARE_S3_REPLICATION_ROLES: {"Fn::Join": [",", {Ref: ReplicationRoles}]}
+
+  S3ReplicationRole:
+    Type: AWS::IAM::Role
+    Condition: HasS3Replication
+    Properties:
+      PermissionsBoundary: {"Fn::If": [HasBoundary, {Ref: PermissionsBoundary}, {Ref: "AWS::NoValue"}]}
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: lambda.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: aftercare-s3-replication
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Sid: Logs
+                Effect: Allow
+                Action: ["logs:CreateLogStream", "logs:PutLogEvents"]
+                Resource: {"Fn::GetAtt": [S3ReplicationLogs, Arn]}
+              - Sid: Mapping
+                Effect: Allow
+                Action: ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes"]
+                Resource: {"Fn::GetAtt": [S3ReplicationQueue, Arn]}
+              - Sid: Resume
+                Effect: Allow
+                Action: ["sqs:SendMessage"]
+                Resource: {"Fn::GetAtt": [S3ReplicationQueue, Arn]}
+              - Sid: Ledger
+                Effect: Allow
+                Action: ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query"]
+                Resource:
+                  Fn::Sub: arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${TableName}
+              - Sid: Outcomes
+                Effect: Allow
+                Action: ["events:PutEvents"]
+                Resource:
+                  Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBusName}
+                Condition:
+                  StringEqualsIfExists: {"events:source": aftercare} # AWS sets the key; ministack does not
+              - Sid: List
+                Effect: Allow
+                Action:
+                  - s3:ListAllMyBuckets
+                Resource: "*"
+              - Sid: Observe
+                Effect: Allow
+                Action:
+                  - s3:GetReplicationConfiguration
+                  - s3:GetBucketTagging
+                Resource:
+                  - Fn::Sub: arn:${AWS::Partition}:s3:::*
+                Condition:
+                  StringEquals: {"s3:ResourceAccount": {Ref: "AWS::AccountId"}} # a bucket's ARN names no account
+        - Fn::If:
+            - HasReplicationRoles
+            - PolicyName: restore
+              PolicyDocument:
+                Version: "2012-10-17"
+                Statement:
+                  - Sid: Restore
+                    Effect: Allow
+                    Action:
+                      - s3:PutReplicationConfiguration
+                    Resource:
+                      - Fn::Sub: arn:${AWS::Partition}:s3:::*
+                    Condition:
+                      StringEquals: {"s3:ResourceAccount": {Ref: "AWS::AccountId"}}
+                  - Sid: PassRole
+                    Effect: Allow
+                    Action:
+                      - iam:PassRole
+                    Resource: {Ref: ReplicationRoles}
+                    Condition:
+                      StringEquals: {"iam:PassedToService": s3.amazonaws.com}
+            - {Ref: "AWS::NoValue"}
+        - Fn::If:
+            - HasKey
+            - PolicyName: key
+              PolicyDocument:
+                Version: "2012-10-17"
+                Statement:
+                  - Sid: Key
+                    Effect: Allow
+                    Action: ["kms:Decrypt", "kms:GenerateDataKey"]
+                    Resource: {Ref: KmsKeyArn}
+                    Condition:
+                      StringLike: {"kms:ViaService": ["sqs.*", "dynamodb.*"]}
+            - {Ref: "AWS::NoValue"}
+
+  S3ReplicationDeadLettersAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasS3Replication
+    Properties:
+      AlarmName: aftercare-s3-replication-dead-letters
+      AlarmDescription: A message failed five times. Run aftercare doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{Name: QueueName, Value: {"Fn::GetAtt": [S3ReplicationDeadLetters, QueueName]}}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: ignore
+      AlarmActions: [{Ref: Topic}]
+
+  S3ReplicationErrorsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasS3Replication
+    Properties:
+      AlarmName: aftercare-s3-replication-errors
+      AlarmDescription: An invocation failed. Read the log group /aws/lambda/aftercare-s3-replication.
+      Namespace: AWS/Lambda
+      MetricName: Errors
+      Dimensions: [{Name: FunctionName, Value: {Ref: S3ReplicationFunction}}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 0
+      TreatMissingData: notBreaching
+      AlarmActions: [{Ref: Topic}]
+
+  S3ReplicationQueueAgeAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasS3Replication
+    Properties:
+      AlarmName: aftercare-s3-replication-queue-age
+      AlarmDescription: A message has waited for over 30 minutes. Run aftercare doctor.
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{Name: QueueName, Value: {"Fn::GetAtt": [S3ReplicationQueue, QueueName]}}]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanThreshold
+      Threshold: 1800 # above the longest delay plus one retry
+      TreatMissingData: notBreaching
+      AlarmActions: [{Ref: Topic}]
+
+  S3ReplicationMissedSweepAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: HasS3Replication
+    Properties:
+      AlarmName: aftercare-s3-replication-missed-sweep
+      AlarmDescription: No sweep has finished lately. Run aftercare doctor.
+      Namespace: Aftercare
+      MetricName: Sweeps
+      Dimensions: [{Name: kind, Value: s3-replication}]
       Statistic: Sum
       Period: 3600
       EvaluationPeriods: {Ref: MissedSweepHours}
