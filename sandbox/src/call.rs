@@ -11,12 +11,12 @@ pub struct Call {
     pub time: Timestamp,
     /// The name given to [`Sandbox::config`](crate::Sandbox::config).
     pub caller: String,
-    /// `iot`, `ssm` or `apigateway`.
+    /// `iot`, `ssm`, `apigateway` or `s3`.
     pub service: &'static str,
     pub operation: &'static str,
     pub method: String,
     pub path: String,
-    /// The policy's or document's name, or the REST API's id. Empty for an account-wide list.
+    /// The resource's name, or the REST API's id. Empty for an account-wide list.
     pub resource: String,
     /// The URL's and the body's parameters in one object, spelt as on the wire.
     pub params: Value,

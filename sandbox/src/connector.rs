@@ -8,7 +8,7 @@ use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture};
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_runtime_api::http::StatusCode;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::time::sleep;
 
 use crate::request::{Request, add_query};
@@ -40,7 +40,7 @@ impl Connector {
         sleep(LATENCY).await;
         let asked = match self.understand(&http) {
             Ok(asked) => asked,
-            Err(error) => return respond(Err(error), 0, "unrouted"),
+            Err(error) => return respond(Err(error), 0, "unrouted", Error::to_json),
         };
         let fault = lock(&self.0.shared.faults)
             .as_mut()
@@ -58,7 +58,12 @@ impl Connector {
             Some(Fault::TimeoutAfterEffect) => {
                 Err(ConnectorError::timeout("no answer came in time".into()))
             }
-            _ => respond(answer, asked.operation.status, &asked.call.request_id),
+            _ => respond(
+                answer,
+                asked.operation.status,
+                &asked.call.request_id,
+                |error| asked.service.error_body(error),
+            ),
         }
     }
 
@@ -105,6 +110,7 @@ impl Connector {
             url,
             body: raw_body.parse().unwrap_or_default(),
             raw_body: raw_body.into_owned(),
+            headers: http.headers().clone(),
             user_agent: header("user-agent").to_owned(),
             now: self.0.now(),
             serial: world.serial,
@@ -148,19 +154,17 @@ impl Connector {
     }
 }
 
-fn respond(answer: Answer, status: u16, request_id: &str) -> Result<HttpResponse, ConnectorError> {
+fn respond(
+    answer: Answer,
+    status: u16,
+    request_id: &str,
+    error_body: impl Fn(&Error) -> String,
+) -> Result<HttpResponse, ConnectorError> {
     let (status, body, code) = match answer {
         Ok(Value::Null) => (status, String::new(), None),
+        Ok(Value::String(body)) => (status, body, None),
         Ok(body) => (status, body.to_string(), None),
-        Err(Error {
-            status,
-            code,
-            message,
-        }) => (
-            status,
-            json!({"__type": code, "message": message}).to_string(),
-            Some(code),
-        ),
+        Err(error) => (error.status, error_body(&error), Some(error.code)),
     };
     let status =
         StatusCode::try_from(status).map_err(|error| ConnectorError::other(error.into(), None))?;

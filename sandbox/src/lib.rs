@@ -1,8 +1,8 @@
 //! A small in-process AWS that the real SDK clients reach through their HTTP connector.
 //!
-//! It serves IoT policies, SSM documents and API Gateway REST APIs, emits the CloudTrail events
-//! that AWS would, and injects faults. It opens no socket. Its clock is tokio's, so on a paused
-//! runtime an hour passes in no time.
+//! It serves IoT policies, SSM documents, API Gateway REST APIs and S3 replication, emits the
+//! CloudTrail events that AWS would, and injects faults. It opens no socket. Its clock is tokio's,
+//! so on a paused runtime an hour passes in no time.
 //!
 //! To add a service, write a module that implements `Service`, list it in `service::ALL`, and
 //! give its resources a field in [`State`].
@@ -14,6 +14,7 @@ pub mod iot;
 mod quirks;
 mod quota;
 mod request;
+pub mod s3;
 mod sandbox;
 mod service;
 pub mod ssm;

@@ -37,6 +37,8 @@ pub struct Quirks {
     pub import_takes: Duration,
     /// Tagging a stage moves its `lastUpdatedDate`.
     pub tagging_updates_stage: bool,
+    /// A bucket's `CreationDate` moves with each change of a setting, as it can outside us-east-1.
+    pub bucket_date_moves: bool,
     /// Throttle calls above the documented rates.
     pub enforce_quotas: bool,
 }

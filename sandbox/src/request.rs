@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use aws_smithy_runtime_api::http::Headers;
 use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
@@ -16,6 +17,7 @@ pub(crate) struct Request {
     /// Null where the body is not JSON.
     pub(crate) body: Value,
     pub(crate) raw_body: String,
+    pub(crate) headers: Headers,
     pub(crate) user_agent: String,
     pub(crate) now: Timestamp,
     /// Counts the sandbox's requests. New ids derive from it.

@@ -151,6 +151,17 @@ impl Sandbox {
             .insert(name.to_owned(), Arc::new(document));
     }
 
+    /// Sets the XML inside a bucket's `ReplicationConfiguration`, which may hold fields that no SDK
+    /// knows yet. False if there is no such bucket.
+    pub fn plant_replication(&self, bucket: &str, content: &str) -> bool {
+        let mut world = self.world();
+        let Some(bucket) = world.state.buckets.get_mut(bucket) else {
+            return false;
+        };
+        Arc::make_mut(bucket).replication = Some(content.to_owned());
+        true
+    }
+
     pub(crate) fn world(&self) -> MutexGuard<'_, World> {
         lock(&self.shared.world)
     }

@@ -1,13 +1,13 @@
 //! What a service must provide.
 
 use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::quota::Quota;
 use crate::request::{Request, decode};
-use crate::{State, apigateway, iot, ssm};
+use crate::{State, apigateway, iot, s3, ssm};
 
-pub(crate) static ALL: &[&dyn Service] = &[&iot::Iot, &ssm::Ssm, &apigateway::ApiGateway];
+pub(crate) static ALL: &[&dyn Service] = &[&iot::Iot, &ssm::Ssm, &apigateway::ApiGateway, &s3::S3];
 
 pub(crate) trait Service: Sync {
     /// The name in request signatures and event sources.
@@ -24,13 +24,24 @@ pub(crate) trait Service: Sync {
     fn denied_status(&self) -> u16 {
         403
     }
+    fn denied_code(&self) -> &'static str {
+        "AccessDeniedException"
+    }
+    fn error_body(&self, error: &Error) -> String {
+        error.to_json()
+    }
     /// CloudTrail's `requestParameters`.
     fn recorded_request(&self, request: &Request) -> Value;
     /// CloudTrail's `responseElements`, for an answer that has a body.
     fn recorded_response(&self, request: &Request, response: &Value) -> Value;
+    /// CloudTrail's `resources`, which stay when the parameters are omitted.
+    fn recorded_resources(&self, _: &Request) -> Option<Value> {
+        None
+    }
 }
 
 pub(crate) type Route = (&'static Operation, Map<String, Value>);
+/// A string is the body itself, for a service that does not speak JSON.
 pub(crate) type Answer = Result<Value, Error>;
 type Reader = fn(&State, &Request) -> Answer;
 type Writer = fn(&mut State, &Request) -> Answer;
@@ -111,6 +122,10 @@ impl Error {
             code,
             message: message.into(),
         }
+    }
+
+    pub(crate) fn to_json(&self) -> String {
+        json!({"__type": self.code, "message": self.message}).to_string()
     }
 
     /// For what AWS has and the sandbox lacks, so that a test cannot mistake it for AWS's refusal.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::{apigateway::RestApi, iot::Policy, ssm::Document};
+use crate::{apigateway::RestApi, iot::Policy, s3::Bucket, ssm::Document};
 
 pub type Tags = BTreeMap<String, String>;
 
@@ -16,6 +16,8 @@ pub struct State {
     pub documents: BTreeMap<String, Arc<Document>>,
     /// REST APIs, by id.
     pub apis: BTreeMap<String, Arc<RestApi>>,
+    /// S3 buckets, by name.
+    pub buckets: BTreeMap<String, Arc<Bucket>>,
 }
 
 /// Makes `to` agree with `from` about one key, its absence included.

@@ -64,6 +64,9 @@ pub(crate) fn event(
     if answer.is_ok() || !quirks.null_parameters_on_failure {
         record["requestParameters"] = unless_too_large(service.recorded_request(request));
     }
+    if let Some(resources) = service.recorded_resources(request) {
+        record["resources"] = resources;
+    }
     match answer {
         Ok(Value::Null) => {}
         Ok(response) => {

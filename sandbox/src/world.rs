@@ -167,7 +167,7 @@ fn refusal(pending: &Pending, fault: Fault) -> Option<Error> {
         )),
         Fault::Deny => Some(Error::new(
             service.denied_status(),
-            "AccessDeniedException",
+            service.denied_code(),
             format!(
                 "User: {} is not authorized to perform: {}:{}",
                 caller.arn, call.service, call.operation

@@ -1,0 +1,68 @@
+//! S3 speaks XML.
+
+use roxmltree::{Document, Node};
+use serde_json::{Map, Value, json};
+
+use crate::service::Error;
+
+pub(super) fn malformed() -> Error {
+    Error::new(
+        400,
+        "MalformedXML",
+        "The XML you provided was not well-formed or did not validate against our published schema",
+    )
+}
+
+pub(super) fn leaf(name: &str, text: &str) -> String {
+    let text = text.replace('&', "&amp;").replace('<', "&lt;");
+    format!("<{name}>{text}</{name}>")
+}
+
+/// An answer's body.
+pub(super) fn document(root: &str, content: &str) -> Value {
+    let declaration = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
+    let namespace = "http://s3.amazonaws.com/doc/2006-03-01/";
+    format!("{declaration}\n<{root} xmlns=\"{namespace}\">{content}</{root}>").into()
+}
+
+/// The XML between the root's tags.
+pub(super) fn content(text: &str) -> Option<&str> {
+    let document = Document::parse(text).ok()?;
+    let root = document.root_element();
+    text.get(root.first_element_child()?.range().start..root.last_element_child()?.range().end)
+}
+
+/// The root's name and content as CloudTrail spells them: only a repeated element is a list.
+pub(super) fn to_json(text: &str) -> Result<(String, Value), Error> {
+    let document = Document::parse(text).map_err(|_| malformed())?;
+    let root = document.root_element();
+    Ok((root.tag_name().name().to_owned(), value(root)))
+}
+
+fn value(element: Node) -> Value {
+    let mut members = Map::new();
+    for child in element.children().filter(Node::is_element) {
+        let member = members
+            .entry(child.tag_name().name())
+            .or_insert(Value::Null);
+        match member {
+            Value::Null => *member = value(child),
+            Value::Array(list) => list.push(value(child)),
+            _ => *member = json!([member.take(), value(child)]),
+        }
+    }
+    if members.is_empty() {
+        element.text().unwrap_or_default().into()
+    } else {
+        members.into()
+    }
+}
+
+/// An element that may be repeated.
+pub(super) fn each(value: &Value) -> &[Value] {
+    match value {
+        Value::Null => &[],
+        Value::Array(list) => list,
+        one => std::slice::from_ref(one),
+    }
+}
