@@ -6,6 +6,7 @@
 mod apigateway;
 mod faults;
 mod iot;
+mod s3;
 mod ssm;
 
 use std::fmt::Debug;
