@@ -59,6 +59,7 @@ impl Repair {
             overrides: self.overrides,
             preview: self.dry_run,
             approved: None,
+            content: None,
         };
         let outcomes = approval::carry_out(&session, self.kind, &targets, &order, consent).await?;
         let report = if self.all {

@@ -94,7 +94,8 @@ impl Iot {
             };
             for (number, version) in versions.iter_mut().filter(|_| with_documents) {
                 let document = optional(self.document(name, *number).await, NOT_FOUND)?;
-                version.meaning = document.map(|document| meaning(&document, None));
+                version.meaning = document.as_ref().map(|document| meaning(document, None));
+                version.document = document;
             }
             Ok(Policy {
                 created,
@@ -162,6 +163,7 @@ impl Iot {
                 Version {
                     created: timestamp(version.create_date()),
                     meaning: None,
+                    document: None,
                 },
             );
             default = default.or(version.is_default_version.then_some(number));
@@ -186,7 +188,11 @@ impl Iot {
     }
 
     pub(crate) async fn copy(&self, name: &str, step: &Step) -> Result<Option<String>> {
-        let Step::Delete { version, .. } = step else {
+        let (Step::Delete { version, .. }
+        | Step::Deliver {
+            replaces: version, ..
+        }) = step
+        else {
             return Ok(None);
         };
         match self.document(name, *version).await {
@@ -216,11 +222,20 @@ impl Iot {
                     answer => answer.map(drop),
                 }
             }
-            Step::Restore { document, .. } => {
+            Step::SetDefault { to, .. } => {
+                let request = self.client.set_default_policy_version().policy_name(name);
+                let request = request.policy_version_id(to.to_string()).customize();
+                let answer = request.interceptor(signature).send();
+                self.pacer
+                    .call("SetDefaultPolicyVersion", GAP, answer)
+                    .await
+                    .map(drop)
+            }
+            Step::Restore { document, .. } | Step::Deliver { document, .. } => {
                 let request = self.client.create_policy_version().policy_name(name);
                 let request = request
                     .policy_document(document)
-                    .set_as_default(false)
+                    .set_as_default(matches!(step, Step::Deliver { .. }))
                     .customize();
                 // A retry after a lost answer would make a second version.
                 let once = Config::builder().retry_config(RetryConfig::disabled());

@@ -40,6 +40,10 @@ impl Kind for IotPolicy {
         event::relies_on(call)
     }
 
+    fn content_of(file: &str) -> Result<String> {
+        aftercare_core::policy::from_document(file)
+    }
+
     async fn resolve(&self, name: &str, place: &Place) -> Result<String> {
         aws::policy_name(name, place)
     }

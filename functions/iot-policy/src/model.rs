@@ -22,11 +22,17 @@ pub(crate) struct Version {
     pub(crate) created: Option<Timestamp>,
     /// The digest of its document's meaning, if the rules needed that.
     pub(crate) meaning: Option<String>,
+    pub(crate) document: Option<String>,
 }
 
 impl Policy {
     pub(crate) fn newest(&self) -> u64 {
         self.versions.keys().max().copied().unwrap_or(self.default)
+    }
+
+    pub(crate) fn default_means(&self, meaning: &str) -> bool {
+        let default = self.versions.get(&self.default);
+        default.is_some_and(|version| version.meaning.as_deref() == Some(meaning))
     }
 
     /// The newest version that holds a document.
@@ -86,6 +92,18 @@ pub enum Step {
         #[serde(skip)]
         document: String,
     },
+    /// Makes handed-in content the new default.
+    Deliver {
+        meaning: String,
+        replaces: u64,
+        #[serde(skip)]
+        document: String,
+    },
+    /// Takes a delivery back. Nothing else changes the default to an old version.
+    SetDefault {
+        from: u64,
+        to: u64,
+    },
 }
 
 impl Step {
@@ -93,6 +111,8 @@ impl Step {
         match self {
             Self::Delete { version, .. } => !policy.versions.contains_key(version),
             Self::Restore { meaning, hold, .. } => policy.holder_of(meaning) > Some(hold.above),
+            Self::Deliver { meaning, .. } => policy.default_means(meaning),
+            Self::SetDefault { to, .. } => policy.default == *to,
         }
     }
 }
@@ -109,6 +129,14 @@ impl aftercare_core::Step for Step {
                     "The document of version {was} is back under a new number, and is not the default."
                 );
                 Description::new("restore-version", was, did)
+            }
+            Self::Deliver { replaces, .. } => {
+                let did = format!("Made a new default version, in place of {replaces}.");
+                Description::new("create-version", "default", did)
+            }
+            Self::SetDefault { from, to } => {
+                let did = format!("Made version {to} the default, in place of {from}.");
+                Description::new("set-default-version", to, did)
             }
         }
     }

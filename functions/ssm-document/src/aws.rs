@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use aftercare_core::aws::{During, Signature, lacks, optional, timestamp};
+use aftercare_core::document::{is_json, readable};
 use aftercare_core::{Error, Pacer, Page, Place, Result};
 use aws_sdk_ssm::Client;
-use aws_sdk_ssm::types::DocumentKeyValuesFilter;
+use aws_sdk_ssm::types::{DocumentFormat, DocumentKeyValuesFilter};
 use aws_types::SdkConfig;
 
-use crate::model::{Document, Step, Version};
+use crate::model::{Contents, Document, Step, Version};
 
 /// AWS publishes no quota for these calls, so we take five a second, as elsewhere.
 const GAP: Duration = Duration::from_millis(200);
@@ -70,7 +71,7 @@ impl Ssm {
         })
     }
 
-    pub(crate) async fn observe(&self, name: &str) -> Result<Option<Document>> {
+    pub(crate) async fn observe(&self, name: &str, with_content: bool) -> Result<Option<Document>> {
         const OPERATION: &str = "DescribeDocument";
         let request = self
             .client
@@ -91,7 +92,9 @@ impl Ssm {
             text.and_then(|text| text.parse().ok())
                 .ok_or_else(|| lacks(OPERATION, field))
         };
-        Ok(Some(Document {
+        let format = document.document_format.clone();
+        let mut document = Document {
+            content: None,
             default: number(document.default_version(), "DefaultVersion")?,
             latest: Version {
                 number: number(document.latest_version(), "LatestVersion")?,
@@ -114,20 +117,98 @@ impl Ssm {
                 .flatten()
                 .map(|tag| (tag.key, tag.value))
                 .collect(),
-        }))
+        };
+        if with_content {
+            let default = self.content(name, document.default, None).await?;
+            let latest = if document.latest.number == document.default {
+                default.clone()
+            } else {
+                self.content(name, document.latest.number, format).await?
+            };
+            document.content = Some(Contents { default, latest });
+        }
+        Ok(Some(document))
+    }
+
+    /// A version's content, read in the format that it was written in: AWS's own conversion may
+    /// type a scalar otherwise than we do.
+    async fn content(
+        &self,
+        name: &str,
+        version: u64,
+        format: Option<DocumentFormat>,
+    ) -> Result<String> {
+        let format = match format {
+            Some(format) => Some(format),
+            None => {
+                let request = self
+                    .client
+                    .describe_document()
+                    .name(name)
+                    .document_version(version.to_string());
+                let described = self
+                    .pacer
+                    .call("DescribeDocument", GAP, request.send())
+                    .await?;
+                described
+                    .document
+                    .and_then(|document| document.document_format)
+            }
+        };
+        let request = self
+            .client
+            .get_document()
+            .name(name)
+            .document_version(version.to_string());
+        let answer = self
+            .pacer
+            .call(
+                "GetDocument",
+                GAP,
+                request.set_document_format(format).send(),
+            )
+            .await?;
+        Ok(readable(
+            answer
+                .content()
+                .ok_or_else(|| lacks("GetDocument", "Content"))?,
+        ))
     }
 
     pub(crate) async fn apply(&self, name: &str, step: &Step, signature: Signature) -> Result<()> {
-        let Step::SetDefault { to, .. } = step;
-        let request = self.client.update_document_default_version().name(name);
-        let request = request
-            .document_version(to.to_string())
-            .customize()
-            .interceptor(signature);
-        request
-            .send()
-            .await
-            .during("UpdateDocumentDefaultVersion")
-            .map(drop)
+        match step {
+            Step::SetDefault { to, .. } => {
+                let request = self.client.update_document_default_version().name(name);
+                let request = request
+                    .document_version(to.to_string())
+                    .customize()
+                    .interceptor(signature);
+                request
+                    .send()
+                    .await
+                    .during("UpdateDocumentDefaultVersion")
+                    .map(drop)
+            }
+            Step::Update { base, content } => {
+                let format = if is_json(content) {
+                    DocumentFormat::Json
+                } else {
+                    DocumentFormat::Yaml
+                };
+                // AWS takes only the latest version as a base, which makes this write conditional.
+                let request = self
+                    .client
+                    .update_document()
+                    .name(name)
+                    .document_version(base.to_string());
+                let request = request.content(content).document_format(format).customize();
+                request
+                    .interceptor(signature)
+                    .send()
+                    .await
+                    .during("UpdateDocument")
+                    .map(drop)
+            }
+        }
     }
 }

@@ -6,7 +6,9 @@ mod event;
 mod model;
 
 use aftercare_core::aws::Signature;
-use aftercare_core::{About, Call, Context, Finding, Kind, Page, Phase, Place, Reading, Result};
+use aftercare_core::{
+    About, Call, Context, Error, Finding, Kind, Page, Phase, Place, Reading, Result, Wish,
+};
 use aws_types::SdkConfig;
 use jiff::Timestamp;
 
@@ -40,6 +42,19 @@ impl Kind for SsmDocument {
         event::relies_on(call)
     }
 
+    fn content_of(file: &str) -> Result<String> {
+        if aftercare_core::document::parse(file)?
+            .get("schemaVersion")
+            .is_none()
+        {
+            return Err(Error::Input(
+                "it is not an SSM document, since it has no `schemaVersion`".into(),
+            ));
+        }
+        // As written, since its comments and layout are the author's.
+        Ok(file.replace("\r\n", "\n"))
+    }
+
     async fn resolve(&self, name: &str, place: &Place) -> Result<String> {
         aws::document_name(name, place)
     }
@@ -54,7 +69,8 @@ impl Kind for SsmDocument {
         _: &Memory,
         _: Option<Document>,
     ) -> Result<Option<Document>> {
-        self.0.observe(context.name).await
+        let with_content = matches!(context.wish, Some(Wish::Deliver(_)));
+        self.0.observe(context.name, with_content).await
     }
 
     fn decide(

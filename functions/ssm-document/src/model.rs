@@ -14,6 +14,15 @@ pub struct Document {
     /// The latest version's, as AWS spells them.
     pub(crate) status: String,
     pub(crate) review: Option<String>,
+    /// Read only to be compared with handed-in content.
+    pub(crate) content: Option<Contents>,
+}
+
+/// Each in a form that is equal only where the meaning is.
+#[derive(Debug, Clone)]
+pub(crate) struct Contents {
+    pub(crate) default: String,
+    pub(crate) latest: String,
 }
 
 /// A recreated document numbers its versions from 1 again, so a number alone names nothing.
@@ -34,8 +43,10 @@ pub struct Memory {
 
 impl Memory {
     pub(crate) fn note_step(&mut self, step: &Step, phase: Phase) {
-        let Step::SetDefault { to, latest, .. } = step;
-        if phase == Phase::Made && *to == latest.number {
+        if let Step::SetDefault { to, latest, .. } = step
+            && phase == Phase::Made
+            && *to == latest.number
+        {
             self.was_default = Some(latest.clone());
         }
     }
@@ -48,23 +59,43 @@ impl Memory {
     reason = "it is public only as the kind's associated type"
 )]
 pub enum Step {
-    SetDefault { from: u64, to: u64, latest: Version },
+    SetDefault {
+        from: u64,
+        to: u64,
+        latest: Version,
+    },
+    /// Adds handed-in content as the version after `base`.
+    Update {
+        base: u64,
+        #[serde(skip)]
+        content: String,
+    },
 }
 
 impl Step {
     pub(crate) fn shows_in(&self, document: &Document) -> bool {
-        let Self::SetDefault { to, .. } = self;
-        document.default == *to
+        match self {
+            Self::SetDefault { to, .. } => document.default == *to,
+            Self::Update { base, .. } => document.latest.number > *base,
+        }
     }
 }
 
 impl aftercare_core::Step for Step {
     fn describe(&self) -> Description {
-        let Self::SetDefault { from, to, .. } = self;
-        Description::new(
-            "set-default-version",
-            to,
-            format!("Made version {to} the default, in place of {from}."),
-        )
+        match self {
+            Self::SetDefault { from, to, .. } => {
+                let did = format!("Made version {to} the default, in place of {from}.");
+                Description::new("set-default-version", to, did)
+            }
+            Self::Update { base, .. } => Description {
+                repairs: false,
+                ..Description::new(
+                    "update-document",
+                    base + 1,
+                    format!("Added the content as version {}.", base + 1),
+                )
+            },
+        }
     }
 }

@@ -32,7 +32,14 @@ pub struct Ask {
 /// Content that a person hands to the rules.
 #[derive(Debug, Clone)]
 pub enum Wish<S> {
+    Deliver(Content),
     Undo(Vec<Undone<S>>),
+}
+
+/// What should be in force.
+#[derive(Debug, Clone, Default)]
+pub struct Content {
+    pub text: String,
 }
 
 /// A step to take back, with what it deleted or overwrote.

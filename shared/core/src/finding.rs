@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 
-use crate::{Next, Scope};
+use crate::text::short_digest;
+use crate::{Change, Next, Scope, Step, StepReport};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Finding<S> {
@@ -16,6 +17,7 @@ pub struct Finding<S> {
     pub next: Option<Next>,
     /// When the event behind it arrived. A finding with a cause is not repaired by a later opt-in.
     pub cause: Option<Timestamp>,
+    pub change: Option<Change>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -45,6 +47,7 @@ impl<S> Finding<S> {
             summary: String::new(),
             next: None,
             cause: None,
+            change: None,
         }
     }
 
@@ -59,6 +62,7 @@ impl<S> Finding<S> {
             reason,
             summary: summary.into(),
             cause: self.cause,
+            change: self.change.clone(),
             ..Self::on(&self.resource, self.scope.clone())
         }
     }
@@ -85,7 +89,31 @@ impl<S> Finding<S> {
         Self { next, ..self }
     }
 
+    /// Says what delivered content would replace. Findings made from this one say so too.
+    pub fn changing(self, before: String, after: String) -> Self {
+        let change = Some(Change { before, after });
+        Self { change, ..self }
+    }
+
     pub fn caused(self, cause: Option<Timestamp>) -> Self {
         Self { cause, ..self }
+    }
+}
+
+impl<S: Step> Finding<S> {
+    /// The steps of a repair, as a plan shows them.
+    pub(crate) fn plan(&self) -> Vec<StepReport> {
+        let Verdict::Repair(steps) = &self.verdict else {
+            return Vec::new();
+        };
+        let replaces = self
+            .change
+            .as_ref()
+            .map(|change| short_digest(&change.before));
+        let report = |step: &S| StepReport {
+            replaces: replaces.clone().unwrap_or_default(),
+            ..step.describe().report(false)
+        };
+        steps.iter().map(report).collect()
     }
 }

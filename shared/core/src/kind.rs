@@ -65,6 +65,14 @@ pub trait Kind: Sized + 'static {
     /// The fields that [`Kind::read`] looks for in such a call, as JSON pointers, for `replay`.
     fn relies_on(call: &Call) -> &'static [&'static str];
 
+    /// The content to deliver, out of a file that a person wrote.
+    fn content_of(_file: &str) -> Result<String> {
+        Err(Error::Input(format!(
+            "{} takes no content from a file",
+            Self::ABOUT.name
+        )))
+    }
+
     /// The canonical form of a name, id or ARN. A part of a resource is `RESOURCE/PART`.
     async fn resolve(&self, name: &str, place: &Place) -> Result<String>;
 
@@ -146,6 +154,7 @@ impl Description {
             action: self.action.into(),
             target: self.target,
             done,
+            replaces: String::new(),
         }
     }
 }

@@ -6,6 +6,7 @@
 pub mod aws;
 mod clock;
 mod context;
+pub mod document;
 mod engine;
 mod error;
 mod event;
@@ -21,7 +22,7 @@ mod settings;
 pub mod text;
 
 pub use clock::{Clock, Pacer, later};
-pub use context::{Ask, Context, Undone, Wish};
+pub use context::{Ask, Content, Context, Undone, Wish};
 pub use engine::{
     Delivery, Engine, Environment, Order, Outbox, Reconciler, Resume, SweepCursor, SweepReport,
 };
@@ -30,6 +31,6 @@ pub use event::{Call, Place};
 pub use finding::{Finding, Verdict};
 pub use kind::{About, Description, Kind, Page, Phase, Reading, Step};
 pub use notes::{Fact, Note};
-pub use outcome::{Next, Outcome, Status, StepReport, Trigger, TriggerType};
+pub use outcome::{Change, Next, Outcome, Status, StepReport, Trigger, TriggerType};
 pub use scope::{Mode, Scope, Tags};
 pub use settings::{Recorded, Settings, variable};

@@ -26,6 +26,16 @@ pub struct Outcome {
     /// In a preview: the same order would carry out these steps.
     #[serde(skip)]
     pub(crate) planned: bool,
+    /// For the person who handed in content. It is never logged, journalled or published.
+    #[serde(skip)]
+    pub change: Option<Change>,
+}
+
+/// What is in force and what would be, each laid out for a diff.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Change {
+    pub before: String,
+    pub after: String,
 }
 
 impl Outcome {
@@ -52,6 +62,7 @@ impl Outcome {
             next: None,
             trigger,
             planned: false,
+            change: None,
         }
     }
 
@@ -111,11 +122,15 @@ pub struct StepReport {
     pub target: String,
     /// The effect was read back.
     pub done: bool,
+    /// A digest of the content that the plan showed as replaced, which an approval is tied to.
+    #[serde(skip)]
+    pub(crate) replaces: String,
 }
 
 impl StepReport {
     pub(crate) fn same_as(&self, other: &Self) -> bool {
-        self.action == other.action && self.target == other.target
+        (&self.action, &self.target, &self.replaces)
+            == (&other.action, &other.target, &other.replaces)
     }
 }
 

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::json::lossless;
 use crate::text::digest;
+use crate::{Error, Result, document};
 
 /// The policy as plain JSON. API Gateway hands it out escaped once more than it accepts.
 pub fn unescape(text: &str) -> String {
@@ -36,15 +37,44 @@ pub fn meaning(text: &str, api_arn: Option<&str>) -> String {
     }
 }
 
+/// The canonical form, laid out for a diff.
+pub fn readable(text: &str, api_arn: Option<&str>) -> String {
+    canonical(text, api_arn).map_or_else(|| text.into(), |policy| format!("{policy:#}\n"))
+}
+
+/// Whether this is a policy at all, and not a mask or an empty stand-in for one.
+pub fn has_statements(text: &str) -> bool {
+    let statements = canonical(text, None).map(|mut policy| policy["Statement"].take());
+    let statements = statements.as_ref().and_then(Value::as_array);
+    statements.is_some_and(|all| !all.is_empty() && all.iter().all(Value::is_object))
+}
+
+/// A policy that a person wrote, as the compact JSON that AWS's size limits favour.
+pub fn from_document(text: &str) -> Result<String> {
+    let policy = document::parse(&unescape(text))?.to_string();
+    if !has_statements(&policy) {
+        return Err(Error::Input(
+            "it is not a policy, since it has no `Statement`".into(),
+        ));
+    }
+    Ok(policy)
+}
+
 fn tidy_statement(statement: &mut Value, api_arn: Option<&str>) {
     for (key, value) in statement.as_object_mut().into_iter().flatten() {
         match key.as_str() {
             "Action" | "NotAction" => as_set(value, |_| {}),
             "Resource" | "NotResource" => as_set(value, |resource| expand(resource, api_arn)),
-            "Principal" | "NotPrincipal" => members(value).for_each(|ids| as_set(ids, |_| {})),
+            "Principal" | "NotPrincipal" => {
+                for (kind, ids) in value.as_object_mut().into_iter().flatten() {
+                    as_set(ids, |id| {
+                        expand_account(id, api_arn.filter(|_| kind == "AWS"))
+                    });
+                }
+            }
             "Condition" => members(value)
                 .flat_map(members)
-                .for_each(|v| as_set(v, |_| {})),
+                .for_each(|values| as_set(values, as_text)),
             _ => {}
         }
     }
@@ -75,6 +105,23 @@ fn expand(resource: &mut Value, api_arn: Option<&str>) {
         .and_then(|text| text.strip_prefix("execute-api:/"));
     if let (Some(path), Some(api_arn)) = (path, api_arn) {
         *resource = format!("{api_arn}/{path}").into();
+    }
+}
+
+/// AWS hands a bare account id back as its root's ARN.
+fn expand_account(id: &mut Value, api_arn: Option<&str>) {
+    let account = id
+        .as_str()
+        .filter(|id| id.len() == 12 && id.bytes().all(|b| b.is_ascii_digit()));
+    if let Some((account, partition)) = account.zip(api_arn.and_then(|arn| arn.split(':').nth(1))) {
+        *id = format!("arn:{partition}:iam::{account}:root").into();
+    }
+}
+
+/// In a condition, the quotes around a boolean or a whole number are optional.
+fn as_text(value: &mut Value) {
+    if value.is_boolean() || value.is_i64() {
+        *value = value.to_string().into();
     }
 }
 

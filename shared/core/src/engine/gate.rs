@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::run::Run;
 use crate::context::{covers, whole};
 use crate::ledger::Pause;
-use crate::{Finding, Kind, Mode, Next, Result, Status, Step, Verdict};
+use crate::{Finding, Kind, Mode, Next, Result, Status, Verdict};
 
 /// Stands for a resource and all its parts, since its `off` covers them.
 const EVERY_PART: &str = "*";
@@ -183,12 +183,10 @@ impl<K: Kind> Run<'_, K> {
     }
 
     fn is_approved(&self, finding: &Finding<K::Step>) -> bool {
-        let (Some(approved), Verdict::Repair(steps)) = (&self.job.approved, &finding.verdict)
-        else {
-            return true;
-        };
-        let mut steps = steps.iter().map(|step| step.describe().report(false));
-        steps.all(|step| approved.iter().any(|agreed| agreed.same_as(&step)))
+        self.job.approved.as_ref().is_none_or(|approved| {
+            let is_agreed = |step| approved.iter().any(|agreed| agreed.same_as(step));
+            finding.plan().iter().all(is_agreed)
+        })
     }
 
     /// Opting in is not retroactive. An opt-in during the settle time is in time.

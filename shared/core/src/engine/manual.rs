@@ -3,7 +3,9 @@
 use super::run::Job;
 use super::{Engine, Reconciler};
 use crate::ledger::Entry;
-use crate::{Ask, Error, Kind, Outcome, Result, StepReport, Trigger, TriggerType, Undone, Wish};
+use crate::{
+    Ask, Content, Error, Kind, Outcome, Result, StepReport, Trigger, TriggerType, Undone, Wish,
+};
 
 /// How a manual repair is to be carried out.
 #[derive(Debug, Clone, Default)]
@@ -15,6 +17,8 @@ pub struct Order {
     pub preview: bool,
     /// The steps that a person agreed to. Any other step is held.
     pub approved: Option<Vec<StepReport>>,
+    /// Content to put in force, in place of the kind's usual repair.
+    pub content: Option<Content>,
 }
 
 impl<K: Kind> Engine<K> {
@@ -46,7 +50,9 @@ impl<K: Kind> Engine<K> {
         }
         let wish = match undo {
             Some(entry) => Some(Wish::Undo(self.undone(entry).await?)),
-            None => None,
+            None => order
+                .and_then(|order| order.content.clone())
+                .map(Wish::Deliver),
         };
         let resource = self.resolve(resource).await?;
         let mut job = Job::new(&resource, trigger);

@@ -10,7 +10,7 @@ use super::{Delivery, Engine, Resume};
 use crate::context::covers;
 use crate::ledger::record::Open;
 use crate::text::short_digest;
-use crate::{Kind, Next, Outcome, Result, Status, Step, TriggerType, Verdict, later};
+use crate::{Kind, Next, Outcome, Result, Status, TriggerType, Verdict, later};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 /// Bounds a record that only the CLI visits. What is dropped is in the journal.
@@ -84,6 +84,7 @@ impl<K: Kind> Run<'_, K> {
 
     fn outcome(&self, ruling: Ruling<K::Step>, due: &mut Option<Wait>) -> Outcome {
         let Ruling { finding, status } = ruling;
+        let steps = finding.plan();
         let (engine, now) = (self.engine, self.engine.clock.now());
         let outcome = engine.outcome(Some(&finding.resource), &self.job.trigger);
         let mut outcome = outcome.says(
@@ -91,13 +92,9 @@ impl<K: Kind> Run<'_, K> {
             finding.reason,
             finding.summary,
         );
-        outcome.next = finding.next;
+        (outcome.steps, outcome.next, outcome.change) = (steps, finding.next, finding.change);
         match finding.verdict {
-            Verdict::Repair(steps) => {
-                outcome.steps = steps
-                    .iter()
-                    .map(|step| step.describe().report(false))
-                    .collect();
+            Verdict::Repair(_) => {
                 outcome.planned = status.is_none();
                 if outcome.planned && self.job.ask.is_none() {
                     let words = ["repair", K::ABOUT.name, &finding.resource];

@@ -1,8 +1,10 @@
 //! The rules for an SSM document.
 
+mod wish;
+
 use std::time::Duration;
 
-use aftercare_core::{Next, Note, Undone, Verdict, Wish, later};
+use aftercare_core::{Next, Note, Verdict, Wish, later};
 
 use crate::SsmDocument;
 use crate::event::Fact;
@@ -14,7 +16,7 @@ type Finding = aftercare_core::Finding<Step>;
 const MANAGED_PREFIXES: [&str; 4] = ["aws", "amazon", "amzn", "quicksetup-"];
 /// Failures that an SDK retries by itself, often within the second.
 const RETRIED: [&str; 3] = ["Throttling", "InternalServerError", "InternalFailure"];
-const POLL: Duration = Duration::from_secs(15);
+const POLL: Duration = Duration::from_secs(5);
 
 pub(crate) fn decide(
     context: &Context<'_>,
@@ -42,6 +44,7 @@ pub(crate) fn decide(
         return vec![rules.finding.is(Verdict::Skipped, "not-eligible", why)];
     }
     match context.wish {
+        Some(Wish::Deliver(content)) => vec![rules.deliver(content, memory)],
         Some(Wish::Undo(undone)) => vec![rules.undo(undone)],
         None => [rules.promote(memory)]
             .into_iter()
@@ -242,31 +245,5 @@ impl Rules<'_> {
         let text = "Mend the cause and deploy again with a refresh. Or dismiss this:";
         let next = context.suggest_repair(text, name, Some("lost-update"));
         Some(finding.attention("lost-update", summary).then(next))
-    }
-
-    fn undo(&self, undone: &[Undone<Step>]) -> Finding {
-        let document = self.document;
-        let (Some(first), Some(last)) = (undone.first(), undone.last()) else {
-            return self.finding.healthy("There is nothing to undo.");
-        };
-        let (Step::SetDefault { from, .. }, Step::SetDefault { to, latest, .. }) =
-            (&first.step, &last.step);
-        if document.default == *from {
-            return self
-                .finding
-                .healthy(format!("Version {from} is the default."));
-        }
-        if document.default != *to || document.latest != *latest {
-            let summary = "The document has been updated or given another default since.";
-            return self.finding.attention("changed-since", summary);
-        }
-        // The latest version is remembered as a former default, which holds it from now on.
-        let step = Step::SetDefault {
-            from: *to,
-            to: *from,
-            latest: latest.clone(),
-        };
-        self.finding
-            .repair(vec![step], "undo", "A change of the default is undone.")
     }
 }

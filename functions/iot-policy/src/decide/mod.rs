@@ -1,13 +1,14 @@
 //! The rules for an IoT policy.
 
+mod wish;
+
 use std::collections::BTreeSet;
 
-use aftercare_core::policy::meaning;
-use aftercare_core::{Next, Note, Undone, Wish};
+use aftercare_core::{Next, Note, Wish};
 
 use crate::IotPolicy;
 use crate::event::Fact;
-use crate::model::{self, MOST_VERSIONS, Memory, Policy, Step};
+use crate::model::{MOST_VERSIONS, Memory, Policy, Step};
 
 type Context<'a> = aftercare_core::Context<'a, IotPolicy>;
 type Finding = aftercare_core::Finding<Step>;
@@ -50,6 +51,7 @@ pub(crate) fn decide(context: &Context<'_>, policy: &Policy, memory: &mut Memory
         return vec![rules.finding.settling(since, until, summary)];
     }
     match context.wish {
+        Some(Wish::Deliver(content)) => vec![rules.deliver(content)],
         Some(Wish::Undo(undone)) => vec![rules.undo(undone)],
         None => [rules.prune()]
             .into_iter()
@@ -221,50 +223,6 @@ impl Rules<'_> {
             .filter(|note| note.fact == Fact::VersionCreated);
         let mut times = dates.chain(events.map(|note| note.time));
         times.any(|time| time.as_second() > limit.second() + RETRY_SECONDS)
-    }
-
-    fn undo(&self, undone: &[Undone<Step>]) -> Finding {
-        let policy = self.policy;
-        let hold = model::Undone {
-            above: policy.newest(),
-            default: policy.default,
-        };
-        let mut restores = Vec::new();
-        for Undone { step, copy, at } in undone {
-            let (&Step::Delete { version, .. }, Some(document)) = (step, copy) else {
-                continue;
-            };
-            if at.as_second() < policy.created.as_second() {
-                let summary = "The policy has been deleted and created again since.";
-                return self.finding.attention("changed-since", summary);
-            }
-            let meaning = meaning(document, None);
-            if policy.holder_of(&meaning).is_none() {
-                restores.push(Step::Restore {
-                    was: version,
-                    meaning,
-                    hold,
-                    document: document.clone(),
-                });
-            }
-        }
-        if restores.is_empty() {
-            return self
-                .finding
-                .healthy("The policy holds every document that was deleted.");
-        }
-        let room = MOST_VERSIONS.saturating_sub(restores.len());
-        let mut steps = self.deletions(room);
-        if policy.versions.len() - steps.len() > room {
-            return self.all_protected();
-        }
-        let is_full = policy.versions.len() - steps.len() == room;
-        steps.extend(restores);
-        let text = "That fills the policy. Free a slot before its next update:";
-        let next = is_full.then(|| self.context.suggest_repair(text, self.context.name, None));
-        self.finding
-            .repair(steps, "undo", "A deletion is undone.")
-            .then(next)
     }
 }
 

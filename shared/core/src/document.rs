@@ -1,0 +1,94 @@
+//! Documents that people write in JSON or in YAML.
+
+use serde_json::Value;
+
+use crate::json::lossless;
+use crate::{Error, Result};
+
+pub fn is_json(text: &str) -> bool {
+    serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+}
+
+/// An error gives a position and never the text, which may be secret.
+pub fn parse(text: &str) -> Result<Value> {
+    let parsed = if is_json(text) {
+        let inexact =
+            "it repeats a key, is nested over 128 deep, or has a number too long to compare";
+        lossless(text).ok_or(inexact.to_owned())
+    } else if text.trim_start().starts_with('{') {
+        // YAML would read much broken JSON as something else.
+        serde_json::from_str(text).map_err(|error| format!("it is not valid JSON: {error}"))
+    } else {
+        yaml(text)
+    };
+    match parsed {
+        Ok(value) if value.is_object() => Ok(value),
+        Ok(_) => Err(Error::Input(
+            "it is not a JSON object or a YAML mapping".into(),
+        )),
+        Err(why) => Err(Error::Input(why)),
+    }
+}
+
+fn yaml(text: &str) -> Result<Value, String> {
+    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+    serde_saphyr::from_str_with_options(text, options).map_err(|error: serde_saphyr::Error| {
+        let at = error
+            .location()
+            .map(|at| format!(" at line {}, column {}", at.line(), at.column()));
+        format!(
+            "it is not valid YAML{}, or is past the limits on nesting and aliases",
+            at.unwrap_or_default()
+        )
+    })
+}
+
+/// A form that two documents share only if they mean the same, laid out for a diff.
+pub fn readable(text: &str) -> String {
+    parse(text).map_or_else(|_| text.into(), |value| format!("{value:#}\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_and_yaml_are_compared_by_meaning() {
+        let json = readable(r#"{"b": {"200": "ok"}, "a": ["x y", 1]}"#);
+        assert_eq!(
+            json,
+            readable("# note\r\na: [x y, 1]\r\nb:\r\n  200: ok\r\n")
+        );
+        assert_ne!(json, readable("a: [1, x y]\nb: {200: ok}\n"));
+    }
+
+    #[test]
+    fn an_error_gives_the_place_and_not_the_text() {
+        for text in [
+            "a: hunter2\n  b: [",
+            "{\"a\": hunter2}",
+            "hunter2: 1\nhunter2: 2\n",
+        ] {
+            let error = parse(text).unwrap_err().to_string();
+            assert!(
+                error.contains("line") && !error.contains("hunter2"),
+                "{error}"
+            );
+        }
+    }
+
+    #[test]
+    fn aliases_that_multiply_are_refused() {
+        let level = |n| {
+            format!(
+                "l{n}: &l{n} [{}]\n",
+                vec![format!("*l{}", n - 1); 10].join(",")
+            )
+        };
+        let bomb: String = ["l0: &l0 x\n".into()]
+            .into_iter()
+            .chain((1..12).map(level))
+            .collect();
+        assert!(parse(&bomb).unwrap_err().to_string().contains("aliases"));
+    }
+}
