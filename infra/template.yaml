@@ -185,7 +185,7 @@ Conditions:
   HasSsmDocument: {"Fn::Equals": [{Ref: SsmDocumentEnabled}, "true"]}
   HasRestApi: {"Fn::Equals": [{Ref: RestApiEnabled}, "true"]}
   HasS3Replication: {"Fn::Equals": [{Ref: S3ReplicationEnabled}, "true"]}
-  HasReplicationRoles: {"Fn::Not": [{"Fn::Equals": [{"Fn::Join": ["", {Ref: ReplicationRoles}]}, ""]}]}
+  HasReplicationRoles: {"Fn::Not": [{"Fn::Equals": [{"Fn::Select": [0, {Ref: ReplicationRoles}]}, ""]}]}
 
 Resources:
   Ledger:
