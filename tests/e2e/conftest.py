@@ -5,7 +5,7 @@ import pytest
 
 from harness.account import Account
 from harness.emulator import Moto
-from harness.environment import without_aws
+from harness.environment import REPLICATION_ROLE, without_aws
 from harness.stack import SETTLE_SECONDS, Stack
 
 
@@ -56,6 +56,7 @@ def any_stack(shared_account):
 def stack(any_stack):
     """The deployed stack, with repairs on. Tests share it, so each names its own resources."""
     wanted = {"DryRun": "false", "SettleSeconds": str(SETTLE_SECONDS)}
+    wanted["ReplicationRoles"] = REPLICATION_ROLE
     if not wanted.items() <= any_stack.parameters().items():
         any_stack.deploy(**wanted)
         any_stack.wait_until_idle()

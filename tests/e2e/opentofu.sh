@@ -5,7 +5,9 @@
 install_opentofu() {
   install_conda_package opentofu 1.11.5 || return
   # A provider that still fails at an IoT policy's sixth version.
-  install_conda_package terraform-provider-aws 4.48.0
+  install_conda_package terraform-provider-aws 4.48.0 || return
+  # One whose bucket resource still deletes the replication that another resource wrote.
+  install_conda_package terraform-provider-aws 3.74.1
 }
 
 # Installs one conda-forge package into a folder of its own, unless it is already there.

@@ -4,9 +4,10 @@ import pytest
 
 from harness.resources import IotPolicy, RestApi
 from harness.runtime import InvocationError, StartupError
+from harness.stack import KINDS
 
 
-@pytest.mark.parametrize("kind", ["iot-policy", "ssm-document", "rest-api"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_misspelt_payload_is_named_and_the_function_lives_on(aws, kind):
     function = aws.start(kind)
     mistakes = [
@@ -33,6 +34,7 @@ def test_a_misspelt_payload_is_named_and_the_function_lives_on(aws, kind):
         ("iot-policy", "TABLE", ""),
         ("ssm-document", "SETTLE_SECONDS", "-1"),
         ("rest-api", "REST_API_REPAIR", "shop/[prod"),
+        ("s3-replication", "S3_REPLICATION_ROLES", "replication"),
     ],
 )
 def test_a_bad_setting_stops_start_up_and_is_named(aws, kind, setting, value):

@@ -6,11 +6,11 @@ import pytest
 
 from harness.environment import ACCOUNT, REGION
 from harness.function import statuses
-from harness.resources import IotPolicy, RestApi, SsmDocument
+from harness.resources import Bucket, IotPolicy, RestApi, SsmDocument
 from harness.runtime import InvocationError
 from relay import cloudtrail
 
-pytestmark = pytest.mark.parametrize("make", [IotPolicy, SsmDocument, RestApi])
+pytestmark = pytest.mark.parametrize("make", [IotPolicy, SsmDocument, RestApi, Bucket])
 
 OTHER_ACCOUNT = "999988887777"
 
@@ -41,6 +41,10 @@ EVERY_PATH = [by_event, by_batch, by_hand, by_hand_through_the_queue, by_sweep]
 def spoilt(aws, make, tag="repair", **settings):
     """A function, a resource that a deployment left wrong, and all its events so far."""
     resource = make(aws, tag)
+    if make is Bucket:  # only a copy taken beforehand can be restored
+        assert aws.start(resource.kind).batch(aws.events(resource.kind)) == []
+        assert aws.calls_outside_roles() == []
+        aws.relay.calls.clear()
     resource.spoil()
     assert not resource.is_sound()
     return aws.start(resource.kind, **settings), resource, aws.events(resource.kind)
@@ -86,7 +90,7 @@ def test_a_dry_run_or_off_writes_nothing_on_any_path(aws, make, tag, settings):
 
 def test_the_ignore_list_overrules_the_tag(aws, make):
     variable = make.kind.upper().replace("-", "_") + "_IGNORE"
-    function, resource, events = spoilt(aws, make, **{variable: "fleet,run*,shop/*"})
+    function, resource, events = spoilt(aws, make, **{variable: "fleet,run*,shop/*,rec*"})
 
     for deliver in EVERY_PATH:
         deliver(function, resource, events)
@@ -107,6 +111,8 @@ def test_an_event_from_another_account_or_region_writes_nothing(aws, make, ours,
 
 
 def test_a_manual_repair_of_another_accounts_namesake_writes_nothing(aws, make):
+    if make is Bucket:
+        pytest.skip("a bucket's name is global, so it has no namesake")
     function, resource, _ = spoilt(aws, make)
     arn = {
         IotPolicy: f"arn:aws:iot:{REGION}:{OTHER_ACCOUNT}:policy/fleet",

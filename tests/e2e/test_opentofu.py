@@ -1,10 +1,12 @@
 """The real OpenTofu and AWS provider: each failure by itself, then with the stack installed."""
 
 import json
+import re
 
 import pytest
 
-from harness.resources import IotPolicy, SsmDocument
+from harness.environment import REPLICATION_ROLE
+from harness.resources import IotPolicy, SsmDocument, replication_of, versioned_bucket
 from harness.tofu import Tofu, TofuError
 
 ORDERS = {"/orders": "https://orders.example.com/v1"}
@@ -16,8 +18,8 @@ NEW_BACKEND = NEW_ROUTE | {"/orders": "https://orders.example.com/v2"}
 def opentofu(tmp_path):
     started = []
 
-    def start(configuration, account):
-        started.append(Tofu(configuration, account.relay.url, tmp_path))
+    def start(configuration, account, **options):
+        started.append(Tofu(configuration, account.relay.url, tmp_path, **options))
         return started[-1]
 
     yield start
@@ -46,6 +48,20 @@ def served(account, tofu):
     """The backend of each path, in the deployment that the stage points at."""
     backends = account.relay.gateway.served(api_id(tofu), "prod").backends()
     return {route.removeprefix("GET "): uri for route, uri in backends.items()}
+
+
+def allowed(account, tofu):
+    """The addresses in the API's live policy, and in the one that its stage serves."""
+    live = account.client("apigateway").get_rest_api(restApiId=api_id(tofu))["policy"]
+    deployed = account.relay.gateway.served(api_id(tofu), "prod").policy
+    return tuple(re.findall(r"10\.0\.0\.\d+", str(policy)) for policy in (live, deployed))
+
+
+def replicated_bucket(opentofu, account, name):
+    tofu = opentofu("s3-replication", account, provider="3.74.1")
+    destination = versioned_bucket(account, f"copy-of-{name}")
+    tofu.apply(name=name, role=REPLICATION_ROLE, destination=destination)
+    return tofu
 
 
 def assert_looked_and_let_be(stack, resource, read):
@@ -95,6 +111,25 @@ def test_without_the_stack_a_body_change_with_no_triggers_never_reaches_the_stag
     assert "1 changed" in tofu.apply(routes=NEW_ROUTE)
 
     assert served(aws, tofu) == ORDERS
+
+
+def test_without_the_stack_a_new_allow_list_in_the_body_is_reverted(aws, opentofu):
+    tofu = opentofu("rest-api-allow-list", aws)
+    tofu.apply(name="shop", allowed="10.0.0.2/32")
+
+    tofu.apply(allowed="10.0.0.3/32")
+
+    assert "10.0.0.3" in tofu.saved("aws_api_gateway_rest_api.this")["body"]
+    assert allowed(aws, tofu) == (["10.0.0.2"], ["10.0.0.2"])
+
+
+def test_without_the_stack_a_second_apply_wipes_replication(aws, opentofu):
+    tofu = replicated_bucket(opentofu, aws, "invoices")
+    assert replication_of(aws, "invoices")
+
+    tofu.apply()
+
+    assert replication_of(aws, "invoices") is None
 
 
 def test_ten_iot_applies_in_a_row_succeed(stack, opentofu):
@@ -168,3 +203,43 @@ def test_a_body_change_with_triggers_sees_no_write_and_leaves_the_next_plan_clea
     assert served(stack, tofu) == NEW_BACKEND
     assert_looked_and_let_be(stack, api_id(tofu), "GetStages")
     assert tofu.plan() == {}
+
+
+def test_a_new_allow_list_in_the_body_is_restored_and_served_and_the_next_plan_keeps_it(
+    stack, opentofu
+):
+    tofu = opentofu("rest-api-allow-list", stack)
+    tofu.apply(name="tofu-guarded-shop", allowed="10.0.0.2/32")
+    stack.wait_until_idle()
+    api = api_id(tofu)
+    assert stack.writes(api) == []
+
+    tofu.apply(allowed="10.0.0.3/32")
+    stack.wait_until_idle()
+
+    assert allowed(stack, tofu) == (["10.0.0.3"], ["10.0.0.3"])
+    assert stack.writes(api) == ["UpdateRestApi", "CreateDeployment", "UpdateStage"]
+    [outcome] = stack.outcomes(api)
+    assert (outcome["status"], outcome["reason"]) == ("repaired", "policy-reverted")
+    assert "aws_api_gateway_rest_api.this" not in tofu.plan()
+
+
+def test_wiped_replication_comes_back_identical_with_the_gap_and_the_cure(stack, opentofu):
+    tofu = replicated_bucket(opentofu, stack, "tofu-invoices")
+    stack.wait_until_idle()
+    before = replication_of(stack, "tofu-invoices")
+    assert before["Rules"][0]["Filter"] == {"Prefix": "invoices/"}
+
+    tofu.apply()
+    stack.wait_until_idle()
+
+    assert "DeleteBucketReplication" in [call.operation for call in stack.calls()]
+    assert replication_of(stack, "tofu-invoices") == before
+    assert stack.writes("tofu-invoices") == ["PutBucketReplication"]
+    [outcome] = stack.outcomes("tofu-invoices")
+    assert outcome["status"] == "repaired"
+    told = f"{outcome['summary']} {outcome['next']['text']}"
+    start, end = re.findall(r"\d{4}-\d\d-\d\dT[\d:]{8}", told)[:2]
+    assert start < end
+    assert "Batch Replication" in told
+    assert "ignoreChanges" in told

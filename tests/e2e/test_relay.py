@@ -6,7 +6,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from harness.environment import ACCOUNT, REGION
-from harness.resources import IotPolicy, RestApi, SsmDocument, allow_list
+from harness.resources import Bucket, IotPolicy, RestApi, SsmDocument, allow_list
 
 
 def test_an_event_carries_the_callers_key_agent_and_request_id(aws):
@@ -127,3 +127,17 @@ def test_a_swagger_body_in_yaml_with_a_mock_integration_imports(aws):
     assert aws.relay.gateway.served(api, "prod").backends() == {"GET /ping": None}
     names = [event["detail"]["eventName"] for event in aws.events("rest-api")]
     assert names == ["ImportRestApi", "CreateDeployment"]
+
+
+def test_s3s_bucket_calls_become_events_and_its_object_calls_do_not(aws):
+    bucket = Bucket(aws)
+    bucket.s3.put_object(Bucket=bucket.name, Key="a", Body=b"<not XML")
+    bucket.s3.copy_object(Bucket=bucket.name, Key="b", CopySource=f"{bucket.name}/a")
+    bucket.spoil()
+
+    assert [call.operation for call in aws.relay.calls[-3:-1]] == ["PutObject", "CopyObject"]
+    put, delete = (event["detail"] for event in aws.events()[-2:])
+    assert put["eventName"] == "PutBucketReplication"
+    assert put["requestParameters"]["ReplicationConfiguration"]["Rule"]["ID"] == "everything"
+    assert delete["eventName"] == "DeleteBucketReplication"
+    assert delete["requestParameters"]["bucketName"] == bucket.name

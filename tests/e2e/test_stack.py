@@ -14,10 +14,10 @@ from botocore.exceptions import ClientError
 
 from harness.environment import REGION, ROOT
 from harness.function import verdicts
-from harness.resources import IotPolicy, RestApi, SsmDocument
-from harness.stack import KINDS_ON_MOTO, SETTLE_SECONDS
+from harness.resources import Bucket, IotPolicy, RestApi, SsmDocument
+from harness.stack import KINDS, SETTLE_SECONDS
 
-FUNCTIONS = [f"aftercare-{kind}" for kind in KINDS_ON_MOTO.values()]
+FUNCTIONS = [f"aftercare-{kind}" for kind in KINDS]
 
 
 def cli(stack, *arguments, exits=0):
@@ -98,6 +98,7 @@ def test_a_new_stack_only_reports_and_the_command_that_it_prints_turns_repairs_o
         pytest.param(lambda stack: IotPolicy(stack, name="by-event"), id="iot-policy"),
         pytest.param(lambda stack: SsmDocument(stack, "repair", "by-event"), id="ssm-document"),
         pytest.param(lambda stack: RestApi(stack, "repair"), id="rest-api"),
+        pytest.param(lambda stack: Bucket(stack, "repair", "by-event"), id="s3-replication"),
     ],
 )
 def test_a_change_is_repaired_once_by_way_of_rule_queue_and_mapping(stack, create):

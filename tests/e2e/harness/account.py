@@ -10,10 +10,11 @@ import boto3
 from botocore.config import Config
 
 from harness import template
-from harness.environment import ACCOUNT, REGION, aws_variables, binary
+from harness.environment import ACCOUNT, REGION, REPLICATION_ROLE, aws_variables, binary
 from harness.function import Function
 from harness.runtime import Runtime
 from relay import Call, Json, Relay
+from relay.gaps import s3
 
 TABLE = "aftercare"
 
@@ -26,6 +27,7 @@ def _session() -> Any:
 class Account:
     def __init__(self, emulator_port: int, folder: Path) -> None:
         self.relay = Relay(ACCOUNT, emulator_port)
+        self.relay.fill("s3", s3.Replication())
         self.functions: list[Function] = []
         self._folder = folder
         self._clients: dict[tuple[str, str], Any] = {}
@@ -52,7 +54,8 @@ class Account:
     def start(self, kind: str, **settings: str) -> Function:
         """Starts a function. `DRY_RUN="true"` sets AFTERCARE_DRY_RUN."""
         name = f"aftercare-{kind}"
-        settings = {"TABLE": TABLE, "SETTLE_SECONDS": "0"} | settings
+        usual = {"TABLE": TABLE, "SETTLE_SECONDS": "0", "S3_REPLICATION_ROLES": REPLICATION_ROLE}
+        settings = usual | settings
         variables = aws_variables(self.relay.url, name)
         variables |= {f"AFTERCARE_{key}": value for key, value in settings.items()}
         timeout = template.properties(kind, "Function")["Timeout"]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 ACCOUNT = "123456789012"  # moto's
 REGION = "us-east-1"
+REPLICATION_ROLE = f"arn:aws:iam::{ACCOUNT}:role/replication"
 ROOT = Path(__file__).resolve().parents[3]
 
 

@@ -3,7 +3,10 @@
 import json
 from abc import ABC, abstractmethod
 
+from botocore.exceptions import ClientError
+
 from harness.account import Account
+from harness.environment import REPLICATION_ROLE
 from relay import Json
 
 
@@ -166,6 +169,66 @@ class RestApi(Resource):
 
     def is_sound(self) -> bool:
         return self.served_routes() == self.routes
+
+
+class Bucket(Resource):
+    """A versioned bucket that replicates to another."""
+
+    kind = "s3-replication"
+    repair_calls = ("PutBucketReplication",)
+
+    def __init__(self, account: Account, tag: str | None = None, name: str = "records") -> None:
+        self.name = name
+        self._account = account
+        self.s3 = account.client("s3")
+        self._destination = versioned_bucket(account, f"copy-of-{name}")
+        self.create(tag)
+        self.replicate()
+
+    def create(self, tag: str | None) -> None:
+        versioned_bucket(self._account, self.name)
+        if tag:
+            self.s3.put_bucket_tagging(Bucket=self.name, Tagging={"TagSet": _tag_list(tag)})
+
+    def replicate(self, role: str = REPLICATION_ROLE) -> None:
+        rule = {
+            "ID": "everything",
+            "Priority": 1,
+            "Status": "Enabled",
+            "Filter": {"Prefix": ""},
+            "DeleteMarkerReplication": {"Status": "Disabled"},
+            "Destination": {"Bucket": self._destination},
+        }
+        configuration = {"Role": role, "Rules": [rule]}
+        self.s3.put_bucket_replication(Bucket=self.name, ReplicationConfiguration=configuration)
+        self._written = self.replication()
+
+    def replication(self) -> Json | None:
+        return replication_of(self._account, self.name)
+
+    def spoil(self) -> None:
+        self.s3.delete_bucket_replication(Bucket=self.name)
+
+    def is_sound(self) -> bool:
+        return self.replication() == self._written
+
+
+def versioned_bucket(account: Account, name: str) -> str:
+    """Returns its ARN."""
+    s3 = account.client("s3")
+    s3.create_bucket(Bucket=name)
+    s3.put_bucket_versioning(Bucket=name, VersioningConfiguration={"Status": "Enabled"})
+    return f"arn:aws:s3:::{name}"
+
+
+def replication_of(account: Account, bucket: str) -> Json | None:
+    try:
+        found = account.client("s3").get_bucket_replication(Bucket=bucket)
+    except ClientError as error:
+        if error.response["Error"]["Code"] != "ReplicationConfigurationNotFoundError":
+            raise
+        return None
+    return dict(found["ReplicationConfiguration"])
 
 
 def allow_list(address: str) -> Json:

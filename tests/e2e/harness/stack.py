@@ -1,7 +1,7 @@
 """An account in which infra/deploy installs the release zips.
 
-ministack hosts the stack and enforces its roles. moto hosts the watched services. One relay
-stands before both, and its events go where the deployed rules send them.
+ministack hosts the stack and S3, and enforces the roles. moto hosts the other watched services.
+One relay stands before both, and its events go where the deployed rules send them.
 """
 
 import contextlib
@@ -25,6 +25,7 @@ NAME = "aftercare"
 USER = "pipeline"  # ministack's root key. It refuses keys that it does not know; moto takes any.
 SETTLE_SECONDS = 3
 KINDS_ON_MOTO = {"iot": "iot-policy", "ssm": "ssm-document", "apigateway": "rest-api"}
+KINDS = [*KINDS_ON_MOTO.values(), "s3-replication"]
 PLUMBING = {"dynamodb", "events", "sqs", "sts"}
 BACKLOG = [f"ApproximateNumberOfMessages{state}" for state in ("", "NotVisible", "Delayed")]
 

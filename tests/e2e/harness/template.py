@@ -12,6 +12,13 @@ from moto.events.models import EventPattern
 from harness.environment import ACCOUNT, ROOT
 from relay import Call, Json
 
+# S3's actions are not named after their calls.
+S3_ACTIONS = {
+    "GetBucketReplication": "GetReplicationConfiguration",
+    "ListBuckets": "ListAllMyBuckets",
+    "PutBucketReplication": "PutReplicationConfiguration",
+}
+
 
 @cache
 def _resources() -> Json:
@@ -41,10 +48,13 @@ def sweep_input(kind: str) -> Any:
 
 def role_allows(kind: str, call: Call) -> bool:
     """Compares the action only, and for API Gateway, whose actions are verbs, the path too."""
-    policy = properties(kind, "Role")["Policies"][0]  # the other is for the optional key
-    statements = policy["PolicyDocument"]["Statement"]
+    policies = [
+        p["Fn::If"][1] if "Fn::If" in p else p for p in properties(kind, "Role")["Policies"]
+    ]
+    statements = [s for policy in policies for s in policy["PolicyDocument"]["Statement"]]
     if call.service != "apigateway":
-        return any(f"{call.service}:{call.operation}" in s["Action"] for s in statements)
+        action = S3_ACTIONS.get(call.operation, call.operation)
+        return any(f"{call.service}:{action}" in s["Action"] for s in statements)
     return any(
         fnmatchcase(urlsplit(call.request.target).path, resource["Fn::Sub"].rpartition("::")[2])
         for statement in statements

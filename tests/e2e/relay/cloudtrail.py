@@ -1,7 +1,7 @@
 """Turns a write into the event that CloudTrail hands to EventBridge.
 
-API Gateway's shape follows captured records. IoT's and SSM's follow CloudTrail's conventions
-and are not confirmed on AWS.
+API Gateway's shape and PutBucketReplication's follow captured records. The others follow
+CloudTrail's conventions and are not confirmed on AWS.
 """
 
 import json
@@ -9,6 +9,8 @@ import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+from xml.etree import ElementTree
 
 from relay.messages import Call, Json
 
@@ -54,9 +56,38 @@ def _api_gateway(call: Call) -> tuple[Json, Json]:
     return parameters, elements
 
 
+def _from_xml(element: ElementTree.Element) -> Any:
+    """A repeated element becomes a list, so one rule is an object and two are an array."""
+    if len(element) == 0:
+        text = element.text or ""
+        return int(text) if text.isdecimal() else text
+    children: dict[str, list[Any]] = {}
+    for child in element:
+        children.setdefault(child.tag.rpartition("}")[2], []).append(_from_xml(child))
+    return {name: found[0] if len(found) == 1 else found for name, found in children.items()}
+
+
+def _s3(call: Call) -> tuple[Json, Json]:
+    request = call.request
+    parameters: Json = dict(parse_qsl(urlsplit(request.target).query, keep_blank_values=True))
+    parameters |= {"bucketName": request.params.get("Bucket"), "Host": request.headers["host"]}
+    if request.body.startswith(b"<"):
+        root = ElementTree.fromstring(request.body)
+        namespace, _, name = root.tag.removeprefix("{").rpartition("}")
+        parameters[name] = {"xmlns": namespace} | (_from_xml(root) or {})
+    return parameters, {}
+
+
+def _is_data_event(call: Call) -> bool:
+    return call.service == "s3" and (
+        "Key" in call.request.params or call.operation == "DeleteObjects"
+    )
+
+
 SHAPES: dict[str, Callable[[Call], tuple[Json, Json]]] = {
     "apigateway": _api_gateway,
     "iot": _iot,
+    "s3": _s3,
     "ssm": _ssm,
 }
 
@@ -66,8 +97,8 @@ def _field(value: Json) -> Json | None:
 
 
 def event(call: Call) -> Json | None:
-    """None for a read, or for a service that has no shape here."""
-    if not call.is_write or call.service not in SHAPES:
+    """None for a read, a call on S3's objects, or a service that has no shape here."""
+    if not call.is_write or call.service not in SHAPES or _is_data_event(call):
         return None
     request = call.request
     parameters, elements = SHAPES[call.service](call)

@@ -58,6 +58,14 @@ class Response:
         headers = {"content-type": "application/json", "x-amzn-errortype": code}
         return cls(status, headers, json.dumps({"__type": code, "message": message}).encode())
 
+    @classmethod
+    def s3_error(cls, status: int, code: str, message: str) -> Self:
+        root = ElementTree.Element("Error")
+        ElementTree.SubElement(root, "Code").text = code
+        ElementTree.SubElement(root, "Message").text = message
+        body = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
+        return cls(status, {"content-type": "application/xml"}, body)
+
     @property
     def ok(self) -> bool:
         return self.status < 400

@@ -17,6 +17,7 @@ class Route:
     path: re.Pattern[str]
     fixed_query: dict[str, str]
     names: dict[str, str]  # name on the wire -> name in the API
+    required: frozenset[str]  # headers and query keys that tell it from others on its path
 
 
 def _pattern(path: str) -> re.Pattern[str]:
@@ -39,9 +40,18 @@ def _routes(service: str) -> list[Route]:
             if shape.serialization.get("location") in ("uri", "querystring")
         }
         fixed = dict(parse_qsl(query, keep_blank_values=True))
-        routes.append(Route(operation.name, operation.http["method"], _pattern(path), fixed, names))
+        # In S3, PutObject, CopyObject and UploadPart differ only in these.
+        required = frozenset(
+            shape.serialization["name"]
+            for name, shape in members.items()
+            if service == "s3"
+            and name in operation.input_shape.required_members
+            and shape.serialization.get("location") in ("header", "querystring")
+        )
+        method = operation.http["method"]
+        routes.append(Route(operation.name, method, _pattern(path), fixed, names, required))
     # The most specific first: ImportRestApi is CreateRestApi's path with "?mode=import".
-    return sorted(routes, key=lambda route: (-len(route.fixed_query), route.path.groups))
+    return sorted(routes, key=lambda r: (-len(r.fixed_query), -len(r.required), r.path.groups))
 
 
 def identify(
@@ -59,7 +69,8 @@ def identify(
     query = {key: ",".join(v for k, v in pairs if k == key) for key, _ in pairs}
     for route in _routes(service):
         found = route.method == method and route.path.fullmatch(url.path)
-        if found and route.fixed_query.items() <= query.items():
+        complete = route.required <= query.keys() | headers.keys()
+        if found and complete and route.fixed_query.items() <= query.items():
             given = query | {key: unquote(value) for key, value in found.groupdict().items()}
             params = {route.names[key]: value for key, value in given.items() if key in route.names}
             return route.operation, params

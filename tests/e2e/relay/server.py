@@ -25,7 +25,7 @@ class Relay:
         self._ports = ports
         self._gaps: dict[str, Gap] = {"apigateway": self.gateway, "iot": iot.Iot(), "ssm": ssm.fill}
         self._listeners: list[Callable[[Json], None]] = []
-        self._refusals: dict[tuple[str, str], Response] = {}
+        self._denied: set[tuple[str, str]] = set()
         # moto checks a condition and writes in two steps, where DynamoDB takes one.
         self._locks = {service: threading.Lock() for service in [*self._gaps, "dynamodb"]}
         self._server = loopback.Server(self._handle)
@@ -38,13 +38,16 @@ class Relay:
         """Gives the listener each write's event, before the caller has its answer."""
         self._listeners.append(listener)
 
+    def fill(self, service: str, gap: Gap) -> None:
+        """Adds a gap that only one of the emulators has."""
+        self._gaps[service] = gap
+
     def deny(self, caller: str, operation: str) -> None:
         """Answers as IAM does when a policy lacks the action."""
-        message = f"{caller} is not authorized to perform {operation}"
-        self._refusals[caller, operation] = Response.error(403, "AccessDeniedException", message)
+        self._denied.add((caller, operation))
 
     def allow(self, caller: str, operation: str) -> None:
-        del self._refusals[caller, operation]
+        self._denied.remove((caller, operation))
 
     def _handle(self, method: str, target: str, headers: dict[str, str], body: bytes) -> Response:
         scope = SCOPE.search(headers.get("authorization", ""))
@@ -64,8 +67,8 @@ class Relay:
             params=params,
         )
         with self._locks.get(request.service) or contextlib.nullcontext():
-            response = self._refusals.get((request.access_key, operation)) or self._answer(request)
-            request_id = {"x-amzn-requestid": str(uuid.uuid4())}
+            response = self._answer(request)
+            request_id = dict.fromkeys(("x-amzn-requestid", "x-amz-request-id"), str(uuid.uuid4()))
             call = Call(request, replace(response, headers=response.headers | request_id))
             self.calls.append(call)
         if event := cloudtrail.event(call):
@@ -74,6 +77,11 @@ class Relay:
         return call.response
 
     def _answer(self, request: Request) -> Response:
+        if (request.access_key, request.operation) in self._denied:
+            message = f"{request.access_key} is not authorized to perform {request.operation}"
+            if request.service == "s3":
+                return Response.s3_error(403, "AccessDenied", message)
+            return Response.error(403, "AccessDeniedException", message)
         gap = self._gaps.get(request.service)
         return gap(request, self._send) if gap else self._send(request)
 
