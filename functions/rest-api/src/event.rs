@@ -1,5 +1,6 @@
 //! What a CloudTrail record tells us about an API.
 
+use aftercare_core::policy::{has_statements, unescape};
 use aftercare_core::text::short_digest;
 use aftercare_core::{Call, Place, Reading};
 use serde::{Deserialize, Serialize};
@@ -34,6 +35,8 @@ const DEPLOYED_SETTINGS: [&str; 5] = [
 /// Failures that leave nothing half done.
 const HARMLESS: [&str; 3] = ["NotFound", "TooManyRequests", "Throttling"];
 pub(crate) const IMPORTS_KEPT: usize = 20;
+/// Four times what AWS accepts, so that no event can make a record too big to store.
+const LONGEST_POLICY: usize = 32 * 1024;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -54,6 +57,10 @@ pub enum Fact {
     Imported {
         overwrite: bool,
         policy: Option<String>,
+    },
+    /// An import's policy as plain JSON, kept only for as long as it may be restored.
+    ImportedText {
+        policy: String,
     },
     PolicySet {
         policy: Option<String>,
@@ -76,6 +83,7 @@ impl aftercare_core::Fact for Fact {
             Self::ChangeFailed { .. } => ("failed", 20),
             Self::Created { .. } => ("created", 1),
             Self::Imported { .. } => ("imported", IMPORTS_KEPT),
+            Self::ImportedText { .. } => ("imported text", 3),
             Self::PolicySet { .. } | Self::PolicyRemoved => ("policy", 20),
             Self::Deployed => ("deployed", 1),
             Self::StageMoved { stage } => return (format!("moved {stage}"), 4),
@@ -161,11 +169,8 @@ pub(crate) fn read(call: &Call, place: &Place) -> Reading<Fact> {
 /// What the call did, if it succeeded.
 fn facts(call: &Call, tagged_stage: Option<&str>, meaning: &dyn Fn(&str) -> String) -> Vec<Fact> {
     // A policy that the event does not show is unknown, never empty.
-    let shown = |pointer| {
-        call.text(pointer)
-            .filter(|policy| !policy.is_empty())
-            .map(meaning)
-    };
+    let text = |pointer| call.text(pointer).filter(|policy| has_statements(policy));
+    let shown = |pointer| text(pointer).map(meaning);
     let changed = || Fact::Changed {
         target: target(call),
     };
@@ -201,13 +206,16 @@ fn facts(call: &Call, tagged_stage: Option<&str>, meaning: &dyn Fn(&str) -> Stri
                         || call.masks("/requestParameters/mode")
                 }
             };
-            vec![
-                changed(),
-                Fact::Imported {
-                    overwrite,
-                    policy: shown("/responseElements/policy"),
-                },
-            ]
+            let imported = Fact::Imported {
+                overwrite,
+                policy: shown("/responseElements/policy"),
+            };
+            let policy =
+                text("/responseElements/policy").filter(|policy| policy.len() <= LONGEST_POLICY);
+            let text = policy.map(|policy| Fact::ImportedText {
+                policy: unescape(policy),
+            });
+            [changed(), imported].into_iter().chain(text).collect()
         }
         "UpdateRestApi" => match patches(call, "updateRestApiInput") {
             Some(patches)

@@ -7,9 +7,13 @@ mod model;
 mod step;
 
 use aftercare_core::aws::Signature;
-use aftercare_core::{About, Call, Context, Finding, Kind, Page, Phase, Place, Reading, Result};
+use aftercare_core::{
+    About, Call, Context, Error, Finding, Kind, Page, Phase, Place, Reading, Result, document,
+    policy,
+};
 use aws_types::SdkConfig;
 use jiff::Timestamp;
+use serde_json::Value;
 
 use crate::model::{Api, Memory};
 use crate::step::Step;
@@ -50,6 +54,20 @@ impl Kind for RestApi {
         event::relies_on(call)
     }
 
+    /// From an OpenAPI file we take only the policy.
+    fn content_of(file: &str) -> Result<String> {
+        const KEY: &str = "x-amazon-apigateway-policy";
+        let body = document::parse(file)?;
+        match body.get(KEY) {
+            Some(Value::String(policy)) => policy::from_document(policy),
+            Some(policy) => policy::from_document(&policy.to_string()),
+            None if body.get("Statement").is_some() => policy::from_document(file),
+            None => Err(Error::Input(format!(
+                "it has no `{KEY}`, and is not a policy itself"
+            ))),
+        }
+    }
+
     async fn resolve(&self, name: &str, place: &Place) -> Result<String> {
         self.0.resolve(name, place).await
     }
@@ -71,9 +89,12 @@ impl Kind for RestApi {
         decide::decide(context, live, memory)
     }
 
-    /// No deployment is deleted, and a move names the one that it replaces.
-    async fn copy(&self, _: &str, _: &Step, _: &Api) -> Result<Option<String>> {
-        Ok(None)
+    /// Only a policy needs one: no deployment is deleted, and a move names the one that it replaces.
+    async fn copy(&self, _: &str, step: &Step, live: &Api) -> Result<Option<String>> {
+        Ok(live
+            .policy
+            .clone()
+            .filter(|_| matches!(step, Step::SetPolicy(_))))
     }
 
     async fn apply(&self, name: &str, step: &Step, signature: Signature) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use aftercare_core::policy::meaning;
-use aftercare_core::{Place, Tags};
+use aftercare_core::{Note, Place, Tags};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,7 @@ pub struct Api {
     pub(crate) tags: Tags,
     /// As plain JSON.
     pub(crate) policy: Option<String>,
+    pub(crate) policy_meaning: Option<String>,
     pub(crate) stages: Vec<Stage>,
     /// Read only once the API is quiet, as are the stages' deployments.
     pub(crate) routes: Option<Routes>,
@@ -72,10 +73,28 @@ pub struct Memory {
     pub(crate) absence_accepted: Option<Timestamp>,
     /// When a sweep first saw that the API has no policy.
     pub(crate) baseline: Option<Timestamp>,
+    pub(crate) policy_write: Option<PolicyWrite>,
+    /// The meanings of the last policies that a restore replaced, should a tool patch one in again.
+    pub(crate) stale_policies: Vec<String>,
     pub(crate) deployment: Option<OwnDeployment>,
     /// When the definition was seen to change under a deployment of ours.
     pub(crate) disturbed: Option<Timestamp>,
     pub(crate) stages: BTreeMap<String, StageMemory>,
+}
+
+/// Our latest write of the policy.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct PolicyWrite {
+    pub(crate) second: i64,
+    /// The last import that was noted then.
+    pub(crate) import: Option<String>,
+}
+
+impl PolicyWrite {
+    /// Whether it came after an import.
+    pub(crate) fn answers<F>(&self, import: &Note<F>) -> bool {
+        self.import.as_ref() == Some(&import.event) || self.second > import.second() + 1
+    }
 }
 
 /// Our latest deployment, which all the stages share.
@@ -101,13 +120,13 @@ pub(crate) struct StageMemory {
     pub(crate) undone: Option<(String, i64)>,
 }
 
+/// What `execute-api:` stands for in the policy of the API `id`.
+pub(crate) fn api_arn(id: &str, place: &Place) -> String {
+    let (partition, Place { account, region }) = (place.partition(), place);
+    format!("arn:{partition}:execute-api:{region}:{account}:{id}")
+}
+
 /// The digest of what a policy means on the API `id`.
 pub(crate) fn policy_meaning(policy: &str, id: &str, place: &Place) -> String {
-    let (partition, Place { account, region }) = (place.partition(), place);
-    meaning(
-        policy,
-        Some(&format!(
-            "arn:{partition}:execute-api:{region}:{account}:{id}"
-        )),
-    )
+    meaning(policy, Some(&api_arn(id, place)))
 }

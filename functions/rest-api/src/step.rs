@@ -6,10 +6,11 @@ use aftercare_core::{Description, Phase};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Api, Memory, OwnDeployment};
+use crate::model::{Api, Memory, OwnDeployment, PolicyWrite};
 
 /// AWS allows an account one deployment in this time.
 const DEPLOYMENT_GAP: Duration = Duration::from_secs(5);
+const STALE_POLICIES_KEPT: usize = 10;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -24,6 +25,19 @@ pub enum Step {
         deployment: OwnDeployment,
     },
     Move(Move),
+    SetPolicy(SetPolicy),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SetPolicy {
+    pub(crate) api: String,
+    /// `None` only where `undo` takes a policy off an API that had none.
+    pub(crate) meaning: Option<String>,
+    pub(crate) replaces: Option<String>,
+    pub(crate) replaces_stale: bool,
+    pub(crate) import: Option<String>,
+    #[serde(skip)]
+    pub(crate) policy: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -46,6 +60,7 @@ pub(crate) enum Purpose {
 impl Step {
     pub(crate) fn shows_in(&self, api: &Api) -> bool {
         match self {
+            Self::SetPolicy(set) => api.policy_meaning == set.meaning,
             Self::Deploy { deployment, .. } => api
                 .own_deployment
                 .as_ref()
@@ -62,7 +77,18 @@ impl Step {
             Self::Deploy { deployment, .. } if phase == Phase::Begun => {
                 memory.deployment = Some(deployment.clone())
             }
-            Self::Deploy { .. } => {}
+            Self::SetPolicy(set) if phase == Phase::Made => {
+                memory.policy_write = Some(PolicyWrite {
+                    second: now.as_second(),
+                    import: set.import.clone(),
+                });
+                if let Some(stale) = set.replaces.as_ref().filter(|_| set.replaces_stale) {
+                    memory.stale_policies.retain(|known| known != stale);
+                    memory.stale_policies.insert(0, stale.clone());
+                    memory.stale_policies.truncate(STALE_POLICIES_KEPT);
+                }
+            }
+            Self::Deploy { .. } | Self::SetPolicy(_) => {}
             Self::Move(Move {
                 stage, to, purpose, ..
             }) => {
@@ -87,6 +113,17 @@ impl Step {
 impl aftercare_core::Step for Step {
     fn describe(&self) -> Description {
         match self {
+            Self::SetPolicy(set) => {
+                let did = match (&set.meaning, &set.replaces) {
+                    (None, _) => "Removed the policy. Its copy is in the ledger.",
+                    (Some(_), None) => "Set the policy.",
+                    (Some(_), Some(_)) if set.replaces_stale => {
+                        "Restored the import's policy. The other's copy is in the ledger."
+                    }
+                    (Some(_), Some(_)) => "Set the policy. The old one's copy is in the ledger.",
+                };
+                Description::new("set-policy", &set.api, did)
+            }
             Self::Deploy { api, .. } => Description {
                 repairs: false,
                 ..Description::new("create-deployment", api, "Made a deployment.")

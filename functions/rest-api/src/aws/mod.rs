@@ -45,6 +45,18 @@ impl Gateway {
     /// Writes are not paced: a pause would age the observation that they were decided on.
     pub(crate) async fn apply(&self, id: &str, step: &Step, signature: Signature) -> Result<()> {
         match step {
+            Step::SetPolicy(set) => {
+                let request = self.client.update_rest_api().rest_api_id(id);
+                let request = request
+                    .patch_operations(replace("/policy", &set.policy))
+                    .customize();
+                request
+                    .interceptor(signature)
+                    .send()
+                    .await
+                    .during("UpdateRestApi")
+                    .map(drop)
+            }
             Step::Deploy { deployment, .. } => {
                 let request = self.client.create_deployment().rest_api_id(id);
                 let request = request.description(&deployment.description).customize();

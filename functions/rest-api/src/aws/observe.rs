@@ -8,7 +8,7 @@ use aws_sdk_apigateway::types;
 use super::definition::route;
 use super::{Gateway, NOT_FOUND, PAGE_SIZE, next_page};
 use crate::decide::{Context, History, stage_scope};
-use crate::model::{Api, Deployment, Memory, Routes, Stage};
+use crate::model::{Api, Deployment, Memory, Routes, Stage, policy_meaning};
 
 impl Gateway {
     pub(crate) async fn observe(
@@ -29,13 +29,17 @@ impl Gateway {
         let stages = self
             .call("GetStages", self.client.get_stages().rest_api_id(id).send())
             .await?;
+        let policy = settings
+            .policy()
+            .filter(|policy| !policy.is_empty())
+            .map(unescape);
         let mut api = Api {
             name: settings.name.clone().unwrap_or_default(),
             tags: settings.tags.clone().into_iter().flatten().collect(),
-            policy: settings
-                .policy()
-                .filter(|policy| !policy.is_empty())
-                .map(unescape),
+            policy_meaning: policy
+                .as_ref()
+                .map(|policy| policy_meaning(policy, id, context.place)),
+            policy,
             stages: stages.item.into_iter().flatten().map(stage).collect(),
             routes: None,
             definition: None,
@@ -56,7 +60,7 @@ impl Gateway {
                 let deployment = self.deployment(id, &stage.deployment_id).await?;
                 compares = true;
                 may_deploy |= context.ask.is_some()
-                    || history.changed_at() >= Some(deployment.created.as_second());
+                    || history.last_write() >= Some(deployment.created.as_second());
                 stage.deployment = Some(deployment);
             }
         }

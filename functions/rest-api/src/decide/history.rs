@@ -15,6 +15,8 @@ const SHORTEST_BURST_GAP: Duration = Duration::from_secs(60);
 pub(crate) struct History<'a> {
     /// Somebody else's latest successful change.
     pub(crate) last_change: Option<&'a Note<Fact>>,
+    /// The second of our own last write of the policy.
+    pub(crate) policy_written: Option<i64>,
     /// A change in the latest burst that failed and was not repeated with success.
     pub(crate) failure: Option<&'a Note<Fact>>,
     /// While the API is not quiet: since and until when.
@@ -37,12 +39,17 @@ impl<'a> History<'a> {
             last_change: notes
                 .iter()
                 .rfind(|note| matches!(note.fact, Fact::Changed { .. })),
+            policy_written: memory.policy_write.as_ref().map(|write| write.second),
             failure: failure(notes, context.settings.settle.max(SHORTEST_BURST_GAP)),
             settling: last_heard.and_then(|since| Some((since, context.settling(since)?))),
         }
     }
 
     /// The second that a stage's deployment must come after.
+    pub(crate) fn last_write(&self) -> Option<i64> {
+        self.changed_at().max(self.policy_written)
+    }
+
     pub(crate) fn changed_at(&self) -> Option<i64> {
         self.last_change.map(Note::second)
     }

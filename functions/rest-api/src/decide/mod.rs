@@ -2,15 +2,18 @@
 
 mod history;
 mod policy;
+mod revert;
+mod rollback;
 mod stage;
+mod wish;
 
-use aftercare_core::{Mode, Scope, Undone, Wish};
+use aftercare_core::{Mode, Scope, Verdict, Wish};
 
 pub(crate) use history::History;
 
 use crate::RestApi;
 use crate::model::{Api, Memory, Stage};
-use crate::step::{Move, Purpose, Step};
+use crate::step::Step;
 
 pub(crate) type Context<'a> = aftercare_core::Context<'a, RestApi>;
 type Finding = aftercare_core::Finding<Step>;
@@ -25,14 +28,21 @@ pub(crate) fn decide(context: &Context<'_>, api: &Api, memory: &mut Memory) -> V
         Finding::on(&resource, stage_scope(context, api, stage)).caused(cause)
     };
 
-    if let Some(Wish::Undo(undone)) = context.wish {
-        let stages = api
-            .stages
-            .iter()
-            .map(|stage| undo_move(&on_stage(stage), stage, undone));
-        return stages.collect();
-    }
+    let wished = match context.wish {
+        None => None,
+        Some(Wish::Deliver(content)) => Some(wish::deliver(context, api, &whole, content)),
+        Some(Wish::Undo(undone)) => {
+            let Some(judgement) = wish::undo_policy(context, api, &whole, undone) else {
+                let undo = |stage| wish::undo_move(&on_stage(stage), stage, undone);
+                return api.stages.iter().map(undo).collect();
+            };
+            Some(judgement)
+        }
+    };
     if let Some((since, until)) = history.settling {
+        if let Some(granted) = wished.filter(|wished| wished.finding.verdict == Verdict::Healthy) {
+            return vec![granted.finding];
+        }
         let summary = "The API was just changed. Its tool gets time to finish and deploy.";
         let all = [whole].into_iter().chain(api.stages.iter().map(on_stage));
         return all
@@ -40,7 +50,7 @@ pub(crate) fn decide(context: &Context<'_>, api: &Api, memory: &mut Memory) -> V
             .collect();
     }
 
-    let policy = policy::judge(context, api, &whole, memory);
+    let policy = wished.unwrap_or_else(|| policy::judge(context, api, &whole, memory));
     let mut findings = vec![policy.finding.clone()];
     for stage in &api.stages {
         let rules = stage::Rules {
@@ -51,7 +61,10 @@ pub(crate) fn decide(context: &Context<'_>, api: &Api, memory: &mut Memory) -> V
             policy: &policy,
             finding: on_stage(stage),
         };
-        findings.push(rules.decide(memory));
+        // A wish is about the policy, and about a stage only as far as that must follow it.
+        if context.wish.is_none() || rules.finding.scope.opted_in() && rules.lacks_our_policy() {
+            findings.push(rules.decide(memory));
+        }
     }
     findings
 }
@@ -101,33 +114,5 @@ fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
             memory.disturbed = Some(context.now);
         }
         memory.deployment = None;
-    }
-}
-
-fn undo_move(finding: &Finding, stage: &Stage, undone: &[Undone<Step>]) -> Finding {
-    let moved = undone.iter().rev().find_map(|undone| match &undone.step {
-        Step::Move(moved) if moved.stage == stage.name => Some((moved, undone.at)),
-        _ => None,
-    });
-    let Some((Move { from, to, .. }, at)) = moved else {
-        return finding.healthy("That repair did not move this stage.");
-    };
-    if stage.deployment_id == *from {
-        finding.healthy(format!("The stage is on deployment {from}."))
-    } else if stage.deployment_id != *to || stage.created > at {
-        finding.attention(
-            "changed-since",
-            "The stage has been moved or created again since.",
-        )
-    } else if stage.has_canary {
-        stage::canary(finding)
-    } else {
-        let back = Move {
-            stage: stage.name.clone(),
-            from: to.clone(),
-            to: from.clone(),
-            purpose: Purpose::Undo,
-        };
-        finding.repair(vec![Step::Move(back)], "undo", "A redeployment is undone.")
     }
 }

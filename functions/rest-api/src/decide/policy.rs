@@ -1,14 +1,15 @@
 //! Is the API's resource policy fit to publish?
 
-use aftercare_core::Note;
+use aftercare_core::{Next, Note, Verdict};
 use jiff::Timestamp;
 
+use super::revert::{Evidence, Revert, imports};
 use super::{Context, Finding};
-use crate::event::{Fact, IMPORTS_KEPT};
+use crate::event::Fact;
 use crate::model::{Api, Memory, policy_meaning};
+use crate::step::{SetPolicy, Step};
 
-/// The provider's patch follows its import by about a tenth of a second.
-const REVERT_SECONDS: i64 = 10;
+const NOT_COMPARED: &str = "The import's event does not show a resource policy, so we could not compare it with the one patched in after it.";
 
 pub(super) struct Judgement {
     /// What is said about the API itself.
@@ -18,11 +19,15 @@ pub(super) struct Judgement {
 }
 
 impl Judgement {
-    fn fine(whole: &Finding) -> Self {
+    pub(super) fn fine(finding: Finding) -> Self {
         Self {
-            finding: whole.healthy("Nothing is known against its resource policy."),
+            finding,
             hold: None,
         }
+    }
+
+    fn in_order(whole: &Finding) -> Self {
+        Self::fine(whole.healthy("Nothing is known against its resource policy."))
     }
 
     fn held(
@@ -38,6 +43,16 @@ impl Judgement {
             hold: Some((reason, summary)),
         }
     }
+
+    /// Whether the policy is about to be written, which every stage must then follow.
+    pub(super) fn writes(&self) -> bool {
+        matches!(self.finding.verdict, Verdict::Repair(_))
+    }
+
+    /// What the outcome of a deployment should add, since it publishes the policy.
+    pub(super) fn caveat(&self) -> Option<&str> {
+        (self.finding.verdict == Verdict::Skipped).then_some(&self.finding.summary)
+    }
 }
 
 pub(super) fn judge(
@@ -46,14 +61,79 @@ pub(super) fn judge(
     whole: &Finding,
     memory: &mut Memory,
 ) -> Judgement {
-    match &api.policy {
-        Some(policy) => judge_present(
-            context,
-            &policy_meaning(policy, context.name, context.place),
-            whole,
-        ),
+    match &api.policy_meaning {
+        Some(live) => judge_present(context, api, live, whole, memory),
         None => judge_absent(context, whole, memory),
     }
+}
+
+pub(super) fn set_policy(context: &Context<'_>, api: &Api, policy: Option<&str>) -> SetPolicy {
+    SetPolicy {
+        api: context.name.into(),
+        meaning: policy.map(|policy| policy_meaning(policy, context.name, context.place)),
+        replaces: api.policy_meaning.clone(),
+        replaces_stale: false,
+        import: imports(context.notes)
+            .next_back()
+            .map(|import| import.event.clone()),
+        policy: policy.unwrap_or_default().into(),
+    }
+}
+
+fn judge_present(
+    context: &Context<'_>,
+    api: &Api,
+    live: &str,
+    whole: &Finding,
+    memory: &Memory,
+) -> Judgement {
+    const REASON: &str = "policy-reverted";
+    let (import, policy, certain) = match (Evidence {
+        notes: context.notes,
+        live,
+    })
+    .revert(memory)
+    {
+        Revert::None => return Judgement::in_order(whole),
+        Revert::Unknown => {
+            return Judgement::fine(whole.is(Verdict::Skipped, "policy-not-compared", NOT_COMPARED));
+        }
+        Revert::Found {
+            import,
+            policy,
+            certain,
+        } => (import, policy, certain),
+    };
+    let summary = format!(
+        "The import at {} set a resource policy on {:?}, and another replaced it.",
+        import.time, api.name
+    );
+    let Some(policy) = policy else {
+        let mut held = Judgement::held(context, whole, REASON, summary, "");
+        let text = "Several imports share that second. Set the right policy, for example with `repair --from`.";
+        held.finding.next = Some(Next::advice(text));
+        return held;
+    };
+    let mut whole = whole.clone();
+    if context.overrides(context.name, REASON) {
+        // Naming the hold on a stage is consent to the one write that lifts it.
+        if context.ask.is_some_and(|ask| ask.opt_in) {
+            whole.scope = whole.scope.named();
+        }
+    } else if !(certain && whole.scope.opted_in()) {
+        return Judgement::held(
+            context,
+            &whole,
+            REASON,
+            summary,
+            "To restore the import's policy:",
+        );
+    }
+    let step = SetPolicy {
+        replaces_stale: true,
+        ..set_policy(context, api, Some(policy))
+    };
+    Judgement::fine(whole.repair(vec![Step::SetPolicy(step)], REASON, summary))
 }
 
 fn judge_absent(context: &Context<'_>, whole: &Finding, memory: &mut Memory) -> Judgement {
@@ -89,7 +169,7 @@ fn judge_absent(context: &Context<'_>, whole: &Finding, memory: &mut Memory) -> 
             .max(memory.policy_seen)
             .or(Some(context.now));
         memory.policy_seen = None;
-        return Judgement::fine(whole);
+        return Judgement::in_order(whole);
     }
     if had_policy.is_some() {
         let summary = "The API's resource policy is gone, and no call removed it on purpose. A deployment would publish the API without it.";
@@ -117,88 +197,13 @@ fn judge_absent(context: &Context<'_>, whole: &Finding, memory: &mut Memory) -> 
         if context.sweep {
             memory.baseline.get_or_insert(context.now);
         }
-        return Judgement::fine(whole);
+        return Judgement::in_order(whole);
     }
     // A sweep that came after the import saw nothing of what was there before.
     memory.baseline = None;
     let summary = "An import left the API with no resource policy, and we never saw whether it had one before.";
     Judgement {
         hold: Some((hold, summary.into())),
-        ..Judgement::fine(whole)
+        ..Judgement::in_order(whole)
     }
-}
-
-fn judge_present(context: &Context<'_>, live: &str, whole: &Finding) -> Judgement {
-    let Some(import) = reverted_import(context.notes, live) else {
-        return Judgement::fine(whole);
-    };
-    if owner_set(context.notes, live) && !imported_before(context.notes, import, live) {
-        return Judgement::fine(whole);
-    }
-    let summary = format!(
-        "The import at {} set a resource policy, but a different one is live.",
-        import.time
-    );
-    Judgement::held(
-        context,
-        whole,
-        "policy-reverted",
-        summary,
-        "If the import's policy is the right one:",
-    )
-}
-
-/// The latest import, if it showed another policy and nobody has chosen the live one since.
-///
-/// The patch's own event may be late or lost, so the live policy is evidence enough.
-fn reverted_import<'a>(notes: &'a [Note<Fact>], live: &str) -> Option<&'a Note<Fact>> {
-    let imports = || {
-        notes
-            .iter()
-            .filter(|note| matches!(note.fact, Fact::Imported { .. }))
-    };
-    let last = imports().next_back()?.time;
-    let differs = |note: &&Note<Fact>| matches!(&note.fact, Fact::Imported { policy: Some(shown), .. } if shown != live);
-    let import = imports().filter(|note| note.time == last).find(differs)?;
-    let chosen = notes.iter().any(|note| {
-        let may_be_live = matches!(&note.fact, Fact::PolicySet { policy } if policy.as_ref().is_none_or(|set| set == live));
-        may_be_live && note.time >= import.time && !follows(note, import)
-    });
-    (!chosen).then_some(import)
-}
-
-/// Whether a patch is the provider's, made as part of an import.
-fn follows(patch: &Note<Fact>, import: &Note<Fact>) -> bool {
-    // The import's event may be stamped a second late.
-    patch.caller == import.caller
-        && (-1..=REVERT_SECONDS).contains(&(patch.second() - import.second()))
-}
-
-fn imported_before(notes: &[Note<Fact>], import: &Note<Fact>, policy: &str) -> bool {
-    notes.iter().any(|note| {
-        note.time < import.time
-            && matches!(&note.fact, Fact::Imported { policy: Some(shown), .. } if shown == policy)
-    })
-}
-
-/// Whether `CreateRestApi`, or a patch that followed no import, set this policy.
-fn owner_set(notes: &[Note<Fact>], policy: &str) -> bool {
-    let imports: Vec<_> = notes
-        .iter()
-        .filter(|note| matches!(note.fact, Fact::Imported { .. }))
-        .collect();
-    // A patch older than the imports that we keep may have followed one that we dropped.
-    let horizon = imports
-        .first()
-        .filter(|_| imports.len() >= IMPORTS_KEPT)
-        .map(|oldest| oldest.time);
-    notes.iter().any(|note| match &note.fact {
-        Fact::Created { policy: Some(set) } => set == policy,
-        Fact::PolicySet { policy: Some(set) } => {
-            set == policy
-                && Some(note.time) > horizon
-                && !imports.iter().any(|import| follows(note, import))
-        }
-        _ => false,
-    })
 }

@@ -1,18 +1,13 @@
 //! Is a stage behind its API's definition, and may we move it?
 
 use aftercare_core::text::short_digest;
-use aftercare_core::{Next, Note, Verdict};
+use aftercare_core::{Next, Verdict};
 
 use super::policy::Judgement;
 use super::{Context, Finding, History};
 use crate::event::Fact;
 use crate::model::{Api, Deployment, Memory, OwnDeployment, Stage, StageMemory};
 use crate::step::{Move, Purpose, Step};
-
-/// A move by the last change's own caller within this time is part of that deployment.
-const SAME_RUN_SECONDS: i64 = 300;
-/// Our own call comes within this time of being journalled.
-const OWN_CALL_SECONDS: i64 = 30;
 
 pub(super) struct Rules<'a> {
     pub(super) context: &'a Context<'a>,
@@ -24,7 +19,7 @@ pub(super) struct Rules<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Standing {
+pub(super) enum Standing {
     Current,
     /// Its deployment is older than the last change.
     Behind,
@@ -54,7 +49,7 @@ impl Rules<'_> {
         if standing == Standing::Current {
             let current = self
                 .history
-                .changed_at()
+                .last_write()
                 .map(|second| (self.stage.deployment_id.clone(), second));
             remembered.current = current;
         }
@@ -113,6 +108,10 @@ impl Rules<'_> {
         };
         // The outcome's resource has only the API's id.
         let summary = format!("Stage {} of {:?} {summary}", self.stage.name, self.api.name);
+        let summary = self
+            .policy
+            .caveat()
+            .map_or(summary.clone(), |caveat| format!("{summary} {caveat}"));
         if standing != Standing::Behind && !context.is_manual(resource) {
             return self
                 .finding
@@ -128,6 +127,9 @@ impl Rules<'_> {
         let Some(deployment) = &self.stage.deployment else {
             return Standing::Current;
         };
+        if self.lacks_our_policy() {
+            return Standing::Behind;
+        }
         let routes = deployment.routes.as_ref().zip(self.api.routes.as_ref());
         let same_routes = routes.map(|(deployed, live)| deployed == live);
         let deployed = deployment.created.as_second();
@@ -168,6 +170,14 @@ impl Rules<'_> {
             && remembered
                 .and_then(|stage| stage.current.as_ref())
                 .is_some_and(|(id, second)| *id == self.stage.deployment_id && *second == changed)
+    }
+
+    /// A summary does not show the policy, so a deployment in the second of our write counts as older.
+    pub(super) fn lacks_our_policy(&self) -> bool {
+        self.stage.deployment.as_ref().is_some_and(|deployment| {
+            let is_older = self.history.policy_written >= Some(deployment.created.as_second());
+            self.policy.writes() || is_older && !self.serves_own_deployment_of_this_definition()
+        })
     }
 
     fn serves_own_deployment_of_this_definition(&self) -> bool {
@@ -253,89 +263,8 @@ impl Rules<'_> {
             .then(|| self.finding.attention(reason, summary).then(next))
     }
 
-    fn was_rolled_back(&self, standing: Standing, remembered: &StageMemory) -> bool {
-        let (stage, changed) = (self.stage, self.history.changed_at());
-        if remembered
-            .undone
-            .as_ref()
-            .is_some_and(|(to, second)| *to == stage.deployment_id && Some(*second) >= changed)
-        {
-            return true;
-        }
-        let Some(changed) = changed.filter(|_| standing == Standing::Behind) else {
-            return false;
-        };
-        let moves: Vec<_> = self.moves_since(changed).collect();
-        if !moves.iter().all(|moved| self.is_part_of_last_change(moved)) {
-            return true;
-        }
-        let left_current = remembered
-            .current
-            .as_ref()
-            .is_some_and(|(was, second)| *was != stage.deployment_id && *second >= changed);
-        let updated = stage.updated.as_second();
-        (left_current && moves.is_empty())
-            || (updated > changed && !self.explains(updated, remembered))
-    }
-
-    fn moves_since(&self, second: i64) -> impl Iterator<Item = &Note<Fact>> {
-        let moved = Fact::StageMoved {
-            stage: self.stage.name.clone(),
-        };
-        let since = second.max(self.stage.created.as_second());
-        self.context
-            .notes
-            .iter()
-            .filter(move |note| note.fact == moved && note.second() >= since)
-    }
-
-    /// Terraform resets the stage to the deployment in its state in every apply.
-    fn is_part_of_last_change(&self, moved: &Note<Fact>) -> bool {
-        let changes = self
-            .context
-            .notes
-            .iter()
-            .filter(|note| matches!(note.fact, Fact::Changed { .. }));
-        let mut last = changes.filter(|note| Some(note.second()) == self.history.changed_at());
-        last.any(|change| {
-            change.caller == moved.caller && moved.second() - change.second() <= SAME_RUN_SECONDS
-        })
-    }
-
-    /// Whether a call that we know of accounts for the stage's `lastUpdatedDate`.
-    fn explains(&self, updated: i64, remembered: &StageMemory) -> bool {
-        let ours = remembered
-            .moved
-            .is_some_and(|moved| (-1..=OWN_CALL_SECONDS).contains(&(updated - moved.as_second())));
-        let is_own_deployment = self
-            .stage
-            .deployment
-            .as_ref()
-            .is_some_and(|d| d.own_definition().is_some());
-        (ours && is_own_deployment)
-            || self.context.notes.iter().any(|note| match &note.fact {
-                Fact::StageMoved { stage } | Fact::StageTouched { stage } => {
-                    *stage == self.stage.name && (note.second() - updated).abs() <= 1
-                }
-                _ => false,
-            })
-    }
-
-    fn how_to_stop_resets(&self, standing: Standing) -> Option<Next> {
-        let changed = self
-            .history
-            .changed_at()
-            .filter(|_| standing == Standing::Behind)?;
-        self.moves_since(changed)
-            .find(|moved| self.is_part_of_last_change(moved))?;
-        Some(Next::advice(
-            "Your tool moved the stage to an old deployment. Give the stage `ignore_changes = [deployment_id]` \
-             in Terraform, or `ignoreChanges: [\"deployment\"]` in Pulumi.",
-        ))
-    }
-
     fn plan(&self, memory: &Memory) -> Vec<Step> {
-        let covers = self.history.changed_at();
+        let covers = self.history.last_write();
         let move_to = |to: &str| {
             Step::Move(Move {
                 stage: self.stage.name.clone(),
@@ -344,7 +273,8 @@ impl Rules<'_> {
                 purpose: Purpose::CatchUp(covers),
             })
         };
-        let verified = memory.deployment.as_ref().is_some_and(|own| own.verified);
+        let verified =
+            memory.deployment.as_ref().is_some_and(|own| own.verified) && !self.policy.writes();
         let ready = self
             .api
             .own_deployment

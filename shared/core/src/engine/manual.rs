@@ -2,6 +2,7 @@
 
 use super::run::Job;
 use super::{Engine, Reconciler};
+use crate::context::whole;
 use crate::ledger::Entry;
 use crate::{
     Ask, Content, Error, Kind, Outcome, Result, StepReport, Trigger, TriggerType, Undone, Wish,
@@ -55,6 +56,12 @@ impl<K: Kind> Engine<K> {
                 .map(Wish::Deliver),
         };
         let resource = self.resolve(resource).await?;
+        if matches!(wish, Some(Wish::Deliver(_))) && whole(&resource) != resource {
+            return Err(Error::Input(format!(
+                "content belongs to {:?} as a whole; name that",
+                whole(&resource)
+            )));
+        }
         let mut job = Job::new(&resource, trigger);
         job.wish = wish;
         job.read_only = order.is_none_or(|order| order.preview || self.settings.dry_run);
