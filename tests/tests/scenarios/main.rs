@@ -4,10 +4,12 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod broken;
+mod delivery;
 mod faults;
 mod inputs;
 mod iot_policy;
 mod outcomes;
+mod policy_revert;
 mod rest_api;
 mod rest_api_late_events;
 mod scope;
