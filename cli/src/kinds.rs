@@ -9,12 +9,14 @@ pub(crate) const KINDS: &[AnyKind] = &[
     AnyKind::of::<aftercare_iot_policy::IotPolicy>(),
     AnyKind::of::<aftercare_ssm_document::SsmDocument>(),
     AnyKind::of::<aftercare_rest_api::RestApi>(),
+    AnyKind::of::<aftercare_s3_replication::S3Replication>(),
 ];
 
 #[derive(Clone, Copy)]
 pub(crate) struct AnyKind {
     pub(crate) about: &'static About,
     pub(crate) relies_on: fn(&Call) -> &'static [&'static str],
+    pub(crate) content_of: fn(&str) -> aftercare_core::Result<String>,
     pub(crate) engine: fn(&Environment, Settings) -> Box<dyn Reconciler>,
 }
 
@@ -23,6 +25,7 @@ impl AnyKind {
         Self {
             about: K::ABOUT,
             relies_on: K::relies_on,
+            content_of: K::content_of,
             engine: |environment, settings| Box::new(Engine::<K>::new(environment, settings)),
         }
     }

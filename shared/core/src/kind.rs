@@ -109,6 +109,20 @@ pub trait Kind: Sized + 'static {
 
     /// Lets the rules remember a step. Each phase may be reported more than once.
     fn remember(memory: &mut Self::Memory, step: &Self::Step, phase: Phase, now: Timestamp);
+
+    /// The copies that the rules keep for later, each by its [`crate::text::digest`]. To keep
+    /// [`Kind::keepable`], they put its digest in their memory.
+    fn kept(_memory: &Self::Memory) -> Vec<&str> {
+        Vec::new()
+    }
+
+    /// The live content, as a kept copy would hold it.
+    fn keepable(_live: &Self::Live) -> Option<&str> {
+        None
+    }
+
+    /// Adds a kept copy to what the rules see. They do not get one that was purged.
+    fn recall(_live: &mut Self::Live, _hash: &str, _content: &str) {}
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -14,6 +14,8 @@ const KEEP_VERSIONS: &str = "AFTERCARE_IOT_POLICY_KEEP_VERSIONS";
 pub struct Settings {
     pub(crate) repair: Globs,
     pub(crate) ignore: Globs,
+    /// The roles that a repair may pass to AWS. `None` sets no limit.
+    roles: Option<Globs>,
     pub keep_versions: usize,
     pub dry_run: bool,
     pub settle: Duration,
@@ -60,7 +62,10 @@ impl Settings {
                 .map_err(|_| bad("AFTERCARE_DRY_RUN", &text, "true or false"))?,
         };
         let settle = number("AFTERCARE_SETTLE_SECONDS", 0..=1800, 60)?;
+        let roles = format!("{prefix}_ROLES");
+        let roles = variables(&roles).map(|list| Globs::of_roles(&roles, &list));
         Ok(Self {
+            roles: roles.transpose()?,
             repair: list(
                 "REPAIR",
                 recorded.map_or(kind.default_repair, |r| &r.repair),
@@ -79,6 +84,10 @@ impl Settings {
     /// Whether the repair list has this very name, not just a glob that matches it.
     pub fn lists_exactly(&self, name: &str) -> bool {
         self.repair.0.iter().any(|glob| glob.as_str() == name)
+    }
+
+    pub fn may_pass(&self, role: &str) -> bool {
+        self.roles.as_ref().is_none_or(|roles| roles.matches(role))
     }
 
     pub(crate) fn recorded(&self) -> Recorded {
@@ -108,6 +117,14 @@ impl Globs {
             Pattern::new(glob).map_err(|error| bad(variable, list, &wanted(error.msg)))
         });
         globs.collect::<Result<_>>().map(Self)
+    }
+
+    fn of_roles(variable: &str, list: &str) -> Result<Self> {
+        let roles = Self::parse(variable, list)?;
+        if roles.0.iter().all(|role| role.as_str().starts_with("arn:")) {
+            return Ok(roles);
+        }
+        Err(bad(variable, list, "comma-separated role ARNs"))
     }
 
     pub(crate) fn matches(&self, name: &str) -> bool {

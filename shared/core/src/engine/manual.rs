@@ -81,7 +81,8 @@ impl<K: Kind> Engine<K> {
         let id = &entry.outcome.id;
         let mut undone = Vec::new();
         // A step that was never read back may still have happened, so the rules get those too.
-        for journalled in &entry.steps {
+        // A kept copy has an entry but no step.
+        for journalled in entry.steps.iter().filter(|taken| !taken.step.is_null()) {
             if journalled.purged {
                 return Err(Error::Input(format!(
                     "the copy of outcome {id} was purged, so it cannot be undone"

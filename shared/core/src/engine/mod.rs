@@ -4,6 +4,7 @@ mod apply;
 mod attempt;
 mod events;
 mod gate;
+mod kept;
 mod manual;
 mod report;
 mod run;

@@ -122,7 +122,7 @@ impl<K: Kind> Run<'_, K> {
             let observed = engine
                 .kind
                 .observe(&context, &self.desk.work.memory, before.take());
-            let Some(live) = observed.await? else {
+            let Some(mut live) = observed.await? else {
                 return self.gone().await;
             };
 
@@ -139,7 +139,7 @@ impl<K: Kind> Run<'_, K> {
                 continue;
             }
 
-            let findings = K::decide(&context, &live, &mut self.desk.work.memory);
+            let findings = self.decide(&context, &mut live).await?;
             if job.is_by_hand() && !findings.iter().any(|f| covers(&job.resource, &f.resource)) {
                 return Err(self.not_found());
             }

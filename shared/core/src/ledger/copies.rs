@@ -40,15 +40,19 @@ impl Ledger {
         Ok(hash)
     }
 
-    pub async fn load_copy(&self, hash: &str) -> Result<String> {
+    /// `None` unless the copy is there, and whole.
+    pub(crate) async fn find_copy(&self, hash: &str) -> Result<Option<String>> {
         let chunks = self.all::<String>(&chunks(hash)).await?;
         let content: String = chunks.into_iter().map(|(_, chunk)| chunk).collect();
-        if digest(&content) != hash {
-            return Err(Error::Ledger(format!(
+        Ok((digest(&content) == hash).then_some(content))
+    }
+
+    pub async fn load_copy(&self, hash: &str) -> Result<String> {
+        self.find_copy(hash).await?.ok_or_else(|| {
+            Error::Ledger(format!(
                 "copy {hash} is missing or damaged; restore the ledger from a backup"
-            )));
-        }
-        Ok(content)
+            ))
+        })
     }
 
     /// Deletes the content, unless another holder needs it.

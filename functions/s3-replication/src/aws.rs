@@ -1,0 +1,192 @@
+//! The reads and writes.
+
+use aftercare_core::aws::{During, RawAnswer, Signature, lacks, optional, timestamp};
+use aftercare_core::{Error, Page, Place, Result, Tags};
+use aws_sdk_s3::Client;
+use aws_sdk_s3::config::interceptors::BeforeTransmitInterceptorContextMut;
+use aws_sdk_s3::config::{ConfigBag, Intercept, RuntimeComponents};
+use aws_smithy_runtime_api::box_error::BoxError;
+use aws_smithy_types::body::SdkBody;
+use aws_types::SdkConfig;
+use jiff::Timestamp;
+
+use crate::model::{Bucket, Step};
+use crate::xml::Configuration;
+
+const PAGE: i32 = 1000;
+/// How S3 says that this region has no such bucket.
+const NOT_HERE: [&str; 5] = [
+    "NoSuchBucket",
+    "PermanentRedirect",
+    "HTTP 301",
+    "AuthorizationHeaderMalformed",
+    "IllegalLocationConstraint",
+];
+
+pub(crate) fn bucket_name(name: &str, place: &Place) -> Result<String> {
+    let bare = if name.starts_with("arn:") {
+        place.resource_of(name, "s3")?
+    } else {
+        name.strip_prefix("s3://")
+            .map_or(name, |rest| rest.trim_end_matches('/'))
+    };
+    // Old buckets in us-east-1 may have capitals and underscores.
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
+    if (3..=255).contains(&bare.len()) && bare.chars().all(allowed) && !bare.ends_with("--x-s3") {
+        return Ok(bare.into());
+    }
+    Err(Error::Input(format!(
+        "{name:?} is neither the name nor the ARN of a general purpose S3 bucket"
+    )))
+}
+
+pub(crate) struct S3 {
+    client: Client,
+    region: Option<String>,
+}
+
+impl S3 {
+    pub(crate) fn new(config: &SdkConfig) -> Self {
+        let own_endpoint = config.endpoint_url().is_some()
+            || aftercare_core::variable("AWS_ENDPOINT_URL_S3").is_some();
+        let s3 = aws_sdk_s3::config::Builder::from(config).force_path_style(own_endpoint);
+        Self {
+            client: Client::from_conf(s3.build()),
+            region: config.region().map(ToString::to_string),
+        }
+    }
+
+    pub(crate) async fn list(&self, token: Option<String>) -> Result<Page> {
+        let request = self.client.list_buckets().max_buckets(PAGE);
+        let request = request
+            .set_bucket_region(self.region.clone())
+            .set_continuation_token(token);
+        let page = request.send().await.during("ListBuckets")?;
+        let buckets = page.buckets.into_iter().flatten();
+        Ok(Page {
+            names: buckets.filter_map(|bucket| bucket.name).collect(),
+            next: page.continuation_token.filter(|token| !token.is_empty()),
+        })
+    }
+
+    /// A bucket with no replication costs one call, unless it `matters` all the same.
+    pub(crate) async fn observe(
+        &self,
+        name: &str,
+        place: &Place,
+        matters: bool,
+    ) -> Result<Option<Bucket>> {
+        match self.read(name, place, matters).await {
+            Err(error) if NOT_HERE.iter().any(|code| error.is(code)) => Ok(None),
+            other => other,
+        }
+    }
+
+    async fn read(&self, name: &str, place: &Place, matters: bool) -> Result<Option<Bucket>> {
+        let mut bucket = Bucket {
+            replication: self.replication(name, &place.account).await?,
+            ..Bucket::default()
+        };
+        if bucket.replication.is_some() || matters {
+            bucket.tags = self.tags(name, &place.account).await?;
+            // Last, so that a bucket recreated meanwhile shows as new.
+            let Some(created) = self.created(name, &place.region).await? else {
+                return Ok(None);
+            };
+            bucket.created = created;
+        }
+        Ok(Some(bucket))
+    }
+
+    async fn replication(&self, name: &str, owner: &str) -> Result<Option<Configuration>> {
+        const OPERATION: &str = "GetBucketReplication";
+        let raw = RawAnswer::default();
+        let request = self.client.get_bucket_replication().bucket(name);
+        let request = request
+            .expected_bucket_owner(owner)
+            .customize()
+            .interceptor(raw.clone());
+        let answer = request.send().await.during(OPERATION);
+        if optional(answer, "ReplicationConfigurationNotFoundError")?.is_none() {
+            return Ok(None);
+        }
+        let parsed = Configuration::parse(raw.text(OPERATION)?);
+        parsed
+            .map(Some)
+            .map_err(|_| lacks(OPERATION, "readable configuration"))
+    }
+
+    async fn tags(&self, name: &str, owner: &str) -> Result<Tags> {
+        let request = self.client.get_bucket_tagging().bucket(name);
+        let answer = request.expected_bucket_owner(owner).send().await;
+        let answer = optional(answer.during("GetBucketTagging"), "NoSuchTagSet")?;
+        let tags = answer.into_iter().flat_map(|answer| answer.tag_set);
+        Ok(tags.map(|tag| (tag.key, tag.value)).collect())
+    }
+
+    /// `None` for a bucket in another region.
+    async fn created(&self, name: &str, region: &str) -> Result<Option<Timestamp>> {
+        const OPERATION: &str = "ListBuckets";
+        let mut request = self.client.list_buckets().prefix(name).max_buckets(PAGE);
+        loop {
+            let page = request.clone().send().await.during(OPERATION)?;
+            if let Some(bucket) = page.buckets().iter().find(|b| b.name() == Some(name)) {
+                if bucket.bucket_region().is_some_and(|its| its != region) {
+                    return Ok(None);
+                }
+                let created = timestamp(bucket.creation_date());
+                return created
+                    .map(Some)
+                    .ok_or_else(|| lacks(OPERATION, "CreationDate"));
+            }
+            // The bucket has just answered, so the list lags. To call it gone would forget its copy.
+            let token = page.continuation_token.filter(|token| !token.is_empty());
+            request = request
+                .continuation_token(token.ok_or_else(|| lacks(OPERATION, "entry for the bucket"))?);
+        }
+    }
+
+    pub(crate) async fn apply(&self, name: &str, step: &Step, signature: Signature) -> Result<()> {
+        if step.to.is_none() {
+            let request = self.client.delete_bucket_replication().bucket(name);
+            let request = request.expected_bucket_owner(&step.owner).customize();
+            let answer = request.interceptor(signature).send().await;
+            return answer.during("DeleteBucketReplication").map(drop);
+        }
+        let request = self.client.put_bucket_replication().bucket(name);
+        let request = request.expected_bucket_owner(&step.owner).customize();
+        let request = request
+            .interceptor(Verbatim(step.xml.clone()))
+            .interceptor(signature);
+        request
+            .send()
+            .await
+            .during("PutBucketReplication")
+            .map(drop)
+    }
+}
+
+/// Sends XML as it is, since the SDK's types would drop the fields that they do not know.
+#[derive(Debug)]
+struct Verbatim(String);
+
+impl Intercept for Verbatim {
+    fn name(&self) -> &'static str {
+        "AftercareVerbatim"
+    }
+
+    /// The checksum and the signature are made later, inside the retry loop.
+    fn modify_before_retry_loop(
+        &self,
+        context: &mut BeforeTransmitInterceptorContextMut<'_>,
+        _: &RuntimeComponents,
+        _: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        let request = context.request_mut();
+        *request.body_mut() = SdkBody::from(self.0.as_str());
+        request
+            .headers_mut()
+            .try_insert("content-length", self.0.len().to_string())?;
+        Ok(())
+    }
+}

@@ -1,0 +1,146 @@
+//! A bucket as we see it, what we remember of it, and the one write.
+
+use std::collections::BTreeMap;
+
+use aftercare_core::{Description, Note, Phase, Tags};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::event::Fact;
+use crate::gaps::{BACKFILL, Gaps, shown};
+use crate::xml::{Configuration, Shape};
+
+pub(crate) const RESTORES_A_DAY: usize = 3;
+
+#[derive(Debug, Default)]
+pub struct Bucket {
+    pub(crate) replication: Option<Configuration>,
+    /// Like the tags, it is not read for a bucket that has never had replication.
+    pub(crate) created: Timestamp,
+    pub(crate) tags: Tags,
+    /// The kept copies that the ledger still has, by hash.
+    pub(crate) copies: BTreeMap<String, Configuration>,
+}
+
+impl Bucket {
+    pub(crate) fn shows(&self, shape: Option<&Shape>) -> bool {
+        match (&self.replication, shape) {
+            (Some(live), Some(shape)) => live.has(shape),
+            (live, shape) => live.is_none() && shape.is_none(),
+        }
+    }
+}
+
+/// What the record knows of a kept copy.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Kept {
+    pub(crate) hash: String,
+    /// The bucket's creation date when the copy was last seen live.
+    pub(crate) created: Timestamp,
+    pub(crate) seen: Timestamp,
+    /// The events known by then, of those that time alone does not place before it.
+    pub(crate) knew: Vec<String>,
+}
+
+impl Kept {
+    pub(crate) fn predates(&self, note: &Note<Fact>) -> bool {
+        note.second() >= self.seen.as_second() && !self.knew.contains(&note.event)
+    }
+}
+
+/// Our last write.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Written {
+    pub(crate) at: Timestamp,
+    pub(crate) over: Option<Shape>,
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Memory {
+    pub(crate) latest: Option<Kept>,
+    /// An earlier configuration, with rules that a put dropped.
+    pub(crate) replaced: Option<Kept>,
+    pub(crate) gaps: Gaps,
+    pub(crate) restores: Vec<Timestamp>,
+    pub(crate) writes: u64,
+    pub(crate) written: Option<Written>,
+    /// What we put, until it is seen. It is nobody's replacement.
+    pub(crate) expected: Option<Shape>,
+    /// A person undid a repair, and so removed the replication.
+    pub(crate) undone: bool,
+    /// When a person accepted that there is no replication. Earlier events are done with.
+    pub(crate) accepted: Option<Timestamp>,
+}
+
+impl Memory {
+    pub(crate) fn note_step(&mut self, step: &Step, phase: Phase, now: Timestamp) {
+        self.undone |= step.to.is_none();
+        if phase == Phase::Begun || step.number <= self.writes {
+            return;
+        }
+        self.writes = step.number;
+        let over = step.from.clone();
+        self.written = Some(Written { at: now, over });
+        self.expected.clone_from(&step.to);
+        if step.to.is_some() {
+            self.gaps.close_by_us(now);
+        } else {
+            self.gaps.open_by_us(now);
+        }
+        if step.purpose == Purpose::Restore {
+            self.restores.insert(0, now);
+            self.restores.truncate(RESTORES_A_DAY);
+        } else {
+            self.replaced = None;
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Purpose {
+    Restore,
+    /// Brings back the rules that a put dropped.
+    Reinstate,
+    Deliver,
+    Undo,
+}
+
+/// Puts a configuration, or with none deletes the replication.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub(crate) purpose: Purpose,
+    /// Counts our writes to this bucket, so that each is remembered once.
+    pub(crate) number: u64,
+    pub(crate) owner: String,
+    pub(crate) created: Timestamp,
+    pub(crate) decided: Timestamp,
+    pub(crate) from: Option<Shape>,
+    pub(crate) to: Option<Shape>,
+    /// When the gap that this step ends began, in words.
+    pub(crate) gap: Option<String>,
+    #[serde(skip)]
+    pub(crate) xml: String,
+}
+
+impl aftercare_core::Step for Step {
+    fn describe(&self) -> Description {
+        let name = |shape: Option<&Shape>| -> String {
+            shape.map_or_else(String::new, |shape| shape.digest.chars().take(12).collect())
+        };
+        let at = shown(self.decided);
+        if self.to.is_none() {
+            let did = format!("Deleted the replication at {at}. It will not be restored.");
+            return Description::new("delete-replication", name(self.from.as_ref()), did);
+        }
+        let mut did = String::from(match self.purpose {
+            Purpose::Restore | Purpose::Reinstate => "Restored the kept copy.",
+            Purpose::Deliver => "Put the given configuration.",
+            Purpose::Undo => "Put the earlier configuration back.",
+        });
+        if let Some(start) = &self.gap {
+            did += &format!(" The gap began {start} and ended just after {at}. {BACKFILL}");
+        }
+        Description::new("put-replication", name(self.to.as_ref()), did)
+    }
+}

@@ -1,0 +1,260 @@
+//! The rules and the comparison, without AWS.
+
+use aftercare_core::text::digest;
+use aftercare_core::{Ask, Call, Kind, Note, Phase, Place, Settings, Step as _, Verdict};
+use jiff::Timestamp;
+use serde_json::json;
+
+use crate::S3Replication;
+use crate::decide::{Context, Finding, decide};
+use crate::event::Fact;
+use crate::model::{Bucket, Memory};
+use crate::xml::Configuration;
+
+fn rule(id: &str) -> String {
+    format!("<Rule><ID>{id}</ID><Destination><Bucket>{id}</Bucket></Destination></Rule>")
+}
+
+fn parsed(rules: &str) -> Configuration {
+    let role = "<Role>arn:aws:iam::1:role/r</Role>";
+    Configuration::parse(&format!(
+        "<ReplicationConfiguration>{role}{rules}</ReplicationConfiguration>"
+    ))
+    .unwrap()
+}
+
+#[derive(Default)]
+struct World {
+    bucket: Bucket,
+    memory: Memory,
+    notes: Vec<Note<Fact>>,
+    second: i64,
+    roles: Option<&'static str>,
+}
+
+impl World {
+    fn replicating() -> Self {
+        let mut world = Self::default();
+        world
+            .bucket
+            .tags
+            .insert("aftercare".into(), "repair".into());
+        world.put("a");
+        world.after(100, None);
+        world
+    }
+
+    fn now(&self) -> Timestamp {
+        Timestamp::from_second(self.second).unwrap()
+    }
+
+    fn note(&mut self, fact: Fact) {
+        self.second += 1;
+        let record = json!({"eventName": "", "eventSource": "", "eventTime": self.now()});
+        let note = Note::new(&Call::parse(record).unwrap(), fact, self.now());
+        self.notes.push(note);
+    }
+
+    fn put(&mut self, id: &str) {
+        self.bucket.replication = Some(parsed(&rule(id)));
+        self.note(Fact::Put);
+    }
+
+    fn wipe(&mut self) {
+        self.bucket.replication = None;
+        self.note(Fact::Removed);
+    }
+
+    /// Decides, keeps copies and takes the step, as the engine would.
+    fn after(&mut self, seconds: i64, lifted: Option<&str>) -> Vec<Finding> {
+        self.second += seconds;
+        let roles = |name: &str| {
+            self.roles
+                .filter(|_| name.ends_with("_ROLES"))
+                .map(Into::into)
+        };
+        let ask = lifted.map(|reason| Ask {
+            resource: "src".into(),
+            opt_in: true,
+            overrides: vec![reason.into()],
+            at: self.now(),
+        });
+        let context = Context {
+            name: "src",
+            place: &Place {
+                account: "1".into(),
+                region: "eu-west-1".into(),
+            },
+            notes: &self.notes,
+            settings: &Settings::load(S3Replication::ABOUT, &roles, None).unwrap(),
+            now: self.now(),
+            sweep: true,
+            ask: ask.as_ref(),
+            wish: None,
+        };
+        let findings = decide(&context, &self.bucket, &mut self.memory);
+        if let Some(live) = self.bucket.replication.clone() {
+            self.bucket.copies.insert(digest(&live.text), live);
+        }
+        if let Verdict::Repair(steps) = &findings[0].verdict {
+            self.bucket.replication = Configuration::parse(&steps[0].xml).ok();
+            self.memory.note_step(&steps[0], Phase::Made, self.now());
+            self.after(0, None);
+        }
+        findings
+    }
+
+    fn reasons(&mut self, seconds: i64, lifted: Option<&str>) -> Vec<&'static str> {
+        self.after(seconds, lifted)
+            .iter()
+            .map(|finding| finding.reason)
+            .collect()
+    }
+
+    fn has(&self, id: &str) -> bool {
+        self.bucket.shows(Some(&parsed(&rule(id)).shape()))
+    }
+}
+
+#[test]
+fn order_namespace_and_layout_mean_nothing() {
+    let other = "\u{feff}<?xml version='1.0'?><s:ReplicationConfiguration xmlns:s='urn:s3'>\r\n\
+        <s:Rule> <s:Destination><s:Bucket> b </s:Bucket></s:Destination><s:ID>b</s:ID></s:Rule><!-- x -->\
+        <Rule><ID>&#97;</ID><Destination><Bucket>a</Bucket></Destination></Rule>\
+        <s:Role>arn:aws:iam::1:role/r</s:Role></s:ReplicationConfiguration>";
+    let both = parsed(&(rule("a") + &rule("b")));
+    assert!(Configuration::parse(other).unwrap().has(&both.shape()));
+}
+
+#[test]
+fn an_unknown_field_or_a_space_in_a_prefix_is_a_difference() {
+    let with = |field: &str| parsed(&format!("<Rule><ID>a</ID>{field}</Rule>")).shape();
+    assert_ne!(with("<New>1</New>"), with("<New>2</New>"));
+    assert_ne!(with("<New/>"), with(""));
+    assert_ne!(with("<Prefix>a</Prefix>"), with("<Prefix>a </Prefix>"));
+}
+
+#[test]
+fn a_rule_that_was_edited_or_named_by_s3_is_not_dropped() {
+    let old = parsed(&rule("a"));
+    let unnamed = parsed(&rule("a").replace("<ID>a</ID>", ""));
+    assert!(old.has(&unnamed.shape()));
+    assert_eq!(unnamed.drops(&old), 0);
+    assert_eq!(parsed("<Rule><ID>a</ID></Rule>").drops(&old), 0);
+    assert_eq!(parsed(&rule("b")).drops(&old), 1);
+}
+
+#[test]
+fn what_is_no_configuration_is_refused() {
+    for text in ["", "{}", "<Rule/>", "<ReplicationConfiguration/>"] {
+        assert!(Configuration::parse(text).is_err(), "{text}");
+    }
+}
+
+#[test]
+fn a_wipe_is_restored_after_the_settle_time_with_the_gap_and_the_cure() {
+    let mut world = World::replicating();
+    world.wipe();
+    assert_eq!(world.reasons(59, None), ["settling"]);
+    let repair = world.after(1, None).remove(0);
+    assert!(repair.summary.contains("ignoreChanges"));
+    let Verdict::Repair(steps) = repair.verdict else {
+        unreachable!("{repair:?}")
+    };
+    let gap = "began at 1970-01-01T00:01:42Z and ended just after 1970-01-01T00:02:42Z";
+    assert!(steps[0].describe().did.contains(gap));
+    let memory = world.memory.clone();
+    assert_eq!(world.reasons(100, None), ["in-order"]);
+    assert!(world.has("a") && world.memory == memory);
+}
+
+#[test]
+fn with_no_event_the_wait_starts_at_first_sight_and_a_stale_read_is_no_gap() {
+    let mut world = World::replicating();
+    let live = world.bucket.replication.take();
+    assert_eq!(world.reasons(1000, None), ["settling"]);
+    world.bucket.replication = live;
+    assert_eq!(world.reasons(60, None), ["in-order"]);
+    world.bucket.replication = None;
+    assert_eq!(world.reasons(1000, None), ["settling"]);
+    assert_eq!(world.reasons(60, None), ["replication-wiped"]);
+    world.bucket.replication = None;
+    assert_eq!(world.reasons(1, None), ["reading-back"]);
+}
+
+#[test]
+fn a_copy_older_than_the_last_put_needs_an_override() {
+    let mut world = World::replicating();
+    world.put("b");
+    world.wipe();
+    assert_eq!(world.reasons(60, None), ["stale-copy"]);
+    world.after(0, Some("stale-copy"));
+    assert!(world.has("a"));
+}
+
+#[test]
+fn a_recreated_bucket_or_a_purged_copy_is_not_restored_even_by_override() {
+    let changes: [fn(&mut World); 3] = [
+        |world| world.note(Fact::Boundary),
+        |world| world.bucket.created = world.now(),
+        |world| world.bucket.copies.clear(),
+    ];
+    for change in changes {
+        let mut world = World::replicating();
+        world.bucket.replication = None;
+        change(&mut world);
+        assert_eq!(world.reasons(60, Some("stale-copy")), ["stale-copy"]);
+        assert_eq!(world.reasons(0, Some("on-purpose")), ["in-order"]);
+        assert_eq!(world.reasons(600, None), ["in-order"]);
+        assert!(world.bucket.replication.is_none());
+    }
+}
+
+#[test]
+fn a_replacement_is_held_until_it_is_reverted_or_accepted() {
+    for (choice, left) in [("replication-replaced", "a"), ("on-purpose", "b")] {
+        let mut world = World::replicating();
+        world.put("b");
+        assert_eq!(world.reasons(60, None), ["replication-replaced"]);
+        assert_eq!(world.reasons(600, None), ["replication-replaced"]);
+        world.after(0, Some(choice));
+        assert_eq!(world.reasons(60, None), ["in-order"]);
+        assert!(world.has(left));
+    }
+}
+
+#[test]
+fn the_fourth_restore_in_a_day_waits_for_the_next() {
+    let mut world = World::replicating();
+    for _ in 0..3 {
+        world.wipe();
+        assert_eq!(world.reasons(60, None), ["replication-wiped"]);
+    }
+    world.wipe();
+    assert_eq!(world.reasons(60, None), ["restore-limit"]);
+    assert_eq!(world.reasons(86_400, None), ["replication-wiped"]);
+}
+
+#[test]
+fn a_gap_that_closed_by_itself_is_reported_for_a_day() {
+    let mut world = World::replicating();
+    world.wipe();
+    world.put("a");
+    let gap = world.after(5, None).remove(1);
+    assert!(
+        gap.summary
+            .contains("at 1970-01-01T00:01:42Z and was back at 1970-01-01T00:01:43Z")
+    );
+    assert_eq!(world.after(600, None)[1], gap);
+    assert_eq!(world.reasons(86_400, None), ["in-order"]);
+}
+
+#[test]
+fn only_a_listed_role_is_passed() {
+    let mut world = World::replicating();
+    world.wipe();
+    world.roles = Some("");
+    assert_eq!(world.reasons(60, None), ["role-not-passable"]);
+    world.roles = Some("arn:aws:iam::1:role/x, arn:aws:iam::1:role/r");
+    assert_eq!(world.reasons(0, None), ["replication-wiped"]);
+}

@@ -1,0 +1,53 @@
+//! Copies that the rules keep for later, though no step overwrites anything.
+
+use serde_json::Value;
+
+use super::run::Run;
+use crate::ledger::{Entry, JournalledStep};
+use crate::text::digest;
+use crate::{Context, Description, Finding, Kind, Result, Status};
+
+impl<K: Kind> Run<'_, K> {
+    /// Asks the rules. They see only copies that exist, and remember only one that is stored.
+    pub(super) async fn decide(
+        &mut self,
+        context: &Context<'_, K>,
+        live: &mut K::Live,
+    ) -> Result<Vec<Finding<K::Step>>> {
+        let mut stored = Vec::new();
+        for hash in K::kept(&self.desk.work.memory) {
+            if let Some(content) = self.engine.ledger.find_copy(hash).await? {
+                K::recall(live, hash, &content);
+                stored.push(hash.to_owned());
+            }
+        }
+        let mut memory = self.desk.work.memory.clone();
+        let findings = K::decide(context, live, &mut memory);
+        if let Some(content) = K::keepable(live).filter(|_| !self.job.read_only) {
+            let hash = digest(content);
+            if K::kept(&memory).contains(&hash.as_str()) && !stored.contains(&hash) {
+                self.keep(content, hash).await?;
+            }
+        }
+        self.desk.work.memory = memory;
+        Ok(findings)
+    }
+
+    /// The entry comes first, so that a crash leaves no content that a purge cannot reach.
+    async fn keep(&self, content: &str, hash: String) -> Result<()> {
+        let (engine, job) = (self.engine, self.job);
+        let summary = "A copy of its configuration is in the ledger.";
+        let outcome = engine.outcome(Some(job.name()), &job.trigger);
+        let mut outcome = outcome.says(Status::Healthy, "copy-kept", summary);
+        outcome.steps = vec![Description::new("keep-copy", job.name(), summary).report(true)];
+        let steps = vec![JournalledStep {
+            step: Value::Null,
+            copy: Some(hash),
+            purged: false,
+        }];
+        let entry = Entry { outcome, steps };
+        engine.ledger.journal(&entry).await?;
+        let saved = engine.ledger.save_copy(content, &entry.outcome.id).await;
+        saved.map(drop)
+    }
+}
