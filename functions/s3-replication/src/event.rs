@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::aws::bucket_name;
 
 pub(crate) const BUCKET_NAME: &str = "/requestParameters/bucketName";
+/// CloudTrail omits parameters over 100 KB, so a large put names its bucket only here.
+const BUCKET_ARN: &str = "/resources/0/ARN";
 
 /// An event's own rendering of a configuration is lossy, so only the call is noted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,7 +38,9 @@ pub(crate) fn read(call: &Call, place: &Place) -> Reading<Fact> {
         "DeleteBucketReplication" => Fact::Removed,
         _ => Fact::Boundary,
     };
-    match call.text(BUCKET_NAME).filter(|name| !name.is_empty()) {
+    // A large configuration pushes the parameters out of the event, but not its list of resources.
+    let name = call.text(BUCKET_NAME).or(call.text("/resources/0/ARN"));
+    match name.filter(|name| !name.is_empty()) {
         None => Reading::about(call, None, vec![fact]),
         Some(name) => match bucket_name(name, place) {
             Ok(name) => Reading::About(name, vec![fact]),
