@@ -3,13 +3,16 @@
 //! A scenario is one script, run twice. Its verdict is read from the sandbox.
 
 mod iot_policy;
+mod policy_revert;
 mod rest_api;
+mod s3_replication;
 mod ssm_document;
 mod transcript;
 mod world;
 
 use aftercare_iot_policy::IotPolicy;
 use aftercare_rest_api::RestApi;
+use aftercare_s3_replication::S3Replication;
 use aftercare_ssm_document::SsmDocument;
 use anyhow::Result;
 use clap::ValueEnum;
@@ -28,6 +31,10 @@ pub(crate) enum Scenario {
     SsmDocument,
     /// The stage that serves the old API
     RestApi,
+    /// The allow-list that the provider patches back
+    PolicyRevert,
+    /// The replication that the next deployment wipes
+    S3Replication,
     /// A person's rollback, which Aftercare leaves alone
     Rollback,
 }
@@ -50,6 +57,16 @@ impl Scenario {
                 "A new OpenAPI body changes the definition, but a stage serves its last deployment. This one is tagged aftercare=repair.",
                 AnyKind::of::<RestApi>(),
             ),
+            Self::PolicyRevert => (
+                "The allow-list that is patched back",
+                "The provider imports the new OpenAPI body, then puts the previous resource policy back. This API and its stage are tagged aftercare=repair.",
+                AnyKind::of::<RestApi>(),
+            ),
+            Self::S3Replication => (
+                "The replication that a deployment wipes",
+                "A bucket's resource deletes the replication that a separate resource wrote. This bucket is tagged aftercare=repair, and the stack names its replication role.",
+                AnyKind::of::<S3Replication>(),
+            ),
             Self::Rollback => (
                 "A person's rollback stands",
                 "After a rollback, a document looks just like one whose update never took effect. Repairing it would bring the outage back.",
@@ -64,6 +81,8 @@ impl Scenario {
             Self::IotPolicy => iot_policy::sixth_version(&mut world).await,
             Self::SsmDocument => ssm_document::old_content(&mut world).await,
             Self::RestApi => rest_api::old_body(&mut world).await,
+            Self::PolicyRevert => policy_revert::old_allow_list(&mut world).await,
+            Self::S3Replication => s3_replication::wipe(&mut world).await,
             Self::Rollback => ssm_document::rollback(&mut world).await,
         }?;
         Ok(Take {

@@ -14,6 +14,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::s3_replication;
 use super::transcript::{Happening, Moment};
 use crate::kinds::AnyKind;
 
@@ -39,10 +40,12 @@ impl World {
             ledger: Ledger::new(Rc::new(Sqlite::in_memory()?), place),
             outbox: queue.clone(),
         };
+        let variable =
+            |name: &str| (name == "AFTERCARE_S3_REPLICATION_ROLES").then(s3_replication::role);
         let function = match installed {
             Some(kind) => Some((kind.engine)(
                 &environment,
-                Settings::load(kind.about, &|_| None, None)?,
+                Settings::load(kind.about, &variable, None)?,
             )),
             None => None,
         };

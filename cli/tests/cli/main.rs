@@ -52,7 +52,14 @@ fn each_failure_of_the_demo_happens_without_aftercare_and_not_with_it() {
     });
     assert_eq!(
         verdicts,
-        json!([[false, true], [false, true], [false, true], [true]])
+        json!([
+            [false, true],
+            [false, true],
+            [false, true],
+            [false, true],
+            [false, true],
+            [true]
+        ])
     );
     let last = demo["outcomes"].as_array().unwrap().last().unwrap();
     assert_eq!(
