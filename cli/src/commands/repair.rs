@@ -1,9 +1,10 @@
 //! `aftercare repair`
 
 use std::io::stdin;
+use std::path::{Path, PathBuf};
 
-use aftercare_core::Order;
-use anyhow::Result;
+use aftercare_core::{Content, Order};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::{Globals, check};
@@ -22,7 +23,8 @@ Examples:
   aftercare repair iot-policy fleet
   aftercare repair iot-policy --all --dry-run
   aftercare repair rest-api shop/prod --yes
-  aftercare repair ssm-document runbook --override rolled-back"
+  aftercare repair ssm-document runbook --override rolled-back
+  aftercare repair rest-api shop --from openapi.yaml"
 )]
 pub(super) struct Repair {
     /// The kind of resource
@@ -36,6 +38,9 @@ pub(super) struct Repair {
     /// Lift the hold with this reason; may be repeated
     #[arg(long = "override", value_name = "REASON")]
     overrides: Vec<String>,
+    /// Put this file's content in force: an IoT policy, an SSM document, or an OpenAPI file's resource policy
+    #[arg(long, value_name = "FILE", conflicts_with = "all")]
+    from: Option<PathBuf>,
     /// Only show the plan
     #[arg(long)]
     dry_run: bool,
@@ -45,9 +50,25 @@ pub(super) struct Repair {
 }
 
 impl Repair {
+    fn content(&self, file: &Path) -> Result<Content> {
+        ensure!(
+            matches!(&self.names[..], [name] if name != "-"),
+            "--from takes one resource, by name"
+        );
+
+        let text = (self.kind.content_of)(&input::read_file(file)?)
+            .with_context(|| input::name_of(file))?;
+        Ok(Content { text })
+    }
+
     pub(super) async fn run(self, globals: &Globals) -> Result<Exit> {
         self.kind.about.check_overrides(&self.overrides)?;
         let consent = approval::consent(self.yes || self.dry_run)?;
+        let content = self
+            .from
+            .as_deref()
+            .map(|file| self.content(file))
+            .transpose()?;
         let mut names = input::names(&self.names, stdin())?;
         let session = Session::connect(globals).await?;
         if self.all {
@@ -59,7 +80,7 @@ impl Repair {
             overrides: self.overrides,
             preview: self.dry_run,
             approved: None,
-            content: None,
+            content,
         };
         let outcomes = approval::carry_out(&session, self.kind, &targets, &order, consent).await?;
         let report = if self.all {

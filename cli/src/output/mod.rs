@@ -1,5 +1,6 @@
 //! Results go to standard output, as text or JSON. Everything else goes to standard error.
 
+mod diff;
 mod layout;
 mod outcomes;
 mod progress;

@@ -179,6 +179,7 @@ impl Report for Outcomes {
 /// An outcome's summary, its steps and what to do next.
 fn details(outcome: &Outcome, width: usize) -> Vec<String> {
     let mut lines = wrap(&outcome.summary, width);
+    lines.extend(outcome.change.iter().flat_map(super::diff::lines));
     for step in &outcome.steps {
         let mark = if step.done { "✓" } else { "•" };
         let mark = paint(status_style(outcome.status), mark);
