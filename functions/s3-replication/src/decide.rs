@@ -212,8 +212,9 @@ impl<'a> Rules<'a> {
         };
         self.finding.cause = Some(open.noticed);
         let summary = format!("Replication was removed {}.", open.start());
-        // A preview records nothing, so for a person a wait with no event behind it would not end.
-        let noticed = (!open.lasted && self.context.ask.is_none()).then_some(open.noticed);
+        // A check or a preview records nothing, so a wait with no event behind it would not end.
+        let by_hand = self.context.read_only || self.context.ask.is_some();
+        let noticed = (!open.lasted && !by_hand).then_some(open.noticed);
         let since = self.last_arrival().max(noticed);
         if let Some(wait) = self.wait(since, &format!("{summary} {CURE}")) {
             return wait;

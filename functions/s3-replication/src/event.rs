@@ -6,8 +6,6 @@ use serde::{Deserialize, Serialize};
 use crate::aws::bucket_name;
 
 pub(crate) const BUCKET_NAME: &str = "/requestParameters/bucketName";
-/// CloudTrail omits parameters over 100 KB, so a large put names its bucket only here.
-const BUCKET_ARN: &str = "/resources/0/ARN";
 
 /// An event's own rendering of a configuration is lossy, so only the call is noted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -89,6 +89,7 @@ impl World {
             settings: &Settings::load(S3Replication::ABOUT, &roles, None).unwrap(),
             now: self.now(),
             sweep: true,
+            read_only: false,
             ask: ask.as_ref(),
             wish: None,
         };

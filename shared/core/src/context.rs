@@ -14,6 +14,8 @@ pub struct Context<'a, K: Kind> {
     /// Taken just before the resource was observed.
     pub now: Timestamp,
     pub sweep: bool,
+    /// A check or a preview: what is put in the memory will not be kept.
+    pub read_only: bool,
     pub ask: Option<&'a Ask>,
     pub wish: Option<&'a Wish<K::Step>>,
 }

@@ -178,6 +178,7 @@ impl<K: Kind> Run<'_, K> {
             settings: &engine.settings,
             now: engine.clock.now(),
             sweep: job.trigger.source == TriggerType::Sweep,
+            read_only: job.read_only,
             ask: job.ask.as_ref(),
             wish: job.wish.as_ref(),
         }
