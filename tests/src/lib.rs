@@ -6,6 +6,7 @@
 // A harness should fail a test as loudly as the test would.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod buckets;
 mod function;
 mod fuse;
 mod queue;
@@ -13,6 +14,7 @@ mod store;
 mod user;
 mod world;
 
+pub use buckets::{REPLICATION_ROLE, replication_rule};
 pub use function::Function;
 pub use fuse::Fuse;
 pub use user::{User, policy_document};
@@ -21,6 +23,7 @@ pub use world::{AFTERCARE, World};
 pub const IOT: &str = "iot-policy";
 pub const SSM: &str = "ssm-document";
 pub const API: &str = "rest-api";
+pub const S3: &str = "s3-replication";
 
 pub async fn wait(seconds: u64) {
     tokio::time::sleep(std::time::Duration::from_secs(seconds)).await;

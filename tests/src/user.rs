@@ -9,6 +9,7 @@ pub struct User {
     pub iot: aws_sdk_iot::Client,
     pub ssm: aws_sdk_ssm::Client,
     pub gateway: aws_sdk_apigateway::Client,
+    pub s3: aws_sdk_s3::Client,
 }
 
 /// A policy that differs for each `revision`.
@@ -48,6 +49,7 @@ impl User {
             iot: aws_sdk_iot::Client::new(&config),
             ssm: aws_sdk_ssm::Client::new(&config),
             gateway: aws_sdk_apigateway::Client::new(&config),
+            s3: aws_sdk_s3::Client::new(&config),
         }
     }
 

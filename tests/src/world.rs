@@ -9,13 +9,14 @@ use aftercare_core::ledger::Ledger;
 use aftercare_core::{Order, Outcome, Place};
 use aftercare_iot_policy::IotPolicy;
 use aftercare_rest_api::RestApi;
+use aftercare_s3_replication::S3Replication;
 use aftercare_sandbox::{ACCOUNT, Fault, REGION, Sandbox};
 use aftercare_ssm_document::SsmDocument;
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
 use crate::store::WatchedStore;
-use crate::{Function, Fuse, User};
+use crate::{Function, Fuse, REPLICATION_ROLE, User};
 
 /// The caller that the functions are in the sandbox.
 pub const AFTERCARE: &str = "aftercare";
@@ -37,11 +38,14 @@ impl Default for World {
         let store = Rc::new(WatchedStore::new(fuse.clone()));
         let (account, region) = (ACCOUNT.into(), REGION.into());
         let ledger = Ledger::new(store.clone(), Place { account, region });
+        let s3 = Function::new::<S3Replication>(&aws, &ledger, &fuse);
+        s3.set("AFTERCARE_S3_REPLICATION_ROLES", REPLICATION_ROLE);
         Self {
             functions: vec![
                 Function::new::<IotPolicy>(&aws, &ledger, &fuse),
                 Function::new::<SsmDocument>(&aws, &ledger, &fuse),
                 Function::new::<RestApi>(&aws, &ledger, &fuse),
+                s3,
             ],
             user: User::new(&aws, "pipeline"),
             delivered: RefCell::default(),
@@ -149,6 +153,15 @@ impl World {
 
     pub fn ledger_writes(&self) -> usize {
         self.store.writes.get()
+    }
+
+    /// Starts the count of ledger writes again, once a test has set its scene.
+    pub fn forget_ledger_writes(&self) {
+        self.store.writes.set(0);
+    }
+
+    pub fn replication(&self, bucket: &str) -> Option<String> {
+        self.aws.state().buckets[bucket].replication.clone()
     }
 
     pub fn policy_versions(&self, name: &str) -> Vec<u64> {

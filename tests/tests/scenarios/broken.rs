@@ -1,9 +1,9 @@
 //! Each kind's everyday failure, for the promises that hold for every kind.
 
 use aftercare_core::{Outcome, Status};
-use aftercare_tests::{API, Function, IOT, SSM, World, wait};
+use aftercare_tests::{API, Function, IOT, S3, SSM, World, wait};
 
-pub(crate) const KINDS: [&str; 3] = [IOT, SSM, API];
+pub(crate) const KINDS: [&str; 4] = [IOT, SSM, API, S3];
 
 /// An opted-in resource that needs a repair. The events that say so are not delivered yet.
 pub(crate) struct Broken {
@@ -22,6 +22,14 @@ impl Broken {
                 user.create_document(&name, "Command").await;
                 user.scope_document(&name, "repair").await;
                 assert!(user.update_document(&name, 2).await);
+            }
+            S3 => {
+                user.create_bucket(&name).await;
+                user.scope_bucket(&name, "repair").await;
+                user.replicate(&name, &["backup"]).await;
+                world.run_for(600).await;
+                world.forget_ledger_writes();
+                user.wipe_replication(&name).await;
             }
             _ => {
                 let api = user.import_api(None).await;
@@ -45,6 +53,7 @@ impl Broken {
         match self.kind {
             IOT => user.tag_policy(name, "aftercare", value).await,
             SSM => user.scope_document(name, value).await,
+            S3 => user.scope_bucket(name, value).await,
             _ => user.scope_api(name, value).await,
         }
     }
@@ -60,6 +69,7 @@ impl Broken {
         match self.kind {
             IOT => &["DeletePolicyVersion"],
             SSM => &["UpdateDocumentDefaultVersion"],
+            S3 => &["PutBucketReplication"],
             _ => &["CreateDeployment", "UpdateStage"],
         }
     }
@@ -68,6 +78,10 @@ impl Broken {
         match (self.kind, self.name.split_once('/')) {
             (_, Some((api, stage))) => self.world.served(api, stage) == ["GET /v2"],
             (IOT, _) => self.world.policy_versions(&self.name) == [2, 3, 4, 5],
+            (S3, _) => self
+                .world
+                .replication(&self.name)
+                .is_some_and(|xml| xml.contains("<ID>backup</ID>")),
             _ => self.world.default_version(&self.name) == 2,
         }
     }

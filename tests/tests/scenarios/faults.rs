@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use aftercare_core::Status;
 use aftercare_sandbox::Fault;
-use aftercare_tests::{API, IOT, SSM, policy_document};
+use aftercare_tests::{API, IOT, S3, SSM, policy_document};
 use serde_json::json;
 
 use crate::broken::{Broken, KINDS};
@@ -56,6 +56,11 @@ async fn a_crash_at_any_call_of_a_promotion_is_finished_by_the_retry() {
 #[tokio::test(start_paused = true)]
 async fn a_crash_at_any_call_of_a_redeployment_is_finished_by_the_retry() {
     crash_at_each_call(API).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_crash_at_any_call_of_a_restore_is_finished_by_the_retry() {
+    crash_at_each_call(S3).await;
 }
 
 #[tokio::test(start_paused = true)]

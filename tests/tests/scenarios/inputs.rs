@@ -1,7 +1,7 @@
 //! Payloads that are wrong, or not for us.
 
 use aftercare_core::Status;
-use aftercare_tests::{API, IOT, SSM, said};
+use aftercare_tests::{API, IOT, S3, SSM, said};
 use serde_json::json;
 
 use crate::NOTHING;
@@ -53,6 +53,7 @@ async fn an_arn_names_a_resource_as_well_as_its_name() {
         (IOT, "arn:aws:iot:us-east-1:111122223333:policy/"),
         (SSM, "arn:aws:ssm:us-east-1:111122223333:document/"),
         (API, "arn:aws:apigateway:us-east-1::/restapis/"),
+        (S3, "arn:aws:s3:::"),
     ] {
         let broken = Broken::new(kind).await;
         let arn = format!("{prefix}{}", broken.name.replace('/', "/stages/"));

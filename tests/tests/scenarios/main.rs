@@ -12,6 +12,7 @@ mod outcomes;
 mod policy_revert;
 mod rest_api;
 mod rest_api_late_events;
+mod s3_replication;
 mod scope;
 mod ssm_document;
 mod sweeps;

@@ -1,7 +1,7 @@
 //! What is published and when, and how waiting ends.
 
 use aftercare_core::{Status, TriggerType};
-use aftercare_tests::{API, IOT, SSM, said, wait};
+use aftercare_tests::{API, IOT, S3, SSM, said, wait};
 
 use crate::NOTHING;
 use crate::broken::{Broken, KINDS};
@@ -90,7 +90,7 @@ async fn an_outcome_stays_owed_until_it_is_published() {
 
 #[tokio::test(start_paused = true)]
 async fn waiting_counts_from_the_first_arrival_and_a_duplicate_does_not_prolong_it() {
-    for kind in [SSM, API] {
+    for kind in [SSM, API, S3] {
         let broken = Broken::new(kind).await;
         broken.world.run_for(50).await;
         broken.world.repeat_events();
@@ -103,7 +103,7 @@ async fn waiting_counts_from_the_first_arrival_and_a_duplicate_does_not_prolong_
 
 #[tokio::test(start_paused = true)]
 async fn with_no_queue_the_answer_is_waiting_and_the_next_sweep_finishes_the_work() {
-    for kind in [SSM, API] {
+    for kind in [SSM, API, S3] {
         let broken = Broken::new(kind).await;
         let (function, started) = (broken.function(), broken.world.aws.now());
         function.remove_queue();

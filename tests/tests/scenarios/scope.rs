@@ -3,7 +3,7 @@
 use aftercare_core::ledger::Pause;
 use aftercare_core::{Order, Status};
 use aftercare_sandbox::Fault;
-use aftercare_tests::{API, IOT, SSM, said};
+use aftercare_tests::{IOT, SSM, said};
 
 use crate::NOTHING;
 use crate::broken::{Broken, KINDS};
@@ -105,10 +105,7 @@ async fn naming_a_resource_opts_it_in_but_all_does_not() {
 
 #[tokio::test(start_paused = true)]
 async fn opting_in_is_retroactive_only_for_pruning() {
-    for (kind, before) in [IOT, SSM, API]
-        .into_iter()
-        .flat_map(|k| [(k, "report"), (k, "off")])
-    {
+    for (kind, before) in KINDS.into_iter().flat_map(|k| [(k, "report"), (k, "off")]) {
         let broken = Broken::new(kind).await;
         broken.tag(before).await;
         broken.world.settle().await;

@@ -3,9 +3,13 @@
 use std::collections::BTreeSet;
 
 use aftercare_sandbox::{ACCOUNT, Call, REGION};
-use aftercare_tests::{AFTERCARE, API, IOT, SSM, World, wait};
+use aftercare_tests::{
+    AFTERCARE, API, IOT, REPLICATION_ROLE, S3, SSM, World, policy_document, wait,
+};
 use glob::Pattern;
 use serde_json::{Value, json};
+
+use crate::broken::KINDS;
 
 const TEMPLATE: &str = include_str!("../../../infra/template.yaml");
 const MANUAL: &str = include_str!("../../../docs/permissions.md");
@@ -32,7 +36,7 @@ impl Template {
         let resources = self.0["Resources"].as_object().unwrap().values();
         let names = resources.filter_map(|r| r["Properties"]["FunctionName"].as_str());
         let kinds = Vec::from_iter(names.filter_map(|name| name.strip_prefix("aftercare-")));
-        assert!(kinds.len() >= 3, "{kinds:?}");
+        assert!(kinds.len() >= KINDS.len(), "{kinds:?}");
         kinds
     }
 
@@ -69,11 +73,13 @@ impl Grant {
     }
 
     /// Actions must match exactly, so a wildcard action shows up as unused.
-    fn allows(&self, call: &Call) -> bool {
-        let (action, arn) = as_iam_sees(call);
-        let pattern = self.resource.replace("REGION", REGION);
+    fn allows(&self, action: &str, arn: &str) -> bool {
+        let pattern = self
+            .resource
+            .replace("REGION", REGION)
+            .replace("ReplicationRoles", REPLICATION_ROLE);
         let pattern = Pattern::new(&pattern.replace("ACCOUNT", ACCOUNT)).unwrap();
-        self.action == action && pattern.matches(&arn)
+        self.action == action && pattern.matches(arn)
     }
 }
 
@@ -103,6 +109,20 @@ fn spelt(resource: &Value) -> String {
         .replace("${AWS::AccountId}", "ACCOUNT")
 }
 
+/// A call's own action, and the one that IAM checks besides for what the call carries.
+fn needs(call: &Call) -> Vec<(String, String)> {
+    let own = as_iam_sees(call);
+    let patches = each(&call.params["patchOperations"]);
+    let besides = match call.operation {
+        "PutBucketReplication" => ("iam:PassRole".into(), REPLICATION_ROLE.into()),
+        "UpdateRestApi" if patches.iter().any(|patch| patch["path"] == "/policy") => {
+            ("apigateway:UpdateRestApiPolicy".into(), own.1.clone())
+        }
+        _ => return vec![own],
+    };
+    vec![own, besides]
+}
+
 fn as_iam_sees(call: &Call) -> (String, String) {
     let Call {
         service, resource, ..
@@ -111,6 +131,15 @@ fn as_iam_sees(call: &Call) -> (String, String) {
         "apigateway" => {
             let arn = format!("arn:aws:apigateway:{REGION}::{}", call.path);
             return (format!("apigateway:{}", call.method), arn);
+        }
+        "s3" => {
+            let action = match call.operation {
+                "ListBuckets" => return ("s3:ListAllMyBuckets".into(), "*".into()),
+                "GetBucketReplication" => "GetReplicationConfiguration",
+                "PutBucketReplication" | "DeleteBucketReplication" => "PutReplicationConfiguration",
+                same => same,
+            };
+            return (format!("s3:{action}"), format!("arn:aws:s3:::{resource}"));
         }
         "iot" => "policy",
         "ssm" => "document",
@@ -143,11 +172,21 @@ async fn calls_of(kind: &str) -> Vec<Call> {
         API => {
             let api = user.import_api(Some(1)).await;
             user.deploy(&api, "prod").await;
+            user.scope_api(&api, "repair").await;
             user.scope_api(&format!("{api}/prod"), "repair").await;
             wait(600).await;
             world.settle().await;
             user.put_api(&api, "/v2", Some(2)).await;
+            user.patch_api(&api, "/policy", &policy_document(1)).await;
             "shop/prod"
+        }
+        S3 => {
+            user.create_bucket("orders").await;
+            user.scope_bucket("orders", "repair").await;
+            user.replicate("orders", &["backup"]).await;
+            world.run_for(600).await;
+            user.wipe_replication("orders").await;
+            "orders"
         }
         other => panic!("add a scenario here that reaches every call of {other}"),
     };
@@ -166,11 +205,16 @@ async fn a_role_allows_every_call_of_its_function_and_no_other() {
     for kind in template.kinds() {
         let (calls, grants) = (calls_of(kind).await, template.grants(kind));
         for call in &calls {
-            let allowed = grants.iter().any(|grant| grant.allows(call));
-            assert!(allowed, "{kind} may not {:?}", as_iam_sees(call));
+            for (action, arn) in needs(call) {
+                let allowed = grants.iter().any(|grant| grant.allows(&action, &arn));
+                assert!(allowed, "{kind} may not {action} on {arn}");
+            }
         }
         for grant in grants.iter().filter(|grant| !grant.is_plumbing()) {
-            let used = calls.iter().any(|call| grant.allows(call));
+            let used = calls
+                .iter()
+                .flat_map(needs)
+                .any(|(action, arn)| grant.allows(&action, &arn));
             assert!(used, "{kind} never uses {grant:?}");
         }
     }
