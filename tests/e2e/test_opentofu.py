@@ -239,7 +239,7 @@ def test_wiped_replication_comes_back_identical_with_the_gap_and_the_cure(stack,
     [outcome] = stack.outcomes("tofu-invoices")
     assert outcome["status"] == "repaired"
     told = f"{outcome['summary']} {outcome['next']['text']}"
-    start, end = re.findall(r"\d{4}-\d\d-\d\dT[\d:]{8}", told)[:2]
+    [(start, end)] = re.findall(r"gap began \D*(\S+Z) and ended \D*(\S+Z)", told)
     assert start < end
     assert "Batch Replication" in told
     assert "ignoreChanges" in told

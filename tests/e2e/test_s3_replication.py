@@ -25,7 +25,7 @@ def test_an_untagged_bucket_is_only_reported(stack):
     [outcome] = wipe(stack, bucket)
 
     assert outcome["status"] == "would-repair"
-    assert "ignoreChanges" in outcome["next"]["text"]
+    assert "ignoreChanges" in outcome["summary"]
     assert_left_off(stack, bucket)
 
 
