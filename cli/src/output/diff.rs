@@ -44,6 +44,7 @@ mod tests {
         let change = Change {
             before: "same\nold\n".into(),
             after: "same\nnew\u{7}\n".into(),
+            version: None,
         };
         let shown = anstream::adapter::strip_str(&lines(&change).join("|")).to_string();
         assert_eq!(shown, r"- in force, + wanted|  same|- old|+ new\u{7}");

@@ -91,8 +91,20 @@ impl<S> Finding<S> {
 
     /// Says what delivered content would replace. Findings made from this one say so too.
     pub fn changing(self, before: String, after: String) -> Self {
-        let change = Some(Change { before, after });
+        let change = Some(Change {
+            before,
+            after,
+            version: None,
+        });
         Self { change, ..self }
+    }
+
+    /// Says which version holds the content that would be replaced.
+    pub fn in_version(mut self, version: u64) -> Self {
+        if let Some(change) = &mut self.change {
+            change.version = Some(version);
+        }
+        self
     }
 
     pub fn caused(self, cause: Option<Timestamp>) -> Self {

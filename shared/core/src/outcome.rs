@@ -36,6 +36,8 @@ pub struct Outcome {
 pub struct Change {
     pub before: String,
     pub after: String,
+    /// The number of the version in force, where the kind has versions.
+    pub version: Option<u64>,
 }
 
 impl Outcome {

@@ -51,7 +51,7 @@ pub(crate) fn decide(context: &Context<'_>, policy: &Policy, memory: &mut Memory
         return vec![rules.finding.settling(since, until, summary)];
     }
     match context.wish {
-        Some(Wish::Deliver(content)) => vec![rules.deliver(content)],
+        Some(Wish::Deliver(content)) => vec![rules.deliver(content).in_version(policy.default)],
         Some(Wish::Undo(undone)) => vec![rules.undo(undone)],
         None => [rules.prune()]
             .into_iter()

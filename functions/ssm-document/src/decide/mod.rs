@@ -44,7 +44,9 @@ pub(crate) fn decide(
         return vec![rules.finding.is(Verdict::Skipped, "not-eligible", why)];
     }
     match context.wish {
-        Some(Wish::Deliver(content)) => vec![rules.deliver(content, memory)],
+        Some(Wish::Deliver(content)) => {
+            vec![rules.deliver(content, memory).in_version(document.default)]
+        }
         Some(Wish::Undo(undone)) => vec![rules.undo(undone)],
         None => [rules.promote(memory)]
             .into_iter()

@@ -1,0 +1,159 @@
+//! The JSON in what Terraform, OpenTofu or Pulumi wrote, or the command that would write it.
+
+use std::path::Path;
+
+use aftercare_core::text::quote;
+use anyhow::{Result, bail, ensure};
+
+use super::file::{decode, name_of, read_bytes};
+
+/// Below the 128 levels at which the parser gives up with a less helpful message.
+const DEEPEST: usize = 120;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Wanted {
+    State,
+    Plan,
+}
+
+impl Wanted {
+    /// The commands that make the right file.
+    pub(crate) fn advice(self) -> &'static str {
+        match self {
+            Self::State => {
+                "make the file with `terraform state pull > state.json` or `pulumi stack export --show-secrets > state.json`"
+            }
+            Self::Plan => {
+                "make the file with `terraform plan -out=tfplan && terraform show -json tfplan > plan.json` or `pulumi preview --json > plan.json`"
+            }
+        }
+    }
+}
+
+pub(crate) fn read_tool_file(file: &Path, wanted: Wanted) -> Result<String> {
+    json_in(read_bytes(file)?, file, wanted)
+}
+
+fn json_in(bytes: Vec<u8>, file: &Path, wanted: Wanted) -> Result<String> {
+    let (name, advice) = (name_of(file), wanted.advice());
+    if bytes.starts_with(b"PK\x03\x04") {
+        ensure!(
+            wanted == Wanted::Plan && file != "-",
+            "{name} is a binary plan; {advice}"
+        );
+        bail!(
+            "{name} is a binary plan; run `terraform show -json {} > plan.json`",
+            quote(&file.to_string_lossy())
+        );
+    }
+    let mut text = decode(bytes, &name)?;
+    let start = text.len() - from_first_json(&text).len();
+    // A plan's own text can have a line that starts like JSON.
+    let signs = [
+        "will perform the following actions",
+        "No changes. Your infrastructure",
+        "Previewing update",
+    ];
+    ensure!(
+        start < text.len()
+            && (!signs.iter().any(|sign| text[..start].contains(sign)) || is_json(&text[start..])),
+        "{name} {}; {advice}",
+        if text.trim().is_empty() {
+            "is empty"
+        } else {
+            "is text, not JSON"
+        }
+    );
+    text.drain(..start);
+    // The end of a Markdown code block, whose start went with the warnings.
+    text.truncate(text.trim_end().trim_end_matches("```").len());
+    ensure!(
+        !is_too_deep(&text),
+        "{name} is nested over the limit of {DEEPEST} levels; {advice}"
+    );
+    Ok(text)
+}
+
+fn is_json(text: &str) -> bool {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
+    values.all(|value| value.is_ok())
+}
+
+/// Skips the warning lines that a tool prints before its JSON.
+pub(crate) fn from_first_json(text: &str) -> &str {
+    let mut rest = text.trim_start();
+    while !rest.is_empty() {
+        // `[WARN]` is no array.
+        let in_array = rest.strip_prefix('[').map(str::trim_start);
+        if rest.starts_with('{')
+            || in_array.is_some_and(|rest| rest.starts_with(['{', '[', '"', ']']))
+        {
+            break;
+        }
+        rest = rest
+            .split_once(['\n', '\r'])
+            .map_or("", |(_, rest)| rest.trim_start());
+    }
+    rest
+}
+
+fn is_too_deep(json: &str) -> bool {
+    let (mut depth, mut bytes) = (0usize, json.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'{' | b'[' if depth == DEEPEST => return true,
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            b'"' => {
+                while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(b'\\') {
+                    bytes.next();
+                }
+            }
+            _ => {}
+        }
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<String, String> {
+        json_in(text.into(), Path::new("my plan"), Wanted::Plan).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn what_a_tool_prints_around_its_json_is_dropped() {
+        for text in [
+            "{}",
+            "warning: old\r\n[WARN] x\r\n\r\n{}\r\n",
+            "```json\n{}\n```\n",
+            "Previewing update (dev)\n{}",
+        ] {
+            assert_eq!(read(text).unwrap().trim(), "{}");
+        }
+    }
+
+    #[test]
+    fn the_wrong_sort_of_file_gets_the_command_that_makes_the_right_one() {
+        assert!(
+            read("PK\x03\x04")
+                .unwrap_err()
+                .contains("show -json 'my plan'")
+        );
+        let text_plan = "Terraform will perform the following actions:\n  {\n  + a = 1\n";
+        for text in ["", "Plan: 1 to add", text_plan] {
+            assert!(
+                read(text).unwrap_err().contains("show -json tfplan"),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn depth_is_limited_and_brackets_in_strings_do_not_count() {
+        assert!(read(&"[".repeat(100_000)).unwrap_err().contains("nested"));
+        assert!(read(&format!(r#"{{"a": "\"{}"}}"#, "[".repeat(500))).is_ok());
+    }
+}
