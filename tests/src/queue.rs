@@ -8,7 +8,7 @@ use tokio::time::Instant;
 const BATCH: usize = 10;
 const MOST_RECEIVES: usize = 5;
 const LONGEST_DELAY: u64 = 900;
-const VISIBILITY: Duration = Duration::from_secs(720);
+const VISIBILITY: Duration = Duration::from_secs(180);
 
 struct Message {
     id: String,

@@ -224,9 +224,8 @@ impl<'a> Rules<'a> {
         }
         let mut finding = self.restore(&summary);
         if !matches!(finding.verdict, Verdict::Repair(_)) || !finding.scope.opted_in() {
-            finding.summary += &format!(" {BACKFILL}");
+            finding.summary += &format!(" {BACKFILL} {CURE}");
         }
-        finding.summary += &format!(" {CURE}");
         finding
     }
 

@@ -158,7 +158,7 @@ fn a_wipe_is_restored_after_the_settle_time_with_the_gap_and_the_cure() {
     world.wipe();
     assert_eq!(world.reasons(59, None), ["settling"]);
     let repair = world.after(1, None).remove(0);
-    assert!(repair.summary.contains("ignoreChanges"));
+    assert!(repair.next.as_ref().unwrap().text.contains("ignoreChanges"));
     let Verdict::Repair(steps) = repair.verdict else {
         unreachable!("{repair:?}")
     };

@@ -1,7 +1,7 @@
 //! Content that a person hands in, as `repair --from` does.
 
 use aftercare_core::{Content, Order, Outcome, Status};
-use aftercare_tests::{API, IOT, SSM, World, policy_document, said, wait};
+use aftercare_tests::{API, IOT, S3, SSM, World, policy_document, said, wait};
 
 use crate::NOTHING;
 
@@ -159,4 +159,32 @@ async fn off_stands_against_handed_in_content() {
         ["skipped off"]
     );
     assert_eq!(world.writes(), NOTHING);
+}
+
+#[tokio::test(start_paused = true)]
+async fn overwritten_replication_comes_back_with_undo_unless_its_copy_was_purged() {
+    let world = World::default();
+    let mut configurations = Vec::new();
+    for (bucket, rule) in [("model", "wanted"), ("orders", "backup")] {
+        world.user.create_bucket(bucket).await;
+        world.user.replicate(bucket, &[rule]).await;
+        configurations.extend(world.replication(bucket));
+    }
+    let (wanted, old) = (&configurations[0], &configurations[1]);
+    let file = format!("<ReplicationConfiguration>{wanted}</ReplicationConfiguration>");
+    world.run_for(600).await;
+
+    let delivered = deliver(&world, S3, "orders", &file).await;
+    assert_eq!(said(&delivered), ["repaired content-differs"]);
+    assert_eq!(world.replication("orders").as_ref(), Some(wanted));
+    world.run_for(600).await;
+    assert_eq!(said(&world.undo(&delivered[0]).await), ["repaired undo"]);
+    world.run_for(600).await;
+    assert_eq!(world.replication("orders").as_ref(), Some(old));
+
+    let again = deliver(&world, S3, "orders", &file).await;
+    assert_eq!(world.ledger.purge(&again[0].id).await.unwrap(), 1);
+    let refused = world.undo(&again[0]).await;
+    assert!(refused[0].summary.contains("purged"), "{refused:?}");
+    assert_eq!(world.replication("orders").as_ref(), Some(wanted));
 }
