@@ -136,7 +136,7 @@ async fn preview(
 }
 
 /// Repairs that were begun and never confirmed. Another run reads them back and closes them.
-async fn unfinished(session: &Session, kind: AnyKind) -> Result<Vec<Entry>> {
+pub(crate) async fn unfinished(session: &Session, kind: AnyKind) -> Result<Vec<Entry>> {
     let since = session.clock.now().checked_sub(UNFINISHED)?;
     let begun =
         |outcome: &Outcome| outcome.kind == kind.about.name && outcome.status == Status::Waiting;
@@ -160,7 +160,7 @@ fn present(session: &Session, plan: Vec<Outcome>, order: &Order) -> String {
 }
 
 /// Runs the order, and again after each short wait.
-async fn see_through(
+pub(crate) async fn see_through(
     session: &Session,
     engine: &dyn Reconciler,
     target: &Target,
@@ -207,7 +207,7 @@ async fn see_through(
     }
 }
 
-fn say_when(outcomes: &mut [Outcome], when: &str) {
+pub(crate) fn say_when(outcomes: &mut [Outcome], when: &str) {
     for outcome in outcomes
         .iter_mut()
         .filter(|outcome| outcome.status == Status::Waiting)

@@ -29,6 +29,8 @@ pub(crate) enum Home {
         /// Someone asked for it or is watching, so it will not be thrown away with a CI runner.
         lasting: bool,
     },
+    /// The demo's, which leaves no file behind.
+    Memory(Rc<Sqlite>),
 }
 
 #[derive(Clone)]
@@ -87,6 +89,7 @@ impl Session {
         let (ledger, delivery) = match &home {
             // The function publishes it at its next visit.
             Home::Table(table) => (Ledger::new(table.clone(), place), Delivery::Later),
+            Home::Memory(store) => (Ledger::new(store.clone(), place), Delivery::Done),
             Home::File { path, .. } => {
                 let exists = path.try_exists().with_context(|| {
                     format!("{path:?} cannot be reached (AFTERCARE_HOME names its folder)")

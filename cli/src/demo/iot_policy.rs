@@ -10,13 +10,13 @@ use super::world::World;
 
 const NAME: &str = "fleet";
 
-fn document(release: u32) -> String {
+pub(super) fn document(release: u32) -> String {
     let topic = format!("arn:aws:iot:*:*:topic/telemetry/v{release}");
     let statement = json!({"Effect": "Allow", "Action": "iot:Publish", "Resource": topic});
     json!({"Version": "2012-10-17", "Statement": [statement]}).to_string()
 }
 
-fn topic(document: &str) -> Option<String> {
+pub(super) fn topic(document: &str) -> Option<String> {
     let document: Value = serde_json::from_str(document).ok()?;
     let resource = document.pointer("/Statement/0/Resource")?.as_str()?;
     Some(resource.split_once("topic/")?.1.into())

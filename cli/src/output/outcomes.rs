@@ -26,6 +26,7 @@ pub(crate) struct Outcomes {
 enum View {
     Named,
     Survey,
+    State,
     Plan,
     History,
 }
@@ -44,6 +45,14 @@ impl Outcomes {
         Self {
             outcomes,
             view: View::Survey,
+        }
+    }
+
+    /// Of a state's resources. The healthy may be thousands, but every diff is shown.
+    pub(crate) fn of_state(outcomes: Vec<Outcome>) -> Self {
+        Self {
+            outcomes,
+            view: View::State,
         }
     }
 
@@ -136,7 +145,7 @@ impl Report for Outcomes {
             };
         };
         let mut shown: Vec<_> = self.outcomes.iter().collect();
-        let condensed = self.view == View::Survey && shown.len() > SCREENFUL;
+        let condensed = matches!(self.view, View::Survey | View::State) && shown.len() > SCREENFUL;
         if condensed {
             shown.retain(|outcome| !matches!(outcome.status, Status::Healthy | Status::Skipped));
             // The gravest come last, where the eye lands.
@@ -159,7 +168,7 @@ impl Report for Outcomes {
             ),
             width,
         ));
-        if condensed {
+        if condensed && self.view == View::Survey {
             lines.push(paint(DIM, "For more, name a resource or pass --json."));
         }
         lines.join("\n") + "\n"

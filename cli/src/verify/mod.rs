@@ -1,0 +1,299 @@
+//! A deployment tool's state against the live account.
+//!
+//! The kinds compare and deliver. This module finds what was declared, and whether to believe it.
+
+mod check;
+mod declared;
+mod holds;
+mod problem;
+mod replication;
+mod report;
+mod state;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use aftercare_core::text::plain;
+use aftercare_core::{Next, Order, Outcome, Place, Status, Trigger, TriggerType};
+use anyhow::{Result, anyhow, bail};
+use futures_util::{StreamExt, stream};
+
+use self::check::Checker;
+use self::declared::Declared;
+use self::problem::Problem;
+use self::report::{Row, Verified};
+use crate::approval::{Consent, Target, see_through, unfinished};
+use crate::kinds::AnyKind;
+use crate::output::{self, Outcomes, Progress, Report, count};
+use crate::session::Session;
+
+const ROLLED_BACK: &str = "rolled-back";
+const OVERRIDABLE: [&str; 3] = [holds::NEWER, holds::AMBIGUOUS, ROLLED_BACK];
+/// This hides latency only: each kind paces its own calls.
+const AT_ONCE: usize = 4;
+
+pub(crate) struct Options {
+    /// The command as it was run, less `--repair` and its overrides.
+    command: String,
+    overrides: Vec<String>,
+}
+
+impl Options {
+    pub(crate) fn new(command: String, overrides: Vec<String>) -> Result<Self> {
+        if let Some(unknown) = overrides
+            .iter()
+            .find(|o| !OVERRIDABLE.contains(&o.as_str()))
+        {
+            bail!(
+                "verify has no hold {unknown:?} to override; it has {}",
+                OVERRIDABLE.join(", ")
+            );
+        }
+        Ok(Self { command, overrides })
+    }
+
+    fn suggest(&self, text: &str, holds: &[&str]) -> Next {
+        let given = self.overrides.iter().map(String::as_str);
+        let holds: BTreeSet<_> = given.chain(holds.iter().copied()).collect();
+        let flags: Vec<_> = holds
+            .iter()
+            .map(|hold| format!(" --override {hold}"))
+            .collect();
+        Next {
+            text: text.into(),
+            command: Some(format!("{} --repair{}", self.command, flags.concat())),
+        }
+    }
+}
+
+/// What a state declares.
+pub(crate) struct Claims {
+    settings: Vec<Declared>,
+    uncovered: usize,
+}
+
+/// One kind's settings in one region.
+struct Batch {
+    kind: AnyKind,
+    /// `None` if the region cannot be reached.
+    session: Option<Session>,
+    settings: Vec<(Declared, check::Found)>,
+}
+
+/// What was found, before anything is written.
+pub(crate) struct Checked {
+    batches: Vec<Batch>,
+    uncovered: usize,
+    overrides: Vec<String>,
+}
+
+impl Claims {
+    pub(crate) fn read(json: &str) -> Result<Self> {
+        let state = state::parse(json)?;
+        Ok(Self {
+            settings: declared::settings(&state),
+            uncovered: state.uncovered,
+        })
+    }
+
+    /// `connect` opens a region, or with `None` the user's own.
+    pub(crate) async fn check(
+        self,
+        options: &Options,
+        connect: impl AsyncFn(Option<&str>) -> Result<Session>,
+    ) -> Result<Checked> {
+        let total = self.settings.len();
+        let mut groups: BTreeMap<_, (AnyKind, Vec<Declared>)> = BTreeMap::new();
+        for declared in self.settings {
+            let key = (declared.region.clone(), declared.kind.about.name);
+            let (_, group) = groups.entry(key).or_insert((declared.kind, Vec::new()));
+            group.push(declared);
+        }
+        let mut sessions = BTreeMap::new();
+        for (region, _) in groups.keys() {
+            if !sessions.contains_key(region) {
+                sessions.insert(region.clone(), connect(region.as_deref()).await);
+            }
+        }
+        // One closed region should not hide the others, but with none open there is no answer.
+        let any = sessions.values().find_map(|session| session.as_ref().ok());
+        if let (None, Some(Err(error))) = (any, sessions.values().next()) {
+            return Err(anyhow!("{error:#}"));
+        }
+
+        let progress = Progress::new("Verifying", total);
+        let mut batches = Vec::new();
+        for ((region, _), (kind, group)) in groups {
+            let Some((session, any)) = sessions.get(&region).zip(any) else {
+                continue;
+            };
+            let found = match session {
+                Ok(session) => check_all(session, kind, &group, options, &progress).await,
+                Err(error) => {
+                    let problem = Problem::unreachable(format!("{error:#}."));
+                    let closed = |declared| (vec![problem.tell(elsewhere(any, declared))], None);
+                    group.iter().map(closed).collect()
+                }
+            };
+            batches.push(Batch {
+                kind,
+                session: session.as_ref().ok().cloned(),
+                settings: group.into_iter().zip(found).collect(),
+            });
+        }
+        Ok(Checked {
+            batches,
+            uncovered: self.uncovered,
+            overrides: options.overrides.clone(),
+        })
+    }
+}
+
+async fn check_all(
+    session: &Session,
+    kind: AnyKind,
+    group: &[Declared],
+    options: &Options,
+    progress: &Progress,
+) -> Vec<check::Found> {
+    let engine = match session.engine(kind).await {
+        Ok(engine) => engine,
+        Err(error) => {
+            let failed = |declared: &Declared| {
+                let outcome = session.outcome(Some(kind.about.name), Some(&declared.name));
+                (
+                    vec![outcome.says(Status::Failed, "ledger-error", error.to_string())],
+                    None,
+                )
+            };
+            return group.iter().map(failed).collect();
+        }
+    };
+    let checker = Checker::new(session, &*engine, options);
+    let checks = stream::iter(group).map(|declared| checker.check(declared));
+    let checks = checks.buffered(AT_ONCE).inspect(|_| progress.advance());
+    checks.collect().await
+}
+
+/// The start of an outcome about a region that has no session.
+fn elsewhere(any: &Session, declared: &Declared) -> Outcome {
+    let place = Place {
+        account: any.ledger.place().account.clone(),
+        region: declared.region.clone().unwrap_or_else(|| "unknown".into()),
+    };
+    let (kind, trigger) = (declared.kind.about.name, Trigger::of(TriggerType::Manual));
+    Outcome::new(&place, kind, Some(&declared.name), trigger, any.clock.now())
+}
+
+impl Batch {
+    fn rows(&self) -> impl Iterator<Item = Row> {
+        self.settings.iter().flat_map(|(declared, (outcomes, _))| {
+            outcomes
+                .iter()
+                .map(move |outcome| Row::new(declared, outcome.clone()))
+        })
+    }
+
+    async fn deliver(&mut self) -> Result<()> {
+        let Some(session) = &self.session else {
+            return Ok(());
+        };
+        let unfinished = unfinished(session, self.kind).await?.into_iter();
+        let unfinished: HashSet<_> = unfinished.map(|entry| entry.outcome.resource).collect();
+        let needs_run = |o: &Outcome| !o.plan().is_empty() || unfinished.contains(&o.resource);
+        let due: Vec<_> = (self.settings.iter_mut())
+            .filter(|(_, (outcomes, order))| order.is_some() && outcomes.iter().any(needs_run))
+            .collect();
+        if due.is_empty() {
+            return Ok(());
+        }
+        let session = session.for_writing()?;
+        let engine = session.engine(self.kind).await?;
+        let progress = Progress::new("Applying", due.len());
+        for (declared, (outcomes, order)) in due {
+            let Some(order) = order.take() else { continue };
+            let approved = Some(outcomes.iter().flat_map(Outcome::plan).cloned().collect());
+            let (target, order) = (
+                Target::Repair(declared.name.clone()),
+                Order { approved, ..order },
+            );
+            *outcomes = see_through(&session, &*engine, &target, &order, &progress).await;
+            progress.advance();
+        }
+        Ok(())
+    }
+}
+
+impl Checked {
+    pub(crate) fn report(&self) -> Verified {
+        Verified {
+            outcomes: self.batches.iter().flat_map(Batch::rows).collect(),
+            uncovered: self.uncovered,
+        }
+    }
+
+    /// Shows one plan for every kind and region, asks once, and carries it out.
+    pub(crate) async fn repair(&mut self, consent: Consent<'_>) -> Result<()> {
+        let mut plan = Vec::new();
+        for batch in &self.batches {
+            let before = plan.len();
+            plan.extend(batch.rows().filter(|row| !row.outcome.plan().is_empty()));
+            if let Some(session) = batch.session.as_ref().filter(|_| plan.len() > before) {
+                session.may_write()?;
+            }
+        }
+        if plan.is_empty() || consent(&self.present(plan)) {
+            self.deliver().await;
+        } else {
+            output::note("Nothing was changed.");
+        }
+        Ok(())
+    }
+
+    /// Takes the planned steps, each only if the resource is still as the plan showed it.
+    pub(crate) async fn deliver(&mut self) {
+        for batch in &mut self.batches {
+            // What other batches have written must still be reported.
+            if let Err(error) = batch.deliver().await {
+                let outcomes = batch
+                    .settings
+                    .iter_mut()
+                    .flat_map(|(_, (outcomes, _))| outcomes);
+                for planned in outcomes.filter(|outcome| !outcome.plan().is_empty()) {
+                    *planned =
+                        planned
+                            .clone()
+                            .says(Status::Failed, "ledger-error", error.to_string());
+                }
+            }
+        }
+    }
+
+    /// Shows the plan, and returns the question to ask about it.
+    fn present(&self, mut plan: Vec<Row>) -> String {
+        plan.iter_mut().for_each(|row| row.outcome.next = None);
+        let tables = report::tables(&plan, Outcomes::plan);
+        for (region, table) in &tables {
+            output::show(&format!(
+                "In {}:\n{}\n",
+                plain(region),
+                table.text(output::width())
+            ));
+        }
+        let steps = count(
+            plan.iter().flat_map(|row| row.outcome.plan()).count(),
+            "step",
+        );
+        let what = match self.overrides.join(", ") {
+            holds if holds.is_empty() => format!("Take {steps}"),
+            holds => format!("Override {holds} and take {steps}"),
+        };
+        let account = plan.first().map_or("", |row| &row.outcome.account);
+        let regions: Vec<_> = tables.iter().map(|(region, _)| *region).collect();
+        plain(&format!(
+            "{what} in account {account}, {}?",
+            regions.join(" and ")
+        ))
+    }
+}

@@ -1,0 +1,112 @@
+//! What `verify` prints. Every outcome passes through here, where secrets are taken out.
+
+use std::collections::BTreeMap;
+
+use aftercare_core::{Next, Outcome, Status};
+use serde::Serialize;
+
+use super::declared::Declared;
+use crate::output::{Exit, Outcomes, Report, count, wrap};
+
+#[derive(Serialize)]
+pub(crate) struct Verified {
+    pub(crate) outcomes: Vec<Row>,
+    /// How many of the state's resources are of a sort that we do not compare.
+    pub(crate) uncovered: usize,
+}
+
+#[derive(Clone, Serialize)]
+pub(crate) struct Row {
+    #[serde(flatten)]
+    pub(crate) outcome: Outcome,
+    pub(crate) addresses: Vec<String>,
+}
+
+impl Row {
+    pub(super) fn new(declared: &Declared, mut outcome: Outcome) -> Self {
+        if declared.secret {
+            hide_secrets(&mut outcome);
+        }
+        if (outcome.status, &*outcome.reason) == (Status::Repaired, "content-differs") {
+            outcome.next = outcome.next.take().or_else(|| what_is_left(&outcome.kind));
+        }
+        let addresses = declared.addresses.clone();
+        Self { outcome, addresses }
+    }
+
+    /// For reading, the address goes in front of the summary.
+    pub(super) fn addressed(&self) -> Outcome {
+        let mut outcome = self.outcome.clone();
+        outcome.summary = format!("{}: {}", self.addresses.join(", "), outcome.summary);
+        outcome
+    }
+}
+
+fn hide_secrets(outcome: &mut Outcome) {
+    const HIDDEN: &str = "The rest is not shown, since the content is secret.";
+    // AWS's messages quote what they refuse. Its code comes before the colon.
+    if let Some((before, rest)) = outcome.summary.split_once(" failed with ") {
+        let code = rest.split(':').next().unwrap_or_default();
+        outcome.summary = format!("{before} failed with {code}. {HIDDEN}");
+    } else if outcome.reason == "role-not-passable" {
+        outcome.summary = format!("Its role is not in the stack's ReplicationRoles. {HIDDEN}");
+    } else if matches!(&*outcome.reason, "unreadable" | "bad-input") {
+        outcome.summary = format!("It cannot be compared as the state has it. {HIDDEN}");
+    }
+    if outcome.change.take().is_some() {
+        outcome.summary += " There is no diff, since the content is secret.";
+    }
+}
+
+fn what_is_left(kind: &str) -> Option<Next> {
+    Some(Next::advice(match kind {
+        "rest-api" => {
+            "A stage serves the policy only once it is deployed. For one that is not opted in, \
+             run `aftercare repair rest-api API/STAGE`."
+        }
+        "s3-replication" => {
+            "Objects written meanwhile need Batch Replication. If the bucket's own resource wiped \
+             it, have that resource ignore changes to its replication configuration."
+        }
+        _ => return None,
+    }))
+}
+
+/// A table for each region.
+pub(super) fn tables(rows: &[Row], view: fn(Vec<Outcome>) -> Outcomes) -> Vec<(&str, Outcomes)> {
+    let mut regions: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for row in rows {
+        let region = regions.entry(row.outcome.region.as_str()).or_default();
+        region.push(row.addressed());
+    }
+    let regions = regions.into_iter();
+    regions
+        .map(|(region, outcomes)| (region, view(outcomes)))
+        .collect()
+}
+
+impl Report for Verified {
+    fn text(&self, width: usize) -> String {
+        let tables = tables(&self.outcomes, Outcomes::of_state);
+        let tables: Vec<_> = tables.iter().map(|(_, table)| table.text(width)).collect();
+        let others = count(self.uncovered, "resource");
+        let closing = match (self.outcomes.is_empty(), self.uncovered) {
+            (true, 0) => "The state has no resources, so nothing was compared.".into(),
+            (true, _) => {
+                format!("Nothing was compared: the state has {others}, and none is covered.")
+            }
+            (false, 0) => return tables.join("\n"),
+            (false, _) => format!("Not covered: {others}."),
+        };
+        format!(
+            "{}{}\n",
+            tables.join("\n"),
+            wrap(&closing, width).join("\n")
+        )
+    }
+
+    fn exit(&self) -> Exit {
+        let outcomes = self.outcomes.iter().map(|row| row.outcome.clone());
+        Outcomes::named(outcomes.collect()).exit()
+    }
+}

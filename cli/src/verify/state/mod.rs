@@ -1,0 +1,157 @@
+//! The resources that we cover, out of a state file of any tool.
+//!
+//! The file is read in one pass, and only a covered resource's attributes are parsed.
+
+mod fields;
+mod pulumi;
+mod terraform;
+
+use std::collections::HashMap;
+
+use anyhow::{Result, anyhow};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+pub(super) use self::fields::{Field, Fields};
+use crate::input::Wanted;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sort {
+    IotPolicy,
+    SsmDocument,
+    Api,
+    ApiPolicy,
+    Bucket,
+    Replication,
+}
+
+pub(super) struct Resource {
+    /// Terraform's address or Pulumi's URN.
+    pub(super) address: String,
+    pub(super) sort: Sort,
+    /// What AWS calls it. Neither tool treats an id as a secret.
+    pub(super) id: String,
+    pub(super) region: Option<String>,
+    /// What the tool last read from AWS, or saved after a failed update.
+    pub(super) seen: Fields,
+    /// What the program declared. Only Pulumi keeps that apart.
+    pub(super) inputs: Option<Box<Fields>>,
+    pub(super) secret: bool,
+    pub(super) saved: Option<Timestamp>,
+}
+
+impl Resource {
+    pub(super) fn declared(&self) -> &Fields {
+        self.inputs.as_deref().unwrap_or(&self.seen)
+    }
+
+    pub(super) fn shows_intent(&self) -> bool {
+        self.inputs.is_some()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    pub(super) resources: Vec<Resource>,
+    pub(super) uncovered: usize,
+    /// An older provider gives a replication resource no region, but gives its bucket one.
+    pub(super) bucket_regions: HashMap<String, String>,
+}
+
+impl State {
+    fn add(&mut self, resource: Resource) {
+        if resource.sort == Sort::Bucket {
+            if let Some(region) = &resource.region {
+                self.bucket_regions
+                    .insert(resource.id.clone(), region.clone());
+            }
+            if resource.declared().replication.is_empty() {
+                self.uncovered += 1;
+                return;
+            }
+        }
+        self.resources.push(resource);
+    }
+}
+
+/// The top of every format at once.
+#[derive(Deserialize)]
+struct File<'a> {
+    version: Option<u64>,
+    #[serde(borrow)]
+    resources: Option<Vec<terraform::Stored<'a>>>,
+    format_version: Option<String>,
+    #[serde(borrow)]
+    values: Option<terraform::Shown<'a>>,
+    #[serde(borrow)]
+    deployment: Option<pulumi::Deployment<'a>>,
+    #[serde(borrow)]
+    checkpoint: Option<pulumi::Checkpoint<'a>>,
+}
+
+pub(super) fn parse(json: &str) -> Result<State> {
+    read(json).map_err(|why| {
+        let why = mistaken_for(json).map_or(why, Into::into);
+        anyhow!("{why}; {}", Wanted::State.advice())
+    })
+}
+
+fn read(json: &str) -> Result<State, String> {
+    // The parser's own message may quote a secret.
+    let file: File<'_> = serde_json::from_str(json).map_err(|error| {
+        let what = match error.classify() {
+            serde_json::error::Category::Eof => "it is cut short",
+            serde_json::error::Category::Data => "it is not laid out as a state",
+            _ => "it is not valid JSON",
+        };
+        format!("{what} at line {}, column {}", error.line(), error.column())
+    })?;
+    let mut state = State::default();
+    let latest = file
+        .checkpoint
+        .map(|checkpoint| checkpoint.latest.unwrap_or_default());
+    let format = file.format_version.as_deref();
+    match (file.resources, file.values, file.deployment.or(latest)) {
+        (Some(stored), None, None) if file.version == Some(4) => {
+            terraform::read_stored(&stored, &mut state)?;
+        }
+        (None, Some(shown), None) if format.is_some_and(|v| v.starts_with(['0', '1'])) => {
+            terraform::read_shown(&shown.root_module, &mut state)?;
+        }
+        (None, None, Some(deployment)) if matches!(file.version, Some(3 | 4)) => {
+            pulumi::read(&deployment, &mut state)?;
+        }
+        (None, None, None) if format.is_some() => {
+            return Err("it shows no state, as when the tool ran in the wrong folder".into());
+        }
+        _ => {
+            return Err(
+                "it is not a Terraform state of version 4 or a Pulumi state of version 3 or 4"
+                    .into(),
+            );
+        }
+    }
+    Ok(state)
+}
+
+/// What a file that is no state is, where we can tell.
+fn mistaken_for(json: &str) -> Option<&'static str> {
+    let mut values =
+        serde_json::Deserializer::from_str(json).into_iter::<HashMap<String, IgnoredAny>>();
+    let top = values.next()?.ok()?;
+    let has = |keys: &[&str]| keys.iter().any(|key| top.contains_key(*key));
+    if has(&["encrypted_data"]) {
+        Some("it is an encrypted OpenTofu state, which `tofu state pull` decrypts")
+    } else if has(&["planned_values", "resource_changes", "resourcePlans"]) {
+        Some("it is a plan, which is for `aftercare explain`")
+    } else if has(&["steps", "changeSummary", "sequence", "@level"]) {
+        Some("it is a preview or a run's log, which is not a state")
+    } else {
+        None
+    }
+}
+
+fn malformed(address: &str) -> String {
+    format!("the attributes of {address:?} are not laid out as its provider writes them")
+}
