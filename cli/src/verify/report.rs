@@ -91,7 +91,7 @@ impl Report for Verified {
         let tables: Vec<_> = tables.iter().map(|(_, table)| table.text(width)).collect();
         let others = count(self.uncovered, "resource");
         let closing = match (self.outcomes.is_empty(), self.uncovered) {
-            (true, 0) => "The state has no resources, so nothing was compared.".into(),
+            (true, 0) => "Nothing was compared: the state manages no resource.".into(),
             (true, _) => {
                 format!("Nothing was compared: the state has {others}, and none is covered.")
             }
