@@ -1,0 +1,62 @@
+//! Pulumi's wrappings around a value: secrets and bookkeeping.
+
+use aftercare_core::json::lossless;
+use serde_json::Value;
+
+use crate::explain::compare::is_hidden;
+use crate::explain::model::{UNKNOWN, any_leaf};
+
+const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
+const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";
+const ASSET_OR_ARCHIVE: [&str; 2] = [
+    "c44067f5952c0a294b673a41bacd8c17",
+    "0def7320c3a5731c473e5ecbe6d01bc7",
+];
+
+pub(super) fn is_bookkeeping(name: &str) -> bool {
+    matches!(name, "__defaults" | "__meta" | "__pulumi_raw_state_delta")
+}
+
+pub(super) fn hides_something(value: &Value) -> bool {
+    any_leaf(value, &is_hidden)
+}
+
+/// The value as the provider would get it, with `[secret]` for what cannot be seen.
+pub(super) fn bare(value: &Value) -> Value {
+    unwrap(value, true)
+}
+
+pub(super) fn without_bookkeeping(value: &Value) -> Value {
+    unwrap(value, false)
+}
+
+fn unwrap(value: &Value, open_secrets: bool) -> Value {
+    let members = match value {
+        Value::Array(items) => {
+            return items
+                .iter()
+                .map(|item| unwrap(item, open_secrets))
+                .collect();
+        }
+        Value::Object(members) => members,
+        leaf => return leaf.clone(),
+    };
+    let text = |key| members.get(key).and_then(Value::as_str);
+    match text(SIGNATURE) {
+        Some(SECRET) if open_secrets => match text("plaintext").and_then(lossless) {
+            Some(plain) => bare(&plain),
+            None => "[secret]".into(),
+        },
+        // Without its hash, the same path says nothing of the content.
+        Some(sort)
+            if ASSET_OR_ARCHIVE.contains(&sort) && text("hash").is_none_or(str::is_empty) =>
+        {
+            UNKNOWN.into()
+        }
+        _ => members
+            .iter()
+            .filter(|(key, member)| *key != "__defaults" || !member.is_array())
+            .map(|(key, member)| (key.clone(), unwrap(member, open_secrets)))
+            .collect(),
+    }
+}

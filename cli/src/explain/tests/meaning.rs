@@ -1,0 +1,154 @@
+//! Each phantom cause beside what looks like it.
+
+use super::*;
+
+#[test]
+fn json_key_order_spacing_and_escapes_are_phantoms_in_a_known_document() {
+    let old = r#"{"a":"x/y","b":[1,2]}"#;
+    let new = "{ \"b\": [1, 2],\n \"a\": \"\\u0078\\/y\" }";
+    for (kind, name, expected) in [
+        ("aws_iot_policy", "policy", "phantom json-format"),
+        ("aws_ssm_document", "content", "phantom json-format"),
+        (
+            "aws_cloudwatch_event_rule",
+            "event_pattern",
+            "phantom json-format",
+        ),
+        ("aws_s3_object", "content", "real value-changed"),
+        ("local_file", "content", "real value-changed"),
+        ("aws_instance", "user_data", "real value-changed"),
+        ("aws_ssm_parameter", "value", "real value-changed"),
+        ("acme_thing", "policy", "unknown maybe-format"),
+    ] {
+        let plan = terraform_update(kind, json!({name: old}), json!({name: new}));
+        assert_eq!(answer(&plan), expected, "{kind}");
+    }
+    let tags = |text| json!({"tags": {"policy": text}});
+    let plan = terraform_update("aws_iot_policy", tags(old), tags(new));
+    assert_eq!(answer(&plan), "real value-changed");
+    let text = |text| json!({"content": text, "document_format": "TEXT"});
+    let plan = terraform_update("aws_ssm_document", text(old), text(new));
+    assert_eq!(answer(&plan), "real value-changed");
+}
+
+#[test]
+fn a_document_is_a_phantom_only_if_it_was_read_exactly() {
+    for (old, new, expected) in [
+        (r#"{"a":1,"a":2}"#, r#"{"a":2}"#, "unknown inexact"),
+        (
+            "[100000000000000000000001]",
+            "[100000000000000000000002]",
+            "unknown inexact",
+        ),
+        (
+            "[9007199254740992]",
+            "[9007199254740993]",
+            "real value-changed",
+        ),
+        (
+            r#"{"steps":[1,2]}"#,
+            r#"{"steps":[2,1]}"#,
+            "real value-changed",
+        ),
+        (
+            r#"{"run":"a b"}"#,
+            r#"{"run":"a  b"}"#,
+            "real value-changed",
+        ),
+        ("a: 1.1\n", "a: 1.10\n", "unknown maybe-format"),
+    ] {
+        let [old, new] = [old, new].map(|text| json!({"content": text}));
+        assert_eq!(
+            answer(&terraform_update("aws_ssm_document", old, new)),
+            expected
+        );
+    }
+}
+
+#[test]
+fn execute_api_is_a_phantom_only_against_this_apis_own_arn() {
+    let api = |resource: &str| json!({"id": "a1b2c3", "execution_arn": API_ARN, "policy": policy(resource).to_string()});
+    let short = api("execute-api:/*");
+    for (arn, expected) in [
+        (API_ARN.into(), "phantom arn-expanded"),
+        (API_ARN.replace("1111", "9999"), "real value-changed"),
+    ] {
+        let old = api(&format!("{arn}/*"));
+        let plan = terraform_update("aws_api_gateway_rest_api", old, short.clone());
+        assert_eq!(answer(&plan), expected);
+    }
+
+    let [old, new] = [api(&format!("{API_ARN}/*")), short.clone()]
+        .map(|api| json!({"rest_api_id": "a1b2c3", "policy": api["policy"]}));
+    let separate = entry("aws_api_gateway_rest_api_policy.it", "update", old, new);
+    let api = entry("aws_api_gateway_rest_api.it", "no-op", short.clone(), short);
+    assert_eq!(
+        answer(&plan(&[api, separate.clone()])),
+        "phantom arn-expanded"
+    );
+    assert_eq!(answer(&plan(&[separate])), "unknown maybe-arn");
+}
+
+#[test]
+fn empty_against_null_is_a_phantom_unless_it_can_be_a_switch() {
+    let (phantom, doubt) = ("phantom empty-or-null", "unknown maybe-empty");
+    for (old, new, expected) in [
+        (json!({"tags": {}}), json!({}), phantom),
+        (json!({}), json!({"aliases": []}), phantom),
+        (json!({"description": ""}), json!({}), phantom),
+        (json!({}), json!({"allowedIps": []}), doubt),
+        (json!({}), json!({"password": ""}), doubt),
+        (json!({}), json!({"versioning": {}}), doubt),
+        (
+            json!({"action": {"allow": {}}}),
+            json!({"action": {"block": {}}}),
+            doubt,
+        ),
+        (
+            json!({"env": {}}),
+            json!({"env": {"description": ""}}),
+            doubt,
+        ),
+        (
+            json!({"rules": []}),
+            json!({"rules": [{}]}),
+            "real value-changed",
+        ),
+        (json!({}), json!({"enabled": false}), "real value-changed"),
+    ] {
+        let preview = pulumi_update("aws:wafv2/webAcl:WebAcl", old, new);
+        assert_eq!(answer(&preview), expected, "{preview}");
+    }
+    let plan = terraform_update(
+        "terraform_data",
+        json!({"input": null}),
+        json!({"input": []}),
+    );
+    assert_eq!(answer(&plan), doubt);
+}
+
+#[test]
+fn order_is_a_phantom_only_in_a_known_set() {
+    for (name, new, expected) in [
+        ("subnetIds", json!(["b", "a"]), "phantom set-order"),
+        ("subnetIds", json!(["c", "a"]), "real value-changed"),
+        ("layers", json!(["b", "a"]), "real order-changed"),
+        ("others", json!(["b", "a"]), "unknown maybe-order"),
+    ] {
+        let (old, new) = (json!({name: ["a", "b"]}), json!({name: new}));
+        let preview = pulumi_update("aws:lambda/function:Function", old, new);
+        assert_eq!(answer(&preview), expected, "{name}");
+    }
+    let plan = terraform_update("acme_thing", json!({"a": [1, 2]}), json!({"a": [2, 1]}));
+    assert_eq!(answer(&plan), "real order-changed");
+}
+
+#[test]
+fn one_real_difference_outweighs_any_harmless_ones() {
+    let old = json!({"tags": null, "policy": "{}", "name": "a"});
+    let new = json!({"tags": {}, "policy": "{ }", "name": "b"});
+    assert_eq!(
+        answer(&terraform_update("aws_iot_policy", old, new)),
+        "real value-changed"
+    );
+}
