@@ -58,7 +58,10 @@ impl Repair {
 
         let text = (self.kind.content_of)(&input::read_file(file)?)
             .with_context(|| input::name_of(file))?;
-        Ok(Content { text })
+        Ok(Content {
+            text,
+            secret: false,
+        })
     }
 
     pub(super) async fn run(self, globals: &Globals) -> Result<Exit> {

@@ -68,7 +68,7 @@ impl<'a> Checker<'a> {
     }
 
     async fn compare(&self, declared: &Declared, wish: &Wish) -> Found {
-        let mut outcomes = self.preview(&declared.name, &wish.content).await;
+        let mut outcomes = self.preview(declared, &wish.content).await;
         say_when(&mut outcomes, "in a minute");
         // A kind lists a resource before its parts.
         let Some(whole) = outcomes.first_mut() else {
@@ -99,7 +99,7 @@ impl<'a> Checker<'a> {
                     .suggest("Deliver what the state declares:", &[]),
             );
         }
-        (outcomes, Some(self.order(&wish.content)))
+        (outcomes, Some(self.order(declared, &wish.content)))
     }
 
     async fn held(&self, declared: &Declared, wish: &Wish, whole: &Outcome) -> Option<Outcome> {
@@ -129,15 +129,15 @@ impl<'a> Checker<'a> {
         Some(outcome.then(self.options.suggest(advice, &reasons)))
     }
 
-    pub(super) async fn preview(&self, name: &str, content: &str) -> Vec<Outcome> {
+    pub(super) async fn preview(&self, declared: &Declared, content: &str) -> Vec<Outcome> {
         let order = Order {
             preview: true,
-            ..self.order(content)
+            ..self.order(declared, content)
         };
-        self.engine.repair(name, &order).await
+        self.engine.repair(&declared.name, &order).await
     }
 
-    fn order(&self, content: &str) -> Order {
+    fn order(&self, declared: &Declared, content: &str) -> Order {
         // A stage's holds are about its own deployment, which `repair` lifts by name.
         let is_document = self.engine.about().name == "ssm-document";
         let overrides = self.options.overrides.iter();
@@ -146,6 +146,7 @@ impl<'a> Checker<'a> {
             overrides: overrides.cloned().collect(),
             content: Some(Content {
                 text: content.into(),
+                secret: declared.secret,
             }),
             ..Order::default()
         }

@@ -107,7 +107,7 @@ async fn why_newer(
                 return Ok((!absence_explained).then(|| why.into()));
             }
             for content in explained.iter().filter(|content| **content != wish.content) {
-                let outcomes = checker.preview(name, content).await;
+                let outcomes = checker.preview(declared, content).await;
                 if outcomes
                     .first()
                     .is_some_and(|whole| whole.status == Status::Healthy)

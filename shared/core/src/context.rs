@@ -42,6 +42,8 @@ pub enum Wish<S> {
 #[derive(Debug, Clone, Default)]
 pub struct Content {
     pub text: String,
+    /// AWS's messages quote what they refuse, so an error about this keeps only its code.
+    pub secret: bool,
 }
 
 /// A step to take back, with what it deleted or overwrote.

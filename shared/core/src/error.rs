@@ -39,6 +39,15 @@ impl Error {
         Self::Outdated(Box::new(self))
     }
 
+    pub(crate) fn without_message(mut self) -> Self {
+        match &mut self {
+            Self::Aws { message, .. } => *message = "its message may quote a secret".into(),
+            Self::Outdated(error) => **error = error.clone().without_message(),
+            _ => {}
+        }
+        self
+    }
+
     pub(crate) fn left_no_effect(&self) -> bool {
         !matches!(self, Self::Aws { refused: false, .. })
     }

@@ -9,7 +9,10 @@ const RUNBOOK: &str = "# new\nschemaVersion: '2.2'\nmainSteps:\n- {action: 'aws:
 
 fn order(text: &str) -> Order {
     Order {
-        content: Some(Content { text: text.into() }),
+        content: Some(Content {
+            text: text.into(),
+            secret: false,
+        }),
         ..Order::default()
     }
 }

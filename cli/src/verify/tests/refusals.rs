@@ -200,6 +200,14 @@ async fn an_error_about_a_secret_keeps_only_its_code() {
         "{shown}"
     );
 
+    let ledger = account.session(REGION).ledger;
+    let journal = ledger.history(Default::default(), |_| true).await.unwrap();
+    let journal = format!("{journal:?}");
+    assert!(
+        journal.contains("InvalidRequestException") && !journal.contains("exceeds"),
+        "{journal}"
+    );
+
     let inputs = json!({"role": ROLE, "rules": secret(json!([{"hunter2": 1}]))});
     let sort = "aws:s3/bucketReplicationConfig:BucketReplicationConfig";
     let shown = text(

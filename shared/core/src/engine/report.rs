@@ -57,6 +57,11 @@ impl<K: Kind> Run<'_, K> {
             self.open_findings(&mut found);
             self.close_findings(&found, &ended, failed)
         } else {
+            let failures = found.iter().filter(|o| o.status == Status::Failed);
+            self.desk
+                .work
+                .owed
+                .extend(failures.cloned().map(Into::into));
             Vec::new()
         };
         *outcomes = without_empty_words([ended, closed, found].concat());

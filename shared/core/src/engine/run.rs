@@ -60,6 +60,10 @@ impl<K: Kind> Job<K> {
         covers(&self.resource, resource) || resource == self.name()
     }
 
+    fn is_secret(&self) -> bool {
+        matches!(&self.wish, Some(Wish::Deliver(content)) if content.secret)
+    }
+
     fn is_by_hand(&self) -> bool {
         self.trigger.source == TriggerType::Manual && self.resumed_since.is_none()
     }
@@ -102,6 +106,9 @@ impl<K: Kind> Engine<K> {
         };
         match run.converge().await {
             Err(error @ (Error::Contended | Error::NotFound(_))) => Err(error),
+            Err(error) if job.is_secret() => {
+                run.report(Err(error.without_message()), outcomes).await
+            }
             rulings => run.report(rulings, outcomes).await,
         }
     }
