@@ -4,6 +4,7 @@ mod approval;
 mod commands;
 mod demo;
 mod doctor;
+mod explain;
 mod input;
 mod kinds;
 mod outbox;
@@ -12,6 +13,7 @@ mod replay;
 mod session;
 #[cfg(test)]
 mod tests;
+mod verify;
 
 use std::process::ExitCode;
 

@@ -74,7 +74,24 @@ def assert_looked_and_let_be(stack, resource, read):
     assert [o for o in stack.outcomes() if resource in (o["resource"] or "")] == []
 
 
-def test_without_the_stack_the_sixth_iot_version_fails_and_the_state_hides_it(aws, opentofu):
+def assert_verify_delivers(aws, tofu, in_force, wanted):
+    """The tool's word is "no changes", so only the state knows what was lost."""
+    assert "No changes." in tofu.apply(refresh=False)
+    state, lost_to = str(tofu.state_file), in_force()
+    assert wanted not in lost_to
+
+    found = aws.cli("verify", state)
+    assert found.returncode == 1, found.stdout + found.stderr
+    assert wanted in found.stdout
+    assert in_force() == lost_to
+
+    for arguments in (["--repair", "--yes"], []):
+        done = aws.cli("verify", state, *arguments)
+        assert done.returncode == 0, done.stdout + done.stderr
+        assert wanted in in_force()
+
+
+def test_without_the_stack_the_sixth_iot_version_is_lost_until_verify_delivers_it(aws, opentofu):
     tofu = opentofu("iot-policy", aws)
     tofu.apply(name="fleet", revision=1)
     for revision in range(2, 6):  # as four applies would, in less time
@@ -85,13 +102,11 @@ def test_without_the_stack_the_sixth_iot_version_fails_and_the_state_hides_it(aw
     with pytest.raises(TofuError, match="VersionsLimitExceededException"):
         tofu.apply(revision=6)
 
-    assert "No changes." in tofu.apply(refresh=False)
-    [saved] = tofu.show()["values"]["root_module"]["resources"]
-    assert "revision-6" in saved["values"]["policy"]
     assert "revision-5" in policy_in_force(aws, "fleet")
+    assert_verify_delivers(aws, tofu, lambda: policy_in_force(aws, "fleet"), "revision-6")
 
 
-def test_without_the_stack_an_ssm_update_by_script_never_runs_and_breaks_the_next_apply(
+def test_without_the_stack_an_ssm_update_after_a_scripts_is_lost_until_verify_delivers_it(
     aws, opentofu
 ):
     tofu = opentofu("ssm-document", aws)
@@ -102,6 +117,7 @@ def test_without_the_stack_an_ssm_update_by_script_never_runs_and_breaks_the_nex
     assert "revision-1" in document_in_force(aws, "runbook")
     with pytest.raises(TofuError, match="InvalidDocumentVersion"):
         tofu.apply(revision=3)
+    assert_verify_delivers(aws, tofu, lambda: document_in_force(aws, "runbook"), "revision-3")
 
 
 def test_without_the_stack_a_body_change_with_no_triggers_never_reaches_the_stage(aws, opentofu):
@@ -123,9 +139,17 @@ def test_without_the_stack_a_new_allow_list_in_the_body_is_reverted(aws, opentof
     assert allowed(aws, tofu) == (["10.0.0.2"], ["10.0.0.2"])
 
 
-def test_without_the_stack_a_second_apply_wipes_replication(aws, opentofu):
+def test_without_the_stack_a_second_apply_wipes_replication_as_explain_warns(
+    aws, opentofu, tmp_path
+):
     tofu = replicated_bucket(opentofu, aws, "invoices")
     assert replication_of(aws, "invoices")
+    tofu.plan()
+    plan = tmp_path / "plan.json"
+    plan.write_text(json.dumps(tofu.show(tofu.plan_file)))
+    explained = aws.cli("explain", str(plan), "--json")
+    assert explained.returncode == 1, explained.stderr
+    assert [change["verdict"] for change in json.loads(explained.stdout)["changes"]] == ["conflict"]
 
     tofu.apply()
 

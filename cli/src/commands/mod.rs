@@ -4,11 +4,13 @@ pub(crate) mod check;
 mod completions;
 mod demo;
 mod doctor;
+mod explain;
 pub(crate) mod history;
 pub(crate) mod pause;
 mod repair;
 mod replay;
 mod undo;
+mod verify;
 
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
@@ -69,6 +71,8 @@ enum Command {
     Resume(pause::Reach),
     Replay(replay::Replay),
     Doctor(doctor::Doctor),
+    Verify(verify::Verify),
+    Explain(explain::Explain),
     Completions(completions::Completions),
 }
 
@@ -85,6 +89,8 @@ impl Cli {
             Command::Resume(reach) => reach.run(globals, false).await,
             Command::Replay(command) => command.run(globals).await,
             Command::Doctor(command) => command.run(globals).await,
+            Command::Verify(command) => command.run(globals).await,
+            Command::Explain(command) => command.run(globals),
             Command::Completions(command) => command.run(),
         }
     }

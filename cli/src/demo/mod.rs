@@ -2,12 +2,14 @@
 //!
 //! A scenario is one script, run twice. Its verdict is read from the sandbox.
 
+mod explain;
 mod iot_policy;
 mod policy_revert;
 mod rest_api;
 mod s3_replication;
 mod ssm_document;
 mod transcript;
+mod verify;
 mod world;
 
 use aftercare_iot_policy::IotPolicy;
@@ -35,6 +37,10 @@ pub(crate) enum Scenario {
     PolicyRevert,
     /// The replication that the next deployment wipes
     S3Replication,
+    /// The update that the state has and AWS does not
+    Verify,
+    /// The update that every preview shows
+    Explain,
     /// A person's rollback, which Aftercare leaves alone
     Rollback,
 }
@@ -67,6 +73,16 @@ impl Scenario {
                 "A bucket's resource deletes the replication that a separate resource wrote. This bucket is tagged aftercare=repair, and the stack names its replication role.",
                 AnyKind::of::<S3Replication>(),
             ),
+            Self::Verify => (
+                "The update that only the state has",
+                "An update failed, and the tool saved the new content all the same. Its next run says there are no changes.",
+                AnyKind::of::<IotPolicy>(),
+            ),
+            Self::Explain => (
+                "The update that every preview shows",
+                "A planned update can mean the same as what is there. `aftercare explain` tells it from a real one, offline.",
+                AnyKind::of::<IotPolicy>(),
+            ),
             Self::Rollback => (
                 "A person's rollback stands",
                 "After a rollback, a document looks just like one whose update never took effect. Repairing it would bring the outage back.",
@@ -76,13 +92,17 @@ impl Scenario {
     }
 
     async fn take(self, installed: Option<AnyKind>) -> Result<Take> {
-        let mut world = World::new(installed)?;
+        // These two are commands, with no function listening.
+        let is_command = matches!(self, Self::Verify | Self::Explain);
+        let mut world = World::new(installed.filter(|_| !is_command))?;
         let verdict = match self {
             Self::IotPolicy => iot_policy::sixth_version(&mut world).await,
             Self::SsmDocument => ssm_document::old_content(&mut world).await,
             Self::RestApi => rest_api::old_body(&mut world).await,
             Self::PolicyRevert => policy_revert::old_allow_list(&mut world).await,
             Self::S3Replication => s3_replication::wipe(&mut world).await,
+            Self::Verify => verify::play(&mut world, installed.is_some()).await,
+            Self::Explain => explain::play(&mut world, installed.is_some()).await,
             Self::Rollback => ssm_document::rollback(&mut world).await,
         }?;
         Ok(Take {

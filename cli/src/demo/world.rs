@@ -123,7 +123,7 @@ impl World {
         )
     }
 
-    fn record(&mut self, happening: Happening) {
+    pub(super) fn record(&mut self, happening: Happening) {
         self.moments.push(Moment {
             time: self.sandbox.now(),
             happening,

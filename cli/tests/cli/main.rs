@@ -3,6 +3,8 @@
 // Helpers outside `#[test]` functions should fail a test as loudly as the test would.
 #![allow(clippy::unwrap_used)]
 
+mod explain;
+
 use std::net::TcpListener;
 use std::process::Command;
 
@@ -53,6 +55,8 @@ fn each_failure_of_the_demo_happens_without_aftercare_and_not_with_it() {
     assert_eq!(
         verdicts,
         json!([
+            [false, true],
+            [false, true],
             [false, true],
             [false, true],
             [false, true],
@@ -141,6 +145,12 @@ fn every_command_has_examples_and_completes() {
         "repair",
         "history",
         "undo",
+        "pause",
+        "resume",
+        "replay",
+        "doctor",
+        "verify",
+        "explain",
         "completions",
     ] {
         assert!(

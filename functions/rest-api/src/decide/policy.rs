@@ -96,7 +96,11 @@ fn judge_present(
     {
         Revert::None => return Judgement::in_order(whole),
         Revert::Unknown => {
-            return Judgement::fine(whole.is(Verdict::Skipped, "policy-not-compared", NOT_COMPARED));
+            return Judgement::fine(whole.is(
+                Verdict::Skipped,
+                "policy-not-compared",
+                NOT_COMPARED,
+            ));
         }
         Revert::Found {
             import,
