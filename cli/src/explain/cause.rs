@@ -99,6 +99,9 @@ causes! {
         Deferred "deferred"
             "The tool will read or plan it only after other changes are made."
             "Deploy, and plan again.";
+        Incomplete "plan-incomplete"
+            "The plan leaves changes out, as one made with -target or with deferred changes does."
+            "Make a whole plan, after this one is applied if need be.";
         StateOnly "state-only"
             "The plan has something to apply that it does not list as a change, as a refresh-only plan has."
             "Make an ordinary plan, or apply this one.";

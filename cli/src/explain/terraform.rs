@@ -113,6 +113,9 @@ pub(super) fn explain(text: &str) -> Result<Vec<Change>> {
     for (name, delta) in plan.output_changes.iter().flat_map(|outputs| &outputs.0) {
         changes.extend(delta.output(name).into_change(&format!("output.{name}")));
     }
+    if plan.complete == Some(false) {
+        changes.extend(Findings::of(Cause::Incomplete).into_change("(plan)"));
+    }
     let only_refreshes = entries.is_empty() && !recorded.is_empty();
     if changes.is_empty() && plan.applyable.unwrap_or(only_refreshes) {
         changes.extend(Findings::of(Cause::StateOnly).into_change("(plan)"));
@@ -129,10 +132,6 @@ impl Plan<'_> {
         ensure!(
             self.errored != Some(true),
             refusal("is a plan that failed, so it lacks changes. Mend the error first")
-        );
-        ensure!(
-            self.complete != Some(false),
-            refusal("is an incomplete plan, made with -target or with deferred changes")
         );
         // Only a plan with no resources, or one that only refreshes, has no list.
         let is_empty = |values: &RawValue| !values.get().contains("\"address\"");

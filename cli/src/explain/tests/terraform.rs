@@ -114,6 +114,7 @@ fn a_plan_has_more_to_apply_than_resources() {
         ("/output_changes", output("update"), "real output-changed"),
         ("/output_changes", output("no-op"), ""),
         ("/deferred_changes", deferred, "unknown deferred"),
+        ("/complete", json!(false), "unknown plan-incomplete"),
         (
             "/action_invocations",
             json!([{"address": "action.a.b"}]),
@@ -130,7 +131,6 @@ fn a_plan_that_is_not_whole_is_an_error() {
     let stripped = json!({"format_version": "1.2", "planned_values": [{"address": "a.b"}]});
     for (plan, saying) in [
         (with(&respelt(), "/errored", json!(true)), "failed"),
-        (with(&respelt(), "/complete", json!(false)), "incomplete"),
         (
             with(&respelt(), "/format_version", json!("2.0")),
             "format_version",
