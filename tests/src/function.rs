@@ -18,6 +18,7 @@ use tokio::time::{Instant, timeout};
 use crate::queue::Queue;
 use crate::{AFTERCARE, Fuse};
 
+const BATCH: usize = 10;
 const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Function {
@@ -133,7 +134,7 @@ impl Function {
 
     /// Hands the function one batch, as the event source mapping does.
     pub(crate) async fn poll(&self) {
-        let records = self.wires.queue.borrow_mut().receive();
+        let records = self.wires.queue.borrow_mut().receive(BATCH);
         if !records.is_empty()
             && let Ok(answer) = self.invoke(json!({"Records": records})).await
         {

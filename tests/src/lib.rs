@@ -17,6 +17,7 @@ mod world;
 pub use buckets::{REPLICATION_ROLE, replication_rule};
 pub use function::Function;
 pub use fuse::Fuse;
+pub use queue::Queue;
 pub use user::{User, policy_document};
 pub use world::{AFTERCARE, World};
 

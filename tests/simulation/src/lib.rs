@@ -1,0 +1,110 @@
+//! Seeded runs of the real engine among users and faults, on the sandbox's virtual clock.
+//!
+//! A seed picks a kind, its settings, AWS's quirks, what the users do and what goes wrong. The run
+//! leaves a `History`, and the checks read only that: they call none of the rules.
+
+// A harness should fail as loudly as a test would.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod cast;
+mod history;
+mod installation;
+mod kinds;
+mod promises;
+mod trace;
+mod weather;
+mod wires;
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+
+use aftercare_core::Kind;
+use aftercare_sandbox::{Quirks, Sandbox, State};
+use anyhow::{Result, anyhow};
+use tokio::task::LocalSet;
+
+use crate::history::{Act, History};
+use crate::installation::Installation;
+
+/// One kind's users, and its own promises. All chance comes from `fastrand`, which the seed sets.
+trait Scenario: Sized + 'static {
+    type Kind: Kind;
+
+    /// The function's variables, besides those that every kind has.
+    fn variables() -> Vec<(&'static str, String)>;
+
+    fn quirks(common: Quirks) -> Quirks;
+
+    /// Makes the resources, before Aftercare is installed.
+    async fn set_up(aws: &Sandbox) -> Self;
+
+    /// One thing that a tool or a person does.
+    async fn act(&mut self);
+
+    /// What a person might name in a manual repair.
+    fn names(state: &State) -> Vec<String>;
+
+    /// Was this write of Aftercare's allowed?
+    fn check_write(act: &Act<'_>) -> Result<()>;
+
+    /// The action and target of the step that reports this write.
+    fn step_of(act: &Act<'_>) -> (&'static str, Option<String>);
+
+    /// Once all is quiet: is each failure that could be seen repaired or reported?
+    fn check_end(history: &History) -> Result<()>;
+}
+
+/// How often each thing happened, which shows that the runs reach what they are meant to test.
+pub type Tally = BTreeMap<String, u64>;
+
+/// A seed's kind is the one at `seed % 4`.
+pub const KINDS: [&str; 4] = ["iot-policy", "ssm-document", "rest-api", "s3-replication"];
+
+/// Plays one seed. An error has the broken promise, the seed and the trace.
+pub fn simulate(seed: u64, tally: &mut Tally) -> Result<(), String> {
+    let (history, verdict) = play(seed);
+    trace::count(&history, tally);
+    verdict.map_err(|broken| format!("seed {seed}: {broken:#}\n{}", trace::of(&history)))
+}
+
+/// All that happened in one seed, a line each.
+pub fn trace(seed: u64) -> String {
+    trace::of(&play(seed).0)
+}
+
+fn play(seed: u64) -> (History, Result<()>) {
+    fastrand::seed(seed);
+    let play = match seed % 4 {
+        0 => run::<kinds::iot_policy::Users>,
+        1 => run::<kinds::iot_policy::Users>,
+        2 => run::<kinds::iot_policy::Users>,
+        _ => run::<kinds::iot_policy::Users>,
+    };
+    catch_unwind(AssertUnwindSafe(play))
+        .unwrap_or_else(|_| (History::default(), Err(anyhow!("it panicked"))))
+}
+
+fn run<S: Scenario>() -> (History, Result<()>) {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.enable_time().start_paused(true).build().unwrap();
+    let (history, ended) = LocalSet::new().block_on(&runtime, async {
+        let installation = Rc::new(Installation::new::<S>());
+        let ended = cast::perform::<S>(&installation).await;
+        (installation.take_history(), ended)
+    });
+    let verdict = ended.and_then(|()| promises::check::<S>(&history));
+    (history, verdict)
+}
+
+fn chance(percent: u8) -> bool {
+    fastrand::u8(..100) < percent
+}
+
+fn pick<T: Clone>(options: &[T]) -> T {
+    options[fastrand::usize(..options.len())].clone()
+}
+
+async fn pause_ms(options: &[u64]) {
+    tokio::time::sleep(std::time::Duration::from_millis(pick(options))).await;
+}

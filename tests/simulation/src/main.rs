@@ -1,0 +1,86 @@
+//! Runs many seeds on every core, or shows one.
+
+use std::process::ExitCode;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread;
+
+use aftercare_simulation::{KINDS, Tally, simulate, trace};
+use clap::Parser;
+
+/// Plays seeded runs, and checks Aftercare's promises after each
+#[derive(Parser)]
+struct Arguments {
+    /// How many seeds
+    #[arg(long, default_value_t = 1000)]
+    seeds: u64,
+    /// The first seed
+    #[arg(long, default_value_t = 0)]
+    from: u64,
+    /// Play only this kind's seeds among them
+    #[arg(long, value_parser = KINDS)]
+    kind: Option<String>,
+    /// Stop after this many violations. The first is shown with its trace
+    #[arg(long, default_value_t = 1)]
+    violations: usize,
+    /// Print this seed's trace, and check nothing
+    #[arg(long, value_name = "SEED")]
+    trace: Option<u64>,
+}
+
+fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    if let Some(seed) = arguments.trace {
+        print!("{}", trace(seed));
+        return ExitCode::SUCCESS;
+    }
+    let next = AtomicU64::new(arguments.from);
+    let end = arguments.from.saturating_add(arguments.seeds);
+    let results = Mutex::new((Tally::new(), Vec::new()));
+    let work = || {
+        let seeds = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+        for seed in seeds.take_while(|seed| *seed < end) {
+            let kind = KINDS[seed as usize % KINDS.len()];
+            if arguments.kind.as_ref().is_some_and(|only| only != kind) {
+                continue;
+            }
+            let mut counted = Tally::new();
+            let verdict = simulate(seed, &mut counted);
+            let Ok(mut results) = results.lock() else {
+                return;
+            };
+            let (tally, violations) = &mut *results;
+            for (name, count) in counted {
+                *tally.entry(name).or_default() += count;
+            }
+            if let Err(report) = verdict {
+                let headline = report.lines().next().unwrap_or_default();
+                println!(
+                    "{}",
+                    if violations.is_empty() {
+                        &report
+                    } else {
+                        headline
+                    }
+                );
+                violations.push(seed);
+            }
+            if violations.len() >= arguments.violations {
+                return;
+            }
+        }
+    };
+    thread::scope(|scope| {
+        for _ in 0..thread::available_parallelism().map_or(1, Into::into) {
+            scope.spawn(work);
+        }
+    });
+    let Ok((tally, violations)) = results.into_inner() else {
+        return ExitCode::from(2);
+    };
+    for (name, count) in &tally {
+        println!("{count:>10}  {name}");
+    }
+    println!("{:>10}  violations", violations.len());
+    ExitCode::from(u8::from(!violations.is_empty()))
+}

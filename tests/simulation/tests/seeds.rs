@@ -1,0 +1,54 @@
+//! The first seeds of each kind. `simulate` runs more.
+
+use aftercare_simulation::{KINDS, Tally, simulate, trace};
+
+const SEEDS: u64 = 300;
+
+#[cfg(test)]
+fn keeps_its_promises(kind: &str, write: &str) {
+    let mut tally = Tally::new();
+    for seed in (0..SEEDS).filter(|seed| KINDS[*seed as usize % KINDS.len()] == kind) {
+        if let Err(report) = simulate(seed, &mut tally) {
+            panic!("{report}");
+        }
+    }
+    // Runs in which nothing happens would keep every promise too.
+    for reached in [
+        write,
+        "fault: crash after",
+        "fault: lease expiry",
+        "fault: event lost",
+    ] {
+        assert!(
+            tally.get(reached) >= Some(&5),
+            "too little {reached}: {tally:#?}"
+        );
+    }
+}
+
+#[test]
+fn iot_policy_keeps_its_promises() {
+    keeps_its_promises("iot-policy", "write: DeletePolicyVersion");
+}
+
+#[test]
+fn ssm_document_keeps_its_promises() {
+    keeps_its_promises("ssm-document", "write: UpdateDocumentDefaultVersion");
+}
+
+#[test]
+fn rest_api_keeps_its_promises() {
+    keeps_its_promises("rest-api", "write: UpdateStage");
+}
+
+#[test]
+fn s3_replication_keeps_its_promises() {
+    keeps_its_promises("s3-replication", "write: PutBucketReplication");
+}
+
+#[test]
+fn a_seed_repeats_exactly() {
+    for seed in 0..8 {
+        assert_eq!(trace(seed), trace(seed));
+    }
+}
