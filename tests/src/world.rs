@@ -139,9 +139,15 @@ impl World {
     /// Crashes a function once, after it has passed this many of the [`Fuse`]'s points.
     pub fn crash_after(&self, points: usize) -> Fuse {
         let fuse = self.fuse.clone();
-        fuse.light(points);
+        fuse.light(points, Duration::MAX);
         self.aws
             .set_faults(move |call| (call.caller == AFTERCARE).then(|| fuse.fault())?);
+        self.fuse.clone()
+    }
+
+    /// Freezes a function once, at a call to the ledger, the queue or the bus.
+    pub fn freeze_after(&self, points: usize, time: Duration) -> Fuse {
+        self.fuse.light(points, time);
         self.fuse.clone()
     }
 

@@ -154,3 +154,32 @@ async fn a_lease_keeps_others_out_until_it_runs_out() {
     world.settle().await;
     broken.assert_repaired_once();
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_worker_that_froze_past_its_lease_neither_writes_nor_spoils_the_journal() {
+    for point in 0.. {
+        let broken = Broken::new(IOT).await;
+        let (world, function) = (&broken.world, broken.function());
+        world.lose_events();
+        let fuse = world.freeze_after(point, Duration::from_secs(100));
+        tokio::join!(function.repair(&broken.name, &[]), async {
+            aftercare_tests::wait(70).await;
+            if !fuse.is_burning() {
+                function.repair(&broken.name, &[]).await;
+            }
+        });
+        if fuse.is_burning() {
+            assert!(point > 10, "the fuse saw only {point} points");
+            return;
+        }
+        world.settle().await;
+        let calls = world.aws.calls();
+        let tries = calls
+            .iter()
+            .filter(|call| call.write && call.caller == "aftercare");
+        assert_eq!(tries.count(), 1, "point {point}");
+        let journal = world.ledger.history(Default::default(), |_| true).await;
+        let statuses = Vec::from_iter(journal.unwrap().iter().map(|entry| entry.outcome.status));
+        assert_eq!(statuses, [Status::Repaired], "point {point}");
+    }
+}

@@ -13,9 +13,13 @@ use crate::{Finding, Kind, Phase, Result, Status, Step, Verdict, later};
 /// How long an accepted write may stay invisible before we say so.
 const READ_BACK_LIMIT: Duration = Duration::from_secs(60);
 
+/// How soon after its observation a write must start. That leaves it the time to end within the
+/// lease, and keeps a process that was frozen from acting on what it saw before.
+const FRESH: Duration = Duration::from_secs(30);
+
 pub(super) enum Applied {
     Made,
-    /// New events came while we decided, so the decision is void.
+    /// New events came while we decided, or too much time passed, so the decision is void.
     Overtaken,
     NotBefore(Timestamp),
 }
@@ -26,8 +30,10 @@ impl<K: Kind> Run<'_, K> {
         &mut self,
         finding: &Finding<K::Step>,
         live: &K::Live,
+        observed: Timestamp,
     ) -> Result<Applied> {
         let (engine, name) = (self.engine, self.job.name());
+        let is_fresh = || engine.clock.now() < later(observed, FRESH);
         let Verdict::Repair(plan) = &finding.verdict else {
             return Ok(Applied::Overtaken);
         };
@@ -49,6 +55,10 @@ impl<K: Kind> Run<'_, K> {
             other => other,
         };
         let copy = copy.inspect_err(|_| self.desk.work = undecided.clone())?;
+        if !is_fresh() {
+            self.desk.work = undecided;
+            return Ok(Applied::Overtaken);
+        }
         attempt.begin(
             Taken {
                 step: step.clone(),
@@ -73,7 +83,7 @@ impl<K: Kind> Run<'_, K> {
         }
 
         let signature = Signature::new(token);
-        let mut result = engine.ledger.journal(&entry).await;
+        let mut result = engine.ledger.journal_begun(&entry, is_fresh).await;
         if result.is_ok() {
             result = engine.kind.apply(name, step, signature.clone()).await;
         }

@@ -133,6 +133,7 @@ impl<K: Kind> Run<'_, K> {
                 return self.gone().await;
             };
 
+            let observed = engine.clock.now();
             if let Some(since) = self.read_back(&live).filter(|_| !job.read_only) {
                 let Some(lag) = lags.next() else {
                     let until = later(context.now, LOOK_AGAIN);
@@ -157,7 +158,7 @@ impl<K: Kind> Run<'_, K> {
             else {
                 return Ok(rulings);
             };
-            match self.take_step(&ruling.finding, &live).await {
+            match self.take_step(&ruling.finding, &live, observed).await {
                 Ok(Applied::Made) => before = Some(live),
                 Ok(Applied::Overtaken) => {}
                 Ok(Applied::NotBefore(turn)) => {

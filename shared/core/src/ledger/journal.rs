@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Expect, Ledger, PAGE};
+use super::{Expect, Ledger, PAGE, TRIES, crowded};
 use crate::outcome::outcome_id;
 use crate::{Error, Outcome, Result, later};
 
@@ -37,13 +37,38 @@ impl From<Outcome> for Entry {
 
 impl Ledger {
     pub async fn journal(&self, entry: &Entry) -> Result<()> {
+        self.write_entry(entry, Expect::Anything).await.map(drop)
+    }
+
+    /// Journals a repair that is under way. A worker that stalled past its lease must not overwrite
+    /// what its successor has journalled since, so the write is conditional.
+    pub(crate) async fn journal_begun(
+        &self,
+        entry: &Entry,
+        still_ours: impl Fn() -> bool,
+    ) -> Result<()> {
+        let key = self.key(JOURNAL, &entry.outcome.id);
+        for _ in 0..TRIES {
+            let (stored, expect) = self.read::<Entry>(&key).await?;
+            if !still_ours() {
+                return Err(Error::Contended);
+            }
+            if stored.as_ref() == Some(entry) {
+                return Ok(());
+            }
+            if self.write_entry(entry, expect).await? && still_ours() {
+                return Ok(());
+            }
+        }
+        Err(crowded(&key))
+    }
+
+    async fn write_entry(&self, entry: &Entry, expect: Expect) -> Result<bool> {
         // An entry is the only way to its copies, so it lasts as long as they do.
         let holds_copies = entry.steps.iter().any(|step| step.copy.is_some());
         let expires = (!holds_copies).then(|| later(entry.outcome.time, RETENTION));
         let key = self.key(JOURNAL, &entry.outcome.id);
-        self.write(&key, entry, Expect::Anything, expires)
-            .await
-            .map(drop)
+        self.write(&key, entry, expect, expires).await
     }
 
     pub(crate) async fn find_entry(&self, id: &str) -> Result<Option<Entry>> {

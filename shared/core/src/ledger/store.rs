@@ -32,7 +32,9 @@ impl Expect {
     pub(super) fn next_revision(self) -> i64 {
         match self {
             Self::Revision(revision) => revision.saturating_add(1),
-            Self::Anything | Self::Absent => 1,
+            Self::Absent => 1,
+            // No conditional write gives this, so none that was meant for one of those gets through.
+            Self::Anything => 0,
         }
     }
 }
