@@ -185,3 +185,21 @@ async fn undo_writes_nothing_in_a_dry_run_when_off_or_after_a_purge() {
     assert_eq!(said(&world.undo(&pruned).await), ["failed bad-input"]);
     assert_eq!(world.writes(), ["DeletePolicyVersion"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_lagging_read_does_not_cost_the_version_that_was_rolled_back_to() {
+    let world = World::default();
+    world.user.create_policy("fleet", 4).await;
+    world.lose_events();
+    aftercare_tests::wait(60).await;
+    world.user.set_policy_default("fleet", 1).await;
+    aftercare_tests::wait(2).await;
+    let lag = aftercare_sandbox::Fault::StaleRead(std::time::Duration::from_secs(4));
+    world.fail("ListPolicyVersions", lag);
+    world.settle().await;
+    world.aws.clear_faults();
+
+    world.user.update_policy("fleet", 5).await;
+    world.settle().await;
+    assert_eq!(world.policy_versions("fleet"), [1, 3, 4, 5]);
+}

@@ -16,6 +16,8 @@ type Finding = aftercare_core::Finding<Step>;
 const PIN_TAG: &str = "aftercare:pin";
 /// A tool that prunes and retries does so within this many seconds, perhaps with other content.
 const RETRY_SECONDS: i64 = 2;
+/// How far a read may lag.
+const STALE_SECONDS: i64 = 10;
 
 pub(crate) fn needs_documents(context: &Context<'_>, memory: &Memory) -> bool {
     let open_limit = |note: &Note<Fact>| {
@@ -103,20 +105,21 @@ fn protected(policy: &Policy, notes: &[&Note<Fact>], memory: &Memory) -> BTreeSe
     protected
 }
 
-fn previous_default(policy: &Policy, notes: &[&Note<Fact>], memory: &Memory) -> Option<u64> {
-    let seen = memory
-        .defaults
-        .iter()
-        .map(|(at, version)| (at.as_second(), false, *version));
+/// The last other default that an event named, or that we saw. Both, if we cannot tell which came last.
+fn previous_default(policy: &Policy, notes: &[&Note<Fact>], memory: &Memory) -> Vec<u64> {
+    let seen = memory.defaults.iter();
+    let seen = seen.map(|(at, version)| (at.as_second(), false, *version));
     let told = notes.iter().filter_map(|note| match note.fact {
         Fact::BecameDefault { version, rolled } => Some((note.second(), rolled, version)),
         _ => None,
     });
+    let is_other = |&(_, _, version): &(i64, bool, u64)| version != policy.default;
     // Within one second, a rollback comes after the versions were created.
-    let others = seen
-        .chain(told)
-        .filter(|&(_, _, version)| version != policy.default);
-    others.max().map(|(_, _, version)| version)
+    let told = told.filter(is_other).max();
+    let last = seen.filter(is_other).max().max(told);
+    let rival = told.filter(|told| last.is_some_and(|last| last.0 <= told.0 + STALE_SECONDS));
+    let previous = last.into_iter().chain(rival);
+    previous.map(|(_, _, version)| version).collect()
 }
 
 struct Rules<'a> {

@@ -143,7 +143,10 @@ impl<K: Kind> Run<'_, K> {
         let entries: Vec<_> = ends
             .map(|attempt| attempt.close(self.engine.clock.now()))
             .collect();
-        let outcomes = entries.iter().map(|entry| entry.outcome.clone()).collect();
+        let outcomes: Vec<_> = entries.iter().map(|entry| entry.outcome.clone()).collect();
+        // Readers take a repair to close its finding, so one that still stands must open again.
+        let repaired = || outcomes.iter().filter(|o| o.status == Status::Repaired);
+        (work.open).retain(|open| !repaired().any(|outcome| is_about(outcome, open)));
         work.owed.extend(entries);
         outcomes
     }

@@ -148,8 +148,15 @@ pub(super) fn end(history: &History) -> Result<()> {
         .iter()
         .flat_map(|t| &t.manual)
         .any(|m| m.undoes.is_some());
-    // One spare version may be the previous default.
-    if policy.versions.len() > keep(history) && spare > 1 && !was_undone {
+    // A spare version may be the previous default, and so may a second if a read or an event lagged.
+    let lagged = history.turns.iter().any(|turn| !turn.stale.is_zero());
+    let is_in_doubt = lagged
+        || history
+            .mishaps
+            .iter()
+            .any(|(_, what, _)| *what == "event lost" || *what == "event late");
+    if policy.versions.len() > keep(history) && spare > 1 + usize::from(is_in_doubt) && !was_undone
+    {
         let may_prune = scope == "repair" && !history.is_dry_run();
         ensure!(!may_prune, "the policy was never pruned");
         ensure!(
