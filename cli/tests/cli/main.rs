@@ -169,3 +169,22 @@ fn a_closed_pipe_is_no_error() {
         aftercare(line).stdout(writer).assert().success().stderr("");
     }
 }
+
+#[test]
+fn the_readmes_picture_is_what_the_demo_prints() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/demo.svg");
+    let printed = stdout(aftercare("demo policy-revert").env("CLICOLOR_FORCE", "1"));
+    let mut palette = anstyle_svg::WIN10_CONSOLE;
+    palette.0[4] = anstyle::RgbColor(90, 160, 255); // a blue that shows on black
+    let picture = anstyle_svg::Term::new()
+        .palette(palette)
+        .render_svg(&printed);
+    if std::env::var_os("REDRAW").is_some() {
+        std::fs::write(path, &picture).unwrap();
+    }
+    let saved = std::fs::read_to_string(path).unwrap().replace('\r', "");
+    assert!(
+        saved == picture,
+        "docs/demo.svg is out of date; run this test with REDRAW=1"
+    );
+}

@@ -202,8 +202,7 @@ impl Rules<'_> {
              The deployment tool may have saved it as done.",
             lost?
         );
-        let text =
-            "Deploy again with a refresh (terraform apply, pulumi up --refresh). Or dismiss this:";
+        let text = "Deploy again with a refresh, or run `aftercare verify STATE --repair`. Or dismiss this:";
         let next = self.context.suggest_repair(text, name, Some("lost-update"));
         Some(self.finding.attention("lost-update", summary).then(next))
     }

@@ -56,7 +56,7 @@ impl Ledger {
     }
 
     /// Deletes the content, unless another holder needs it.
-    pub async fn release_copy(&self, hash: &str, holder: &str) -> Result<()> {
+    pub(super) async fn release_copy(&self, hash: &str, holder: &str) -> Result<()> {
         self.store.delete(&self.key(&holders(hash), holder)).await?;
         if self.page::<()>(&holders(hash), "").await?.is_empty() {
             for (number, _) in self.all::<String>(&chunks(hash)).await? {
