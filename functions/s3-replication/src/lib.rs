@@ -5,9 +5,6 @@ mod decide;
 mod event;
 mod gaps;
 mod model;
-#[cfg(test)]
-mod tests;
-mod wishes;
 mod xml;
 
 use aftercare_core::aws::Signature;

@@ -162,3 +162,55 @@ fn route(rule: &Element) -> (Vec<&Element>, Option<&str>) {
     let bucket = rule.all("Destination").find_map(|to| to.value("Bucket"));
     (filter.chain(prefix).collect(), bucket)
 }
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    pub(crate) fn rule(id: &str) -> String {
+        format!("<Rule><ID>{id}</ID><Destination><Bucket>{id}</Bucket></Destination></Rule>")
+    }
+
+    pub(crate) fn parsed(rules: &str) -> Configuration {
+        let role = "<Role>arn:aws:iam::1:role/r</Role>";
+        Configuration::parse(&format!(
+            "<ReplicationConfiguration>{role}{rules}</ReplicationConfiguration>"
+        ))
+        .unwrap()
+    }
+
+    #[test]
+    fn order_namespace_and_layout_mean_nothing() {
+        let other = "\u{feff}<?xml version='1.0'?><s:ReplicationConfiguration xmlns:s='urn:s3'>\r\n\
+        <s:Rule> <s:Destination><s:Bucket> b </s:Bucket></s:Destination><s:ID>b</s:ID></s:Rule><!-- x -->\
+        <Rule><ID>&#97;</ID><Destination><Bucket>a</Bucket></Destination></Rule>\
+        <s:Role>arn:aws:iam::1:role/r</s:Role></s:ReplicationConfiguration>";
+        let both = parsed(&(rule("a") + &rule("b")));
+        assert!(Configuration::parse(other).unwrap().has(&both.shape()));
+    }
+
+    #[test]
+    fn an_unknown_field_or_a_space_in_a_prefix_is_a_difference() {
+        let with = |field: &str| parsed(&format!("<Rule><ID>a</ID>{field}</Rule>")).shape();
+        assert_ne!(with("<New>1</New>"), with("<New>2</New>"));
+        assert_ne!(with("<New/>"), with(""));
+        assert_ne!(with("<Prefix>a</Prefix>"), with("<Prefix>a </Prefix>"));
+    }
+
+    #[test]
+    fn a_rule_that_was_edited_or_named_by_s3_is_not_dropped() {
+        let old = parsed(&rule("a"));
+        let unnamed = parsed(&rule("a").replace("<ID>a</ID>", ""));
+        assert!(old.has(&unnamed.shape()));
+        assert_eq!(unnamed.drops(&old), 0);
+        assert_eq!(parsed("<Rule><ID>a</ID></Rule>").drops(&old), 0);
+        assert_eq!(parsed(&rule("b")).drops(&old), 1);
+    }
+
+    #[test]
+    fn what_is_no_configuration_is_refused() {
+        for text in ["", "{}", "<Rule/>", "<ReplicationConfiguration/>"] {
+            assert!(Configuration::parse(text).is_err(), "{text}");
+        }
+    }
+}

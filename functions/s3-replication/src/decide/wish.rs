@@ -2,13 +2,13 @@
 
 use aftercare_core::{Next, Result, Undone, Wish};
 
-use crate::decide::{Finding, Rules};
+use super::{Finding, Rules};
 use crate::event::Fact;
 use crate::model::{Purpose, Step};
 use crate::xml::Configuration;
 
 impl Rules<'_> {
-    pub(crate) fn grant(&self, wish: &Wish<Step>) -> Finding {
+    pub(super) fn grant(&self, wish: &Wish<Step>) -> Finding {
         let finding = match wish {
             Wish::Deliver(content) => self.deliver(&content.text),
             Wish::Undo(undone) => self.undo(undone),

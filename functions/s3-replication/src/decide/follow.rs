@@ -1,0 +1,84 @@
+//! Keeps the memory in step with the bucket: its copies and its gaps.
+
+use std::time::Duration;
+
+use aftercare_core::text::digest;
+use aftercare_core::{Mode, Verdict, later};
+
+use super::{Finding, Rules};
+use crate::event::Fact;
+use crate::gaps::DAY;
+use crate::model::{Kept, Memory};
+use crate::xml::Configuration;
+
+/// How long after our write a read may still show what was there before.
+const STALE_READS: Duration = Duration::from_secs(10);
+
+impl Rules<'_> {
+    pub(super) fn stale_read(&self) -> Option<Finding> {
+        let written = self.memory.written.as_ref()?;
+        let (since, until) = (written.at, later(written.at, STALE_READS));
+        let stale = self.context.now < until
+            && self.last_arrival() <= Some(since)
+            && self.bucket.shows(written.over.as_ref());
+        let summary = "S3 still shows what was there before our write.";
+        stale.then(|| (self.finding).is(Verdict::Wait { since, until }, "reading-back", summary))
+    }
+
+    /// Brings the memory up to date, and says whether the live configuration is the kept one.
+    pub(super) fn follow(&mut self) -> bool {
+        let (live, now) = (self.bucket.replication.as_ref(), self.context.now);
+        let inherited = |kept: &Kept| self.noted_since(kept, Fact::Boundary);
+        if live.is_some() && self.memory.latest.as_ref().is_some_and(inherited) {
+            *self.memory = Memory::default();
+        }
+        self.memory.replaced = (self.memory.replaced.clone())
+            .filter(|old| self.content(old).is_some() && !self.noted_since(old, Fact::Boundary));
+
+        let seen = self.memory.latest.as_ref().map(|kept| kept.seen);
+        let settled = self.wait(self.last_arrival(), "").is_none();
+        (self.memory.gaps).follow(&self.notes, live.is_some(), seen, settled, now);
+        live.is_some_and(|live| self.keep(live))
+    }
+
+    fn keep(&mut self, live: &Configuration) -> bool {
+        let now = self.context.now;
+        let ours = self
+            .memory
+            .expected
+            .take()
+            .is_some_and(|put| live.has(&put));
+        self.memory.undone = false;
+        let before = self.memory.latest.take();
+        let before = before.and_then(|kept| Some((self.content(&kept)?, kept)));
+        let same = before.as_ref().filter(|(copy, _)| live.has(&copy.shape()));
+        let same = same.map(|(_, kept)| kept);
+        if self.finding.scope.mode == Mode::Off {
+            self.memory.latest = same.cloned();
+            return false;
+        }
+
+        // The record is rewritten only when that tells us something, and once a day to date gaps.
+        let fresh = same.filter(|kept| {
+            !ours
+                && kept.created == self.bucket.created
+                && now < later(kept.seen, DAY)
+                && !self.notes.iter().any(|note| kept.predates(note))
+        });
+        let recent = self.notes.iter().filter(|n| n.second() >= now.as_second());
+        self.memory.latest = Some(fresh.cloned().unwrap_or_else(|| Kept {
+            hash: same.map_or_else(|| digest(&live.text), |kept| kept.hash.clone()),
+            created: self.bucket.created,
+            seen: now,
+            knew: recent.map(|note| note.event.clone()).collect(),
+        }));
+
+        let unchanged = same.is_some();
+        let drops = |old: &Configuration| live.drops(old) > 0;
+        self.memory.replaced = match self.memory.replaced.take() {
+            Some(old) => self.content(&old).is_some_and(drops).then_some(old),
+            None => before.and_then(|(copy, kept)| (!ours && drops(copy)).then_some(kept)),
+        };
+        unchanged
+    }
+}

@@ -1,0 +1,150 @@
+//! The rules for a bucket's replication.
+
+mod absent;
+mod follow;
+mod present;
+#[cfg(test)]
+mod tests;
+mod wish;
+
+use aftercare_core::{Mode, Next, Note};
+use jiff::Timestamp;
+
+use crate::S3Replication;
+use crate::event::Fact;
+use crate::gaps::Open;
+use crate::model::{Bucket, Kept, Memory, Purpose, Step};
+use crate::xml::Configuration;
+
+type Context<'a> = aftercare_core::Context<'a, S3Replication>;
+type Finding = aftercare_core::Finding<Step>;
+
+/// The override that accepts a removal or a replacement as it is.
+pub(crate) const ON_PURPOSE: &str = "on-purpose";
+const CURE: &str = "If the bucket's own resource wipes what another resource wrote, give it \
+    ignoreChanges: [\"replicationConfiguration\"] (Terraform: ignore_changes = [replication_configuration]).";
+
+pub(crate) fn decide(context: &Context<'_>, bucket: &Bucket, memory: &mut Memory) -> Vec<Finding> {
+    let boundaries = context.notes.iter().filter(|n| n.fact == Fact::Boundary);
+    let born = boundaries.map(|note| note.time).max();
+    let current =
+        |note: &&Note<Fact>| Some(note.time) >= born && Some(note.arrived) > memory.accepted;
+    let scope = context.scope(context.name, None, &bucket.tags);
+    let mut rules = Rules {
+        context,
+        bucket,
+        notes: context.notes.iter().filter(current).collect(),
+        finding: Finding::on(context.name, scope),
+        memory,
+    };
+    if let Some(wait) = rules.stale_read() {
+        return vec![wait];
+    }
+    let unchanged = rules.follow();
+    if let Some(wish) = context.wish {
+        return vec![rules.grant(wish)];
+    }
+    let state = match &bucket.replication {
+        Some(live) => rules.present(live, unchanged),
+        None => rules.absent(),
+    };
+    [state].into_iter().chain(rules.healed()).collect()
+}
+
+struct Rules<'a> {
+    context: &'a Context<'a>,
+    bucket: &'a Bucket,
+    /// The events about this bucket, and not about an earlier one of its name.
+    notes: Vec<&'a Note<Fact>>,
+    finding: Finding,
+    memory: &'a mut Memory,
+}
+
+impl<'a> Rules<'a> {
+    fn overrides(&self, reason: &str) -> bool {
+        self.finding.scope.mode != Mode::Off && self.context.overrides(self.context.name, reason)
+    }
+
+    fn last_arrival(&self) -> Option<Timestamp> {
+        self.notes.iter().map(|note| note.arrived).max()
+    }
+
+    fn wait(&self, since: Option<Timestamp>, summary: &str) -> Option<Finding> {
+        let until = self.context.settling(since?)?;
+        Some(self.finding.settling(since?, until, summary))
+    }
+
+    fn content(&self, kept: &Kept) -> Option<&'a Configuration> {
+        self.bucket.copies.get(&kept.hash)
+    }
+
+    fn noted_since(&self, kept: &Kept, fact: Fact) -> bool {
+        (self.notes.iter()).any(|note| note.fact == fact && kept.predates(note))
+    }
+
+    fn may_be_anothers(&self, kept: &Kept) -> bool {
+        kept.created != self.bucket.created || self.noted_since(kept, Fact::Boundary)
+    }
+
+    fn healed(&mut self) -> Option<Finding> {
+        const REASON: &str = "replication-gap";
+        if self.overrides(REASON) {
+            self.memory.gaps.dismiss();
+        }
+        let summary = format!("{} {CURE}", self.memory.gaps.healed()?);
+        let text = "Run Batch Replication for that time. This finding closes after a day, or \
+                    when you dismiss it.";
+        Some(self.hold(REASON, &summary, text).caused(None))
+    }
+
+    fn hold(&self, reason: &'static str, summary: &str, text: &str) -> Finding {
+        let next = (self.context).suggest_repair(text, self.context.name, Some(reason));
+        self.finding.attention(reason, summary).then(next)
+    }
+
+    fn by_file(&self) -> Next {
+        let text = format!(
+            "Deploy the replication again, or pass a copy from `history --show` to `repair --from`. \
+             If the bucket is as it should be, accept that with --override {ON_PURPOSE}."
+        );
+        let words = ["history", "s3-replication", self.context.name];
+        Next::run(text, self.context.place, &words, &[])
+    }
+
+    /// The repair that makes `to` the bucket's replication.
+    fn write(
+        &self,
+        purpose: Purpose,
+        to: Option<&Configuration>,
+        reason: &'static str,
+        summary: &str,
+    ) -> Finding {
+        let (context, live) = (self.context, self.bucket.replication.as_ref());
+        let barred = to
+            .map(Configuration::role)
+            .filter(|role| !context.settings.may_pass(role));
+        if let Some(role) = barred.filter(|_| self.finding.scope.opted_in()) {
+            let summary =
+                format!("{summary} Its role {role:?} is not in the stack's ReplicationRoles.");
+            let text = "Add the role to the stack parameter ReplicationRoles, or repair it with \
+                        your own credentials.";
+            let next = context.suggest_repair(text, context.name, None);
+            return self
+                .finding
+                .attention("role-not-passable", summary)
+                .then(next);
+        }
+        let step = Step {
+            purpose,
+            number: self.memory.writes + 1,
+            owner: context.place.account.clone(),
+            created: self.bucket.created,
+            decided: context.now,
+            from: live.map(Configuration::shape),
+            to: to.map(Configuration::shape),
+            gap: self.memory.gaps.open.as_ref().map(Open::start),
+            xml: to.map(|to| to.text.clone()).unwrap_or_default(),
+        };
+        self.finding.repair(vec![step], reason, summary)
+    }
+}
