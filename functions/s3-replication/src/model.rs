@@ -37,6 +37,7 @@ pub(crate) struct Kept {
     pub(crate) hash: String,
     /// The bucket's creation date when the copy was last seen live.
     pub(crate) created: Timestamp,
+    /// It was live at this time or later, however far the read lagged.
     pub(crate) seen: Timestamp,
     /// The events known by then, of those that time alone does not place before it.
     pub(crate) knew: Vec<String>,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use aftercare_core::text::digest;
-use aftercare_core::{Mode, Verdict, later};
+use aftercare_core::{Mode, Note, Verdict, later};
 
 use super::{Finding, Rules};
 use crate::event::Fact;
@@ -11,7 +11,7 @@ use crate::gaps::DAY;
 use crate::model::{Kept, Memory};
 use crate::xml::Configuration;
 
-/// How long after our write a read may still show what was there before.
+/// How long after a write a read may still show what was there before.
 const STALE_READS: Duration = Duration::from_secs(10);
 
 impl Rules<'_> {
@@ -25,8 +25,25 @@ impl Rules<'_> {
         stale.then(|| (self.finding).is(Verdict::Wait { since, until }, "reading-back", summary))
     }
 
-    /// Brings the memory up to date, and says whether the live configuration is the kept one.
-    pub(super) fn follow(&mut self) -> bool {
+    fn lag(&self) -> Duration {
+        STALE_READS.min(self.context.settings.settle)
+    }
+
+    /// A read this soon after a write may not show it, so the copy is not trusted until another.
+    pub(super) fn look_again(&self) -> Option<Finding> {
+        let (context, kept) = (self.context, self.memory.latest.as_ref()?);
+        let writes = self.notes.iter().filter(|note| note.fact != Fact::Removed);
+        let since = writes
+            .filter(|note| kept.predates(note))
+            .map(|note| note.arrived)
+            .max()?;
+        let until = later(since, self.lag());
+        let summary = "Replication was put a moment ago. Its copy is checked once more.";
+        (context.now < until && context.ask.is_none() && !context.read_only)
+            .then(|| self.finding.settling(since, until, summary))
+    }
+
+    pub(super) fn follow(&mut self) {
         let (live, now) = (self.bucket.replication.as_ref(), self.context.now);
         let inherited = |kept: &Kept| self.noted_since(kept, Fact::Boundary);
         if live.is_some() && self.memory.latest.as_ref().is_some_and(inherited) {
@@ -38,10 +55,12 @@ impl Rules<'_> {
         let seen = self.memory.latest.as_ref().map(|kept| kept.seen);
         let settled = self.wait(self.last_arrival(), "").is_none();
         (self.memory.gaps).follow(&self.notes, live.is_some(), seen, settled, now);
-        live.is_some_and(|live| self.keep(live))
+        if let Some(live) = live {
+            self.keep(live);
+        }
     }
 
-    fn keep(&mut self, live: &Configuration) -> bool {
+    fn keep(&mut self, live: &Configuration) {
         let now = self.context.now;
         let ours = self
             .memory
@@ -55,30 +74,32 @@ impl Rules<'_> {
         let same = same.map(|(_, kept)| kept);
         if self.finding.scope.mode == Mode::Off {
             self.memory.latest = same.cloned();
-            return false;
+            return;
         }
 
         // The record is rewritten only when that tells us something, and once a day to date gaps.
         let fresh = same.filter(|kept| {
             !ours
-                && kept.created == self.bucket.created
+                && !self.may_be_anothers(kept)
                 && now < later(kept.seen, DAY)
                 && !self.notes.iter().any(|note| kept.predates(note))
         });
-        let recent = self.notes.iter().filter(|n| n.second() >= now.as_second());
+        let seen = now.checked_sub(self.lag()).unwrap_or(now);
+        let is_tied = |note: &&&Note<Fact>| {
+            note.second() >= seen.as_second() && (self.lag().is_zero() || note.arrived <= seen)
+        };
+        let recent = self.notes.iter().filter(is_tied);
         self.memory.latest = Some(fresh.cloned().unwrap_or_else(|| Kept {
             hash: same.map_or_else(|| digest(&live.text), |kept| kept.hash.clone()),
             created: self.bucket.created,
-            seen: now,
+            seen,
             knew: recent.map(|note| note.event.clone()).collect(),
         }));
 
-        let unchanged = same.is_some();
         let drops = |old: &Configuration| live.drops(old) > 0;
         self.memory.replaced = match self.memory.replaced.take() {
             Some(old) => self.content(&old).is_some_and(drops).then_some(old),
             None => before.and_then(|(copy, kept)| (!ours && drops(copy)).then_some(kept)),
         };
-        unchanged
     }
 }

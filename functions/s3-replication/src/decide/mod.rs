@@ -40,12 +40,12 @@ pub(crate) fn decide(context: &Context<'_>, bucket: &Bucket, memory: &mut Memory
     if let Some(wait) = rules.stale_read() {
         return vec![wait];
     }
-    let unchanged = rules.follow();
+    rules.follow();
     if let Some(wish) = context.wish {
         return vec![rules.grant(wish)];
     }
     let state = match &bucket.replication {
-        Some(live) => rules.present(live, unchanged),
+        Some(live) => rules.present(live),
         None => rules.absent(),
     };
     [state].into_iter().chain(rules.healed()).collect()
@@ -83,7 +83,10 @@ impl<'a> Rules<'a> {
     }
 
     fn may_be_anothers(&self, kept: &Kept) -> bool {
-        kept.created != self.bucket.created || self.noted_since(kept, Fact::Boundary)
+        kept.created != self.bucket.created
+            // A read this soon after the creation may have been answered for a predecessor.
+            || kept.seen.as_second() < kept.created.as_second()
+            || self.noted_since(kept, Fact::Boundary)
     }
 
     fn healed(&mut self) -> Option<Finding> {

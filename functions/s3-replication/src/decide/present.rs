@@ -1,12 +1,11 @@
 //! The rules for a bucket that has replication.
 
 use super::{CURE, Finding, ON_PURPOSE, Rules};
-use crate::event::Fact;
 use crate::model::Purpose;
 use crate::xml::Configuration;
 
 impl Rules<'_> {
-    pub(super) fn present(&mut self, live: &Configuration, unchanged: bool) -> Finding {
+    pub(super) fn present(&mut self, live: &Configuration) -> Finding {
         if self.overrides(ON_PURPOSE) {
             self.memory.replaced = None;
         }
@@ -19,15 +18,8 @@ impl Rules<'_> {
                 return wait;
             }
         }
-        if let Some(replaced) = self.replaced(live) {
-            return replaced;
-        }
-        // A put that changed nothing may not show yet, so look once more.
-        let puts = self.notes.iter().filter(|note| note.fact == Fact::Put);
-        let put = puts.map(|note| note.arrived).max();
-        let by_event = self.context.ask.is_none() && !self.context.sweep;
-        let summary = "Replication was put a moment ago. Its copy is checked once more.";
-        self.wait(put.filter(|_| unchanged && by_event), summary)
+        self.look_again()
+            .or_else(|| self.replaced(live))
             .unwrap_or_else(|| self.finding.healthy("Replication is configured."))
     }
 

@@ -213,3 +213,28 @@ fn only_a_listed_role_is_passed() {
     world.roles = Some("arn:aws:iam::1:role/x, arn:aws:iam::1:role/r");
     assert_eq!(world.reasons(0, None), ["replication-wiped"]);
 }
+
+#[test]
+fn a_copy_that_was_read_just_after_a_put_counts_only_once_it_is_read_again() {
+    for (second_look, reason) in [(None, "stale-copy"), (Some(9), "replication-wiped")] {
+        let mut world = World::replicating();
+        // S3 still shows the earlier configuration.
+        world.note(Fact::Put);
+        assert_eq!(world.reasons(1, None), ["settling"]);
+        if let Some(seconds) = second_look {
+            assert_eq!(world.reasons(seconds, None), ["in-order"]);
+        }
+        world.wipe();
+        assert_eq!(world.reasons(60, None), [reason]);
+    }
+}
+
+#[test]
+fn a_copy_that_was_read_just_after_the_buckets_creation_may_be_its_predecessors() {
+    let mut world = World::replicating();
+    world.bucket.created = world.now();
+    world.after(2, None);
+    world.wipe();
+    assert_eq!(world.reasons(60, Some("stale-copy")), ["stale-copy"]);
+    assert!(world.bucket.replication.is_none());
+}
