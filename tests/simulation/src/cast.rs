@@ -28,6 +28,7 @@ pub(crate) async fn perform<S: Scenario>(installation: &Rc<Installation>) -> Res
     let mut users = S::set_up(&installation.aws).await;
     installation.aws.take_events();
     sleep(Duration::from_millis(fastrand::u64(600_000..601_000))).await;
+    installation.shared().history.installed = installation.aws.now();
     let mut tasks = vec![spawn_local(deliver_events(installation.clone()))];
     tasks.extend(FUNCTIONS.map(|name| spawn_local(work::<S::Kind>(installation.clone(), name))));
     if chance(70) {

@@ -7,6 +7,8 @@ use aftercare_core::{Outcome, Status};
 use aftercare_sandbox::{Call, Quirks, State};
 use jiff::Timestamp;
 
+use crate::act::Act;
+
 #[derive(Default)]
 pub(crate) struct History {
     pub(crate) kind: &'static str,
@@ -27,6 +29,8 @@ pub(crate) struct History {
     pub(crate) pauses: Vec<(Timestamp, Timestamp)>,
     /// Faults, and what became of events.
     pub(crate) mishaps: Vec<(Timestamp, &'static str, String)>,
+    /// When the set-up was over.
+    pub(crate) installed: Timestamp,
     /// When everything should have been done, and one more sweep began.
     pub(crate) rested: Timestamp,
     pub(crate) end: State,
@@ -58,6 +62,18 @@ pub(crate) struct Turn {
     /// A message went back to the queue.
     pub(crate) returned: bool,
     pub(crate) logged: Vec<(Timestamp, Outcome)>,
+}
+
+impl Turn {
+    /// Whether it ran to its end, so that the ledger has all that it saw and did.
+    pub(crate) fn was_undisturbed(&self) -> bool {
+        let is_cut_short = |o: &Outcome| o.reason == "busy" || o.status == Status::Failed;
+        !self.faulted && !self.logged.iter().any(|(_, outcome)| is_cut_short(outcome))
+    }
+
+    pub(crate) fn undoes(&self) -> Option<&Outcome> {
+        self.manual.as_ref()?.undoes.as_ref()
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -97,6 +113,33 @@ impl History {
         self.handled.contains_key(&call.request_id)
     }
 
+    pub(crate) fn was_called(&self, operation: &str) -> bool {
+        self.writes
+            .iter()
+            .any(|write| write.call.operation == operation)
+    }
+
+    /// Whether one of our writes may have overwritten another's, which no design can prevent.
+    pub(crate) fn had_a_blind_write(&self) -> bool {
+        self.acts().any(|act| act.unseen().count() > 0)
+    }
+
+    /// What functions read with `operation` in undisturbed turns, and when each turn ended.
+    pub(crate) fn sightings(&self, operation: &str) -> impl Iterator<Item = (Timestamp, &State)> {
+        let mut writes = self.writes.iter().peekable();
+        let mut state = None;
+        self.calls.iter().filter_map(move |call| {
+            if let Some(write) = writes.next_if(|w| w.call.request_id == call.request_id) {
+                state = Some(&write.after);
+            }
+            let is_its = |turn: &&Turn| turn.worker == call.caller && turn.began <= call.time;
+            let turn = self.turns.iter().rfind(is_its)?;
+            let (ended, _) = turn.logged.last()?;
+            let counts = call.operation == operation && turn.manual.is_none();
+            (counts && turn.was_undisturbed()).then_some((*ended, state?))
+        })
+    }
+
     /// Whether a person ever named this hold in a manual repair.
     pub(crate) fn was_overridden(&self, reason: &str) -> bool {
         let mut orders = self.turns.iter().filter_map(|turn| turn.manual.as_ref());
@@ -120,81 +163,5 @@ impl History {
             .into_iter()
             .filter(|(_, status)| matches!(status, Status::Attention | Status::WouldRepair));
         open.map(|(reason, _)| reason).collect()
-    }
-}
-
-/// One of Aftercare's writes, and what its worker could have known.
-pub(crate) struct Act<'a> {
-    pub(crate) history: &'a History,
-    pub(crate) position: usize,
-    pub(crate) write: &'a Write,
-    pub(crate) turn: &'a Turn,
-}
-
-impl<'a> Act<'a> {
-    /// The writes to this resource before this one, oldest first.
-    pub(crate) fn earlier(&self) -> impl DoubleEndedIterator<Item = &'a Write> + use<'a> {
-        let resource = &self.write.call.resource;
-        let earlier = self.history.writes[..self.position].iter();
-        earlier.filter(move |write| write.call.resource == *resource)
-    }
-
-    /// The writes that may have come after the worker's reads. AWS has no conditional write, so no
-    /// design can heed them. The lease keeps other workers out, unless it ran out or reads lagged.
-    pub(crate) fn unseen(&self) -> impl Iterator<Item = &'a Write> + use<'a> {
-        let (turn, own) = (self.turn, self.write.turn);
-        let is_blind = turn.stalled || !turn.stale.is_zero();
-        let history = self.history;
-        self.earlier().filter(move |write| {
-            let slips_by =
-                |other: usize| Some(other) != own && (is_blind || history.turns[other].stalled);
-            write.call.time >= turn.began - turn.stale && write.turn.is_none_or(slips_by)
-        })
-    }
-
-    /// Whether this was so in every state that the worker may have read.
-    pub(crate) fn plainly(&self, is_so: impl Fn(&State) -> bool) -> bool {
-        is_so(&self.write.before) && self.unseen().all(|write| is_so(&write.before))
-    }
-
-    /// Whether the worker had this call's event, from the ledger or in its own batch.
-    pub(crate) fn knew_of(&self, call: &Call) -> bool {
-        let handled = self.history.handled.get(&call.request_id);
-        handled.is_some_and(|at| *at <= self.turn.began)
-            || !self.turn.faulted && self.turn.events.contains(&call.request_id)
-    }
-
-    /// Whether the settle time after this call's event had surely not passed.
-    pub(crate) fn is_settling_after(&self, call: &Call) -> bool {
-        let mut turns = self.history.turns.iter();
-        let first = turns.find(|turn| turn.events.contains(&call.request_id));
-        self.knew_of(call)
-            && first.is_some_and(|turn| self.write.call.time < turn.began + self.history.settle())
-    }
-
-    pub(crate) fn names(&self, resource: &str) -> bool {
-        let manual = self.turn.manual.as_ref();
-        manual.is_some_and(|manual| manual.resource == resource)
-    }
-
-    pub(crate) fn overrides(&self, reason: &str) -> bool {
-        let mut overrides = self.turn.manual.iter().flat_map(|manual| &manual.overrides);
-        overrides.any(|named| named == reason)
-    }
-
-    pub(crate) fn is_undo(&self) -> bool {
-        let manual = self.turn.manual.as_ref();
-        manual.is_some_and(|manual| manual.undoes.is_some())
-    }
-
-    /// Whether the ledger held a text with `content` before this write, and still leads to it.
-    pub(crate) fn has_copy_of(&self, content: &str) -> bool {
-        let holds = |body: &str| {
-            serde_json::from_str::<String>(body).is_ok_and(|text| text.contains(content))
-        };
-        let mut stored = self.history.stored.iter();
-        let mut copies = self.history.journal.iter().flat_map(|(_, copies)| copies);
-        stored.any(|(writes, body)| *writes <= self.position && holds(body))
-            && copies.any(|copy| copy.contains(content))
     }
 }

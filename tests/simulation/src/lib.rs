@@ -6,6 +6,7 @@
 // A harness should fail as loudly as a test would.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod act;
 mod cast;
 mod history;
 mod installation;
@@ -24,7 +25,8 @@ use aftercare_sandbox::{Quirks, Sandbox, State};
 use anyhow::{Result, anyhow};
 use tokio::task::LocalSet;
 
-use crate::history::{Act, History};
+use crate::act::Act;
+use crate::history::History;
 use crate::installation::Installation;
 
 /// One kind's users, and its own promises. All chance comes from `fastrand`, which the seed sets.
@@ -77,9 +79,9 @@ fn play(seed: u64) -> (History, Result<()>) {
     fastrand::seed(seed);
     let play = match seed % 4 {
         0 => run::<kinds::iot_policy::Users>,
-        1 => run::<kinds::iot_policy::Users>,
-        2 => run::<kinds::iot_policy::Users>,
-        _ => run::<kinds::iot_policy::Users>,
+        1 => run::<kinds::ssm_document::Users>,
+        2 => run::<kinds::rest_api::Users>,
+        _ => run::<kinds::s3_replication::Users>,
     };
     catch_unwind(AssertUnwindSafe(play))
         .unwrap_or_else(|_| (History::default(), Err(anyhow!("it panicked"))))

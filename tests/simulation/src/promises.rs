@@ -4,7 +4,8 @@ use aftercare_core::{Outcome, Status};
 use anyhow::{Context, Result, ensure};
 
 use crate::Scenario;
-use crate::history::{Act, History};
+use crate::act::Act;
+use crate::history::History;
 
 pub(crate) fn check<S: Scenario>(history: &History) -> Result<()> {
     for act in history.acts() {

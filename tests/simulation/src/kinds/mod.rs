@@ -1,6 +1,9 @@
 //! Each kind's users and promises.
 
 pub(crate) mod iot_policy;
+pub(crate) mod rest_api;
+pub(crate) mod s3_replication;
+pub(crate) mod ssm_document;
 
 use aftercare_sandbox::Tags;
 

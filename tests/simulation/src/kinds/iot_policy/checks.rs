@@ -5,7 +5,8 @@ use aftercare_sandbox::{Call, State};
 use anyhow::{Result, ensure};
 
 use super::{KEEP, NAME, REPAIR};
-use crate::history::{Act, History, Write};
+use crate::act::Act;
+use crate::history::{History, Write};
 use crate::kinds::scope;
 
 fn keep(history: &History) -> usize {
@@ -43,10 +44,7 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
     let plainly = |is_so: &dyn Fn(&Policy) -> bool| {
         act.plainly(|state| state.policies.get(NAME).is_some_and(|policy| is_so(policy)))
     };
-    let is_barred = |policy: &Policy| match scope_of(history, policy) {
-        "report" => !act.names(NAME),
-        scope => scope == "off",
-    };
+    let is_barred = |policy: &Policy| act.is_barred(NAME, scope_of(history, policy));
     ensure!(!plainly(&is_barred), "the policy is out of scope");
     let default = default_in(&act.write.after);
     ensure!(
@@ -57,11 +55,7 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
         return Ok(());
     }
     let Some(version) = deleted(act) else {
-        let undone = act
-            .turn
-            .manual
-            .as_ref()
-            .and_then(|manual| manual.undoes.as_ref());
+        let undone = act.undoes();
         let is_its_own = undone.is_some_and(|o| o.time.as_second() >= policy.created.as_second());
         ensure!(is_its_own, "a version was added that nobody asked for");
         return Ok(());
@@ -143,11 +137,7 @@ pub(super) fn end(history: &History) -> Result<()> {
         .keys()
         .filter(|n| !protected.contains(n))
         .count();
-    let was_undone = history
-        .turns
-        .iter()
-        .flat_map(|t| &t.manual)
-        .any(|m| m.undoes.is_some());
+    let was_undone = history.turns.iter().any(|turn| turn.undoes().is_some());
     // A spare version may be the previous default, and so may a second if a read or an event lagged.
     let lagged = history.turns.iter().any(|turn| !turn.stale.is_zero());
     let is_in_doubt = lagged

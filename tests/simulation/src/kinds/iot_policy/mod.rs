@@ -10,7 +10,8 @@ use aws_sdk_iot::Client;
 use aws_sdk_iot::types::Tag;
 
 use super::any_scope_tag;
-use crate::history::{Act, History};
+use crate::act::Act;
+use crate::history::History;
 use crate::{Scenario, chance, pause_ms, pick};
 
 const NAME: &str = "fleet";
