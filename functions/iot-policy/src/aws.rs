@@ -18,6 +18,11 @@ use crate::model::{Policy, Step, Version};
 const GAP: Duration = Duration::from_millis(200);
 const NOT_FOUND: &str = "ResourceNotFound";
 
+pub(crate) fn is_policy_name(name: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "_+=,.@-".contains(c);
+    (1..=128).contains(&name.len()) && name.chars().all(allowed)
+}
+
 pub(crate) fn policy_name(name: &str, place: &Place) -> Result<String> {
     let bare = if name.starts_with("arn:") {
         place
@@ -27,8 +32,7 @@ pub(crate) fn policy_name(name: &str, place: &Place) -> Result<String> {
     } else {
         name
     };
-    let allowed = |c: char| c.is_ascii_alphanumeric() || "_+=,.@-".contains(c);
-    if (1..=128).contains(&bare.len()) && bare.chars().all(allowed) {
+    if is_policy_name(bare) {
         return Ok(bare.into());
     }
     Err(Error::Input(format!(

@@ -4,6 +4,8 @@ use aftercare_core::policy::meaning;
 use aftercare_core::{Call, Reading};
 use serde::{Deserialize, Serialize};
 
+use crate::aws::is_policy_name;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fact {
@@ -44,16 +46,19 @@ pub(crate) fn relies_on(call: &Call) -> &'static [&'static str] {
 }
 
 pub(crate) fn read(call: &Call) -> Reading<Fact> {
-    let name = call.text("/requestParameters/policyName");
+    // A record under a name that AWS refuses would fail in every sweep.
+    let valid = |name: &&str| is_policy_name(name);
+    let name = call.text("/requestParameters/policyName").filter(valid);
     match call.error() {
         None => {
             let in_answer = call.text("/responseElements/policyArn");
             let in_answer = in_answer
                 .and_then(|arn| arn.split_once(":policy/"))
                 .map(|(_, name)| name);
-            Reading::about(call, name.or(in_answer), success(call))
+            Reading::about(call, name.or(in_answer.filter(valid)), success(call))
         }
-        Some("VersionsLimitExceeded") => match name.or_else(|| name_in_message(call)) {
+        Some("VersionsLimitExceeded") => match name.or_else(|| name_in_message(call).filter(valid))
+        {
             Some(name) => {
                 let document = call.text("/requestParameters/policyDocument");
                 let meaning = document.map(|document| meaning(document, None));
