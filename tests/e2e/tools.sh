@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by tests/e2e/run and .ci/run: keeps builds and Python tools in the user's cache folder.
+# Sourced by the test scripts: keeps builds and tools in the user's cache folder.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/aftercare
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$cache/target}
@@ -19,4 +19,17 @@ install_python_tools() {
   echo "Installing $requirements into $venv" >&2
   "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements"
   cp "$requirements" "$stamp"
+}
+
+install_jq() {
+  PATH=$cache/conda/jq/bin:$PATH
+  [[ -x $cache/conda/jq/bin/jq ]] || micromamba create --yes --quiet --prefix "$cache/conda/jq" \
+    --override-channels --channel conda-forge jq==1.8.2
+}
+
+# Builds the functions' zips, and the CLI as the release archive has it.
+build_release() {
+  local folder programs=(--bin aftercare)
+  for folder in functions/*/; do programs+=(--bin "aftercare-$(basename "$folder")"); done
+  cargo lambda build --release --workspace --locked --output-format zip "${programs[@]}"
 }

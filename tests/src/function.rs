@@ -128,12 +128,12 @@ impl Function {
         self.wires.queue.borrow().dead.clone()
     }
 
-    pub(crate) fn next_due(&self) -> Option<Instant> {
+    pub fn next_due(&self) -> Option<Instant> {
         self.wires.queue.borrow().next_due()
     }
 
     /// Hands the function one batch, as the event source mapping does.
-    pub(crate) async fn poll(&self) {
+    pub async fn poll(&self) {
         let records = self.wires.queue.borrow_mut().receive(BATCH);
         if !records.is_empty()
             && let Ok(answer) = self.invoke(json!({"Records": records})).await

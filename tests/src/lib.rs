@@ -7,6 +7,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod buckets;
+mod damage;
 mod function;
 mod fuse;
 mod queue;
@@ -15,6 +16,7 @@ mod user;
 mod world;
 
 pub use buckets::{REPLICATION_ROLE, replication_rule};
+pub use damage::{any_node, damage, damage_value};
 pub use function::Function;
 pub use fuse::Fuse;
 pub use queue::Queue;

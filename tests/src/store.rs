@@ -1,6 +1,7 @@
 //! The ledger's store, with its writes counted and a fuse on every call.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 
 use aftercare_core::Result;
 use aftercare_core::ledger::{Expect, Item, Key, Sqlite, Store};
@@ -12,6 +13,7 @@ pub(crate) struct WatchedStore {
     sqlite: Sqlite,
     fuse: Fuse,
     pub(crate) writes: Cell<usize>,
+    pub(crate) keys: RefCell<BTreeSet<Key>>,
 }
 
 impl WatchedStore {
@@ -20,6 +22,7 @@ impl WatchedStore {
             sqlite: Sqlite::in_memory().unwrap(),
             fuse,
             writes: Cell::default(),
+            keys: RefCell::default(),
         }
     }
 
@@ -38,6 +41,7 @@ impl Store for WatchedStore {
 
     async fn put(&self, item: &Item, expect: Expect) -> Result<bool> {
         self.writes.update(|writes| writes + 1);
+        self.keys.borrow_mut().insert(item.key.clone());
         self.call(self.sqlite.put(item, expect)).await
     }
 

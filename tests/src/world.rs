@@ -5,7 +5,7 @@ use std::ops::Index;
 use std::rc::Rc;
 use std::time::Duration;
 
-use aftercare_core::ledger::Ledger;
+use aftercare_core::ledger::{Expect, Item, Ledger, Store};
 use aftercare_core::{Order, Outcome, Place};
 use aftercare_iot_policy::IotPolicy;
 use aftercare_rest_api::RestApi;
@@ -164,6 +164,18 @@ impl World {
     /// Starts the count of ledger writes again, once a test has set its scene.
     pub fn forget_ledger_writes(&self) {
         self.store.writes.set(0);
+    }
+
+    pub async fn ledger_items(&self) -> Vec<Item> {
+        let (keys, mut items) = (self.store.keys.borrow().clone(), Vec::new());
+        for key in &keys {
+            items.extend(self.store.get(key).await.unwrap());
+        }
+        items
+    }
+
+    pub async fn put_ledger_item(&self, item: &Item) {
+        self.store.put(item, Expect::Anything).await.unwrap();
     }
 
     pub fn replication(&self, bucket: &str) -> Option<String> {

@@ -79,6 +79,20 @@ mod tests {
     }
 
     #[test]
+    fn a_damaged_file_gives_calls_or_an_error() {
+        let record = json!({"eventName": "N", "eventSource": "S", "eventTime": "2026-01-05T10:00:00Z", "userIdentity": {"accountId": "1"}, "requestParameters": {"name": "a"}});
+        let forms = [
+            format!("{record}\n{}", json!({"detail": record})),
+            json!({"Events": [{"CloudTrailEvent": record.to_string()}]}).to_string(),
+        ];
+        let mut rng = fastrand::Rng::with_seed(1);
+        let damaged = forms.iter().cycle().take(2000);
+        let damaged = damaged.map(|form| aftercare_tests::damage(&mut rng, form, &[]));
+        let errors = damaged.filter(|text| parse(text).is_err()).count();
+        assert!((200..1800).contains(&errors), "{errors}");
+    }
+
+    #[test]
     fn an_error_names_the_record_and_the_field() {
         let error = format!(
             "{:#}",

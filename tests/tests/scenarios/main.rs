@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod broken;
+mod damaged;
 mod delivery;
 mod faults;
 mod inputs;

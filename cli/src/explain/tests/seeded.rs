@@ -1,5 +1,6 @@
 //! Properties, over seeded mutations.
 
+use aftercare_tests::{any_node, damage};
 use fastrand::Rng;
 
 use super::*;
@@ -12,31 +13,9 @@ macro_rules! fixture {
     };
 }
 
-/// The pointer to every node, with whether it is a leaf.
-fn nodes(value: &Value, at: &str) -> Vec<(String, bool)> {
-    let children: Vec<(String, &Value)> = match value {
-        Value::Array(items) => (0..).map(|n: u32| n.to_string()).zip(items).collect(),
-        Value::Object(members) => members
-            .iter()
-            .map(|(key, value)| (key.replace('/', "~1"), value))
-            .collect(),
-        _ => Vec::new(),
-    };
-    let below = children
-        .iter()
-        .flat_map(|(key, child)| nodes(child, &format!("{at}/{key}")));
-    below.chain([(at.into(), children.is_empty())]).collect()
-}
-
-fn pick(rng: &mut Rng, value: &Value, leaves_only: bool) -> String {
-    let mut nodes = nodes(value, "");
-    nodes.retain(|(_, is_leaf)| *is_leaf || !leaves_only);
-    rng.choice(nodes).unwrap().0
-}
-
 /// Gives one leaf another meaning, which may be a leaf of a document inside a string.
 fn change_a_leaf(rng: &mut Rng, value: &mut Value) {
-    let leaf = value.pointer_mut(&pick(rng, value, true)).unwrap();
+    let leaf = any_node(rng, value, true);
     let inner = leaf
         .as_str()
         .and_then(|text| serde_json::from_str::<Value>(text).ok());
@@ -109,40 +88,11 @@ fn changing_any_leaf_of_a_phantom_never_leaves_a_phantom() {
     }
 }
 
-fn mutate(rng: &mut Rng, text: &str) -> String {
-    if rng.bool() {
-        let mut bytes = text.as_bytes().to_vec();
-        let at = rng.usize(..bytes.len());
-        match rng.u8(..3) {
-            0 => bytes.truncate(at),
-            1 => drop(bytes.drain(at..bytes.len().min(at + rng.usize(..40)))),
-            _ => bytes[at] = rng.u8(..),
-        }
-        return String::from_utf8_lossy(&bytes).into();
-    }
-    let mut lines: Vec<String> = text.lines().map(String::from).collect();
-    let at = rng.usize(..lines.len());
-    let mut value: Value = serde_json::from_str(&lines[at]).unwrap();
-    let other = value.pointer(&pick(rng, &value, false)).unwrap().clone();
-    let odd = [
-        other,
-        Value::Null,
-        json!([]),
-        json!({}),
-        json!("é\u{1b}"),
-        json!(-1e300),
-        json!(true),
-    ];
-    let target = pick(rng, &value, false);
-    *value.pointer_mut(&target).unwrap() = rng.choice(odd).unwrap();
-    lines[at] = value.to_string();
-    lines.join("\n")
-}
-
 #[test]
 fn a_damaged_file_gets_an_answer_or_advice() {
     let (preview, saved) = (fixture!("preview.json"), fixture!("saved.json"));
     let (mut answers, mut errors) = (0, 0);
+    let mutate = |rng: &mut Rng, text| damage(rng, text, &[]);
     for seed in 0..2000 {
         let rng = &mut Rng::with_seed(seed);
         let (plan, saved) = match seed % 6 {

@@ -165,63 +165,18 @@ fn a_file_that_is_no_state_gets_the_command_that_makes_one() {
     }
 }
 
-/// Replaces, removes or doubles something at a random depth.
-fn mutate(value: &mut Value, random: &mut fastrand::Rng) {
-    let odd = [
-        json!(null),
-        json!(-1.5),
-        json!(""),
-        json!("é:\0"),
-        json!([]),
-        json!([[null]]),
-        json!({}),
-        json!(true),
+#[test]
+fn a_damaged_state_gives_an_error_or_an_answer() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let secrets = [
         secret("{"),
         secret(json!([secret(1)])),
         json!({SIGNATURE: 1}),
     ];
-    let descend = random.u8(..12) > 0;
-    match value {
-        Value::Object(map) if descend && !map.is_empty() => {
-            let key = map.keys().nth(random.usize(..map.len())).unwrap().clone();
-            match random.u8(..12) {
-                0 => drop(map.remove(&key)),
-                _ => mutate(&mut map[&key], random),
-            }
-        }
-        Value::Array(items) if descend && !items.is_empty() => {
-            let at = random.usize(..items.len());
-            match random.u8(..12) {
-                0 => items.push(items[at].clone()),
-                _ => mutate(&mut items[at], random),
-            }
-        }
-        _ => *value = random.choice(odd).unwrap(),
-    }
-}
-
-#[test]
-fn a_damaged_state_gives_an_error_or_an_answer() {
-    let mut random = fastrand::Rng::with_seed(5);
     let (mut answers, mut errors) = (0, 0);
     for json in [STORED, SHOWN, EXPORT] {
-        let whole: Value = json.parse().unwrap();
-        for round in 0..600 {
-            let (mut value, mut bytes) = (whole.clone(), json.as_bytes().to_vec());
-            for _ in 0..random.u8(1..6) {
-                mutate(&mut value, &mut random);
-                let at = random.usize(..bytes.len());
-                match random.u8(..3) {
-                    0 => bytes[at] = random.u8(..),
-                    1 => bytes.insert(at, random.choice(*b"\"\\{}[],:").unwrap()),
-                    _ => drop(bytes.remove(at)),
-                }
-            }
-            let damaged = if round % 2 == 0 {
-                value.to_string()
-            } else {
-                String::from_utf8_lossy(&bytes).into()
-            };
+        for _ in 0..600 {
+            let damaged = aftercare_tests::damage(&mut random, json, &secrets);
             match Claims::read(&damaged) {
                 Ok(_) => answers += 1,
                 Err(_) => errors += 1,

@@ -1,0 +1,24 @@
+"""Samples, and the tables that show their medians."""
+
+from collections.abc import Callable, Sequence
+from statistics import median
+from typing import NamedTuple
+
+
+class Sample(NamedTuple):
+    seconds: float
+    peak_mib: float
+
+
+def in_turn(rounds: int, sides: Sequence[Callable[[], Sample]]) -> list[Sample]:
+    """Each side's medians. The sides alternate, and a first round only warms the file cache."""
+    taken = [[side() for side in sides] for _ in range(rounds + 1)][1:]
+    return [
+        Sample(median(s.seconds for s in samples), median(s.peak_mib for s in samples))
+        for samples in zip(*taken, strict=True)
+    ]
+
+
+def print_table(head: list[str], rows: list[list[str]]) -> None:
+    lines = [head, ["---"] * len(head), *rows]
+    print(*(f"| {' | '.join(line)} |" for line in lines), "", sep="\n", flush=True)
