@@ -8,6 +8,14 @@ use std::time::Duration;
 use aftercare_core::ledger::{DynamoDb, Ledger};
 use aftercare_core::{Engine, Environment, Error, Kind, Place, Result, Settings, aws, variable};
 use aws_config::BehaviorVersion;
+use aws_smithy_async::rt::sleep::TokioSleep;
+use aws_smithy_http_client::Connector;
+use aws_smithy_http_client::proxy::ProxyConfig;
+use aws_smithy_http_client::tls::Provider;
+use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
+use aws_smithy_runtime_api::client::http::{
+    HttpConnectorSettings, SharedHttpClient, SharedHttpConnector, http_client_fn,
+};
 use aws_types::SdkConfig;
 use jiff::Timestamp;
 use lambda_runtime::{Diagnostic, LambdaEvent, service_fn};
@@ -83,7 +91,7 @@ impl<K: Kind> Function<K> {
             let advice = "this program runs on Lambda; in a terminal, use the `aftercare` command";
             required(&format!("AWS_LAMBDA_{name}"), advice)?;
         }
-        let loader = aws_config::defaults(BehaviorVersion::latest());
+        let loader = aws_config::defaults(BehaviorVersion::latest()).http_client(one_http_client());
         let aws = loader.timeout_config(aws::timeouts()).load().await;
         let region = aws.region().map(ToString::to_string);
         let region = region.ok_or_else(|| {
@@ -133,6 +141,19 @@ impl<K: Kind> Function<K> {
             Engine::new(&environment, self.settings.clone())
         }))
     }
+}
+
+/// The SDK's default would parse the root store twice for each of its clients.
+fn one_http_client() -> SharedHttpClient {
+    let mut settings = HttpConnectorSettings::builder();
+    settings.set_connect_timeout(aws::timeouts().connect_timeout());
+    let connector = Connector::builder()
+        .connector_settings(settings.build())
+        .sleep_impl(TokioSleep::new())
+        .proxy_config(ProxyConfig::from_env())
+        .tls_provider(Provider::Rustls(CryptoMode::AwsLc));
+    let connector = SharedHttpConnector::new(connector.build());
+    http_client_fn(move |_, _| connector.clone())
 }
 
 impl From<Failure> for Diagnostic {
