@@ -162,6 +162,8 @@ impl History {
         let open = last
             .into_iter()
             .filter(|(_, status)| matches!(status, Status::Attention | Status::WouldRepair));
-        open.map(|(reason, _)| reason).collect()
+        // Like a repair, `not-read-back` tells of one write, and nothing closes it.
+        let open = open.map(|(reason, _)| reason);
+        open.filter(|reason| *reason != "not-read-back").collect()
     }
 }

@@ -67,11 +67,10 @@ fn check_queue(history: &History) -> Result<()> {
     for turn in history.turns.iter().filter(|t| t.returned && !t.faulted) {
         let was_refused = history.calls.iter().any(|call| {
             let ended = turn.logged.last().map(|(at, _)| *at);
-            call.caller == turn.worker
-                && call.write
-                && call.error.is_some()
-                && call.time >= turn.began
-                && Some(call.time) <= ended
+            let is_refused = call.caller == turn.worker && call.write && call.error.is_some();
+            // A resource that is deleted between two reads fails the second.
+            let is_removal = call.caller == "pipeline" && call.operation.starts_with("Delete");
+            (is_refused || is_removal) && call.time >= turn.began && Some(call.time) <= ended
         });
         ensure!(
             was_refused,

@@ -1,6 +1,7 @@
 //! We look at an API while the event of its latest change is still on its way.
 
-use aftercare_tests::{API, World, said, wait};
+use aftercare_sandbox::{Fault, Quirks};
+use aftercare_tests::{AFTERCARE, API, World, said, wait};
 
 use crate::NOTHING;
 
@@ -58,4 +59,44 @@ async fn a_stage_reset_that_is_seen_before_its_change_is_not_called_a_rollback()
     assert_eq!(said(&published), ["repaired stage-behind"]);
     let advice = &published[0].next.as_ref().unwrap().text;
     assert!(advice.contains("ignore_changes"), "{advice}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_sweep_in_the_second_after_a_wipe_is_no_baseline() {
+    let world = World::default();
+    world.aws.set_quirks(Quirks {
+        late_event_time: true,
+        ..Quirks::default()
+    });
+    let api = world.user.import_api(Some(1)).await;
+    world.user.deploy(&api, "prod").await;
+    world.user.scope_api(&format!("{api}/prod"), "repair").await;
+    world.lose_events();
+    wait(600).await;
+
+    world.user.put_api(&api, "/v2", None).await;
+    wait(1).await;
+    world[API].sweep().await;
+    world.settle().await;
+    assert_eq!(world.writes(), NOTHING);
+    assert!(said(&world[API].take_published()).contains(&"attention no-baseline".into()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn our_deployment_is_not_used_if_a_change_came_in_its_second_though_the_api_looks_the_same() {
+    let world = World::default();
+    let (api, _) = deployed_api(&world).await;
+    world.user.put_api(&api, "/v2", None).await;
+    world.fail("UpdateStage", Fault::Throttle);
+    world.run_for(90).await;
+    world.aws.clear_faults();
+
+    let deployed = world.aws.writes_by(AFTERCARE)[0].time;
+    world.user.put_api(&api, "/v2", None).await;
+    let mut event = world.aws.take_events().pop().unwrap();
+    event["detail"]["eventTime"] = format!("{deployed:.0}").into();
+    world.send([event]);
+    world.settle().await;
+    let writes = ["CreateDeployment", "CreateDeployment", "UpdateStage"];
+    assert_eq!(world.writes(), writes);
 }

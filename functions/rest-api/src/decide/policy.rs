@@ -195,7 +195,8 @@ fn judge_absent(context: &Context<'_>, whole: &Finding, memory: &mut Memory) -> 
             || last(|fact| matches!(fact, Fact::Created { .. })).is_some()
             || memory
                 .baseline
-                .is_some_and(|baseline| baseline.as_second() <= wipe.second())
+                // The import's event may be stamped a second late.
+                .is_some_and(|baseline| baseline.as_second() + 1 < wipe.second())
     };
     if wipe.is_none_or(shown_before) {
         if context.sweep {

@@ -192,11 +192,13 @@ impl Rules<'_> {
     /// Whether a deployment of ours was made for the last change, or after it.
     fn covers(&self, deployment: &Deployment, memory: &Memory) -> bool {
         let changed = self.history.changed_at();
-        let made_for_it = |own: &OwnDeployment| {
-            own.description == deployment.description && own.covers >= changed
-        };
-        Some(deployment.created.as_second() + 1) >= changed
-            || memory.deployment.as_ref().is_some_and(made_for_it)
+        let deployed = deployment.created.as_second();
+        let own = memory.deployment.as_ref();
+        match own.filter(|own| own.description == deployment.description) {
+            // A change that we had not heard of may have been half done, and undone since.
+            Some(own) => own.covers >= changed || Some(deployed) > changed,
+            None => Some(deployed + 1) >= changed,
+        }
     }
 
     fn hold(&self, standing: Standing, remembered: &StageMemory) -> Option<Finding> {

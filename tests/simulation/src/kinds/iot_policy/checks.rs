@@ -187,12 +187,7 @@ pub(super) fn end(history: &History) -> Result<()> {
         "an update was lost in silence"
     );
     ensure!(may_be_lost || !says_lost, "lost-update is a false alarm");
-    let known = [
-        "no-free-slot",
-        "all-protected",
-        "lost-update",
-        "not-read-back",
-    ];
+    let known = ["no-free-slot", "all-protected", "lost-update"];
     ensure!(
         open.iter().all(|reason| known.contains(reason)),
         "{open:?} never closed"

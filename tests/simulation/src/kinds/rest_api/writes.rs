@@ -137,10 +137,11 @@ fn last_move(act: &Act<'_>, stage: &str) -> Result<()> {
     let Some(Write { call: known, .. }) = known else {
         return Ok(());
     };
-    let is_its_own = |c: &Call| c.caller == moved.call.caller && seconds_after(c) <= 301;
+    let is_its_own =
+        |c: &Call| is_change(c) && c.caller == moved.call.caller && seconds_after(c) <= 301;
     let is_rollback = match moved.turn {
         Some(turn) => act.history.turns[turn].undoes().is_some(),
-        None => act.knew_of(&moved.call) && !is_its_own(known) && !change.is_some_and(is_its_own),
+        None => act.knew_of(&moved.call) && !act.earlier().any(|write| is_its_own(&write.call)),
     };
     let before = api(&act.write.before);
     let served = &before.deployments[&before.stages[stage].deployment_id];

@@ -149,7 +149,7 @@ pub(super) fn end(history: &History) -> Result<()> {
     let seen = seen.filter(|seen| seen.created == live.created);
     let seen = Vec::from_iter(seen.filter_map(|seen| seen.replication.as_deref()));
     let Some(configuration) = &live.replication else {
-        let is_aside = |reason: &&str| ["replication-gap", "not-read-back"].contains(reason);
+        let is_aside = |reason: &&str| *reason == "replication-gap";
         ensure!(
             seen.is_empty() || !open.iter().all(is_aside),
             "the replication is gone, and no finding"
@@ -205,7 +205,7 @@ fn is_warranted(history: &History, reason: &str) -> bool {
             let mut earlier = earlier.flat_map(rule_ids);
             earlier.any(|id| rule_ids(live).all(|kept| kept != id))
         }),
-        "not-read-back" => true,
+
         _ => false,
     }
 }

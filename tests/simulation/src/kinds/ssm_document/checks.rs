@@ -134,7 +134,7 @@ pub(super) fn end(history: &History) -> Result<()> {
         "unannounced-version" => is_behind && !history.heard_of(&since[0].call),
         "default-behind" => is_behind && (scope != "repair" || history.is_dry_run()),
         "not-retroactive" => is_behind && history.was_called("AddTagsToResource"),
-        "not-read-back" => true,
+
         _ => false,
     };
     for reason in &open {
@@ -146,7 +146,7 @@ pub(super) fn end(history: &History) -> Result<()> {
     if scope == "off" {
         return Ok(());
     }
-    let is_aside = |reason: &&str| ["lost-update", "not-read-back"].contains(reason);
+    let is_aside = |reason: &&str| *reason == "lost-update";
     ensure!(
         !is_behind || !open.iter().all(is_aside),
         "the default is behind, and no finding"
