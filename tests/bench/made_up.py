@@ -54,7 +54,8 @@ def pulumi_export(count: int) -> Json:
     outputs = {"arn": ARN, "defaultVersionId": "3", "policy": DOCUMENT}
     policy = urn("aws:iot/policy:Policy", POLICY)
     policy |= {"id": POLICY, "inputs": {"policy": DOCUMENT}, "outputs": outputs}
-    return {"version": 3, "deployment": {"resources": [*map(pulumi_queue, range(count)), policy]}}
+    resources = [*map(pulumi_queue, range(count)), policy]
+    return {"version": 3, "deployment": {"manifest": {}, "resources": resources}}
 
 
 def terraform_plan(count: int) -> Json:

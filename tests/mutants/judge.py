@@ -1,0 +1,95 @@
+"""Runs the simulation on each mutant and, if that passes, the tests that reach it."""
+
+import os
+import re
+import subprocess
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from weave import Mutant, build, list_mutants
+
+SEEDS = "2000"
+LONGEST_SECONDS = "180"
+HARMLESS = Path(__file__).with_name("harmless.txt")
+
+
+class Suite(NamedTuple):
+    program: str
+    folder: Path
+
+
+def suites(messages: list[Any]) -> list[Suite]:
+    """Not those that start the CLI or the simulation, which have no more to say and are slow."""
+    built = [m for m in messages if m.get("executable") and m["profile"]["test"]]
+    built = [m for m in built if m["target"]["name"] not in ("cli", "seeds")]
+    built.sort(key=lambda m: m["target"]["kind"] != ["lib"])
+    return [Suite(m["executable"], Path(m["manifest_path"]).parent) for m in built]
+
+
+def tests_that_reach(suite: Suite) -> dict[int, set[str]]:
+    command = [suite.program, "--show-output", "--skip", "damaged"]
+    variables = os.environ | {"LIST_REACHED": "1"}
+    output = subprocess.check_output(command, cwd=suite.folder, env=variables, text=True)
+    reached, test = defaultdict(set), ""
+    for name, number in re.findall(r"^---- (\S+) stdout ----$|^reached (\d+)$", output, re.M):
+        test = name or test
+        if number:
+            reached[int(number)].add(test)
+    return reached
+
+
+def fails(command: list[str], folder: Path, mutant: Mutant | None) -> bool:
+    """A hang counts as a failure."""
+    with subprocess.Popen(
+        ["timeout", LONGEST_SECONDS, *command],
+        cwd=folder,
+        env=os.environ | {"MUTANT": str(mutant.number) if mutant else ""},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    ) as process:
+        if any(line.endswith(b"FAILED\n") for line in process.stdout or []):
+            process.terminate()
+    return process.returncode != 0
+
+
+def simulation_fails(tree: Path, mutant: Mutant | None) -> bool:
+    command = [str(tree / "built/simulate/bootstrap"), "--seeds", SEEDS]
+    if mutant and mutant.file.startswith("functions/"):
+        command += ["--kind", mutant.file.split("/")[1]]
+    return fails(command, tree, mutant)
+
+
+def main(tree: Path, wanted: str = "") -> int:
+    listed = list_mutants()
+    mutants, messages = build(tree, listed)
+    reach = {suite: tests_that_reach(suite) for suite in suites(messages)}
+    # Built as the functions are, to share their optimised SDK.
+    optimised = ["--release", "--workspace", "--bin", "simulate", "--lambda-dir", "built"]
+    subprocess.run(["cargo", "lambda", "build", "--quiet", *optimised], cwd=tree, check=True)
+    if simulation_fails(tree, None):
+        sys.exit("error: the simulation fails with no mutant; mend that first")
+
+    harmless, tally = HARMLESS.read_text().splitlines(), Counter[str]()
+    for mutant in filter(lambda mutant: wanted in mutant.name, mutants):
+        if simulation_fails(tree, mutant):
+            verdict = "caught by the simulation"
+        elif any(
+            fails([suite.program, "--exact", *tests], suite.folder, mutant)
+            for suite, reached in reach.items()
+            if (tests := reached.get(mutant.number))
+        ):
+            verdict = "caught by other tests"
+        else:
+            verdict = "harmless" if mutant.key in harmless else "MISSED"
+        tally[verdict] += 1
+        print(f"{verdict}: {mutant.name}", flush=True)
+    print(f"\n{len(listed)} mutants, of which {len(mutants)} compile")
+    for verdict, count in tally.most_common():
+        print(f"{count:>5}  {verdict}")
+    return min(tally["MISSED"], 1)
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]), *sys.argv[2:3]))
