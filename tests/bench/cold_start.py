@@ -16,6 +16,8 @@ from servers import ACCOUNT, POLICY, REGION, VARIABLES, Answer, Server, aws, cer
 from table import Sample, in_turn, print_table
 
 ROUNDS = 21
+# A handshake costs several times more with the second, on both of its sides.
+KEY_EXCHANGES = ["X25519", "secp384r1"]
 ROOTS = Path(sysconfig.get_path("purelib")) / "botocore" / "cacert.pem"
 PEERS = Path(__file__).parent / "peers"
 
@@ -55,8 +57,9 @@ def invoke_once(command: Sequence[str | Path], variables: dict[str, str], expect
     return Sample(ended - began, int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024)
 
 
-def measure(function: Path, folder: Path) -> None:
+def measure(function: Path, folder: Path, key_exchange: str) -> None:
     tls, roots = certify(folder, ROOTS)
+    tls.set_ecdh_curve(key_exchange)
     # Two hosts, as on AWS, so that no side saves a handshake.
     with Server(aws, tls) as iot, Server(aws, tls) as dynamodb:
         variables = VARIABLES | {
@@ -90,4 +93,4 @@ def measure(function: Path, folder: Path) -> None:
         for name, sample in zip(sides, samples, strict=True)
     ]
     count = roots.read_text().count("BEGIN CERTIFICATE")
-    print_table([f"Cold start, {count} roots", "Time", "Ratio", "Peak memory", "Ratio"], rows)
+    print_table([f"{key_exchange}, {count} roots", "Time", "Ratio", "Peak memory", "Ratio"], rows)

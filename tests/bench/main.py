@@ -27,7 +27,9 @@ def zips(target: Path, _: Path) -> None:
 
 
 def start(target: Path, folder: Path) -> None:
-    cold_start.measure(unpack(target, "aftercare-iot-policy", folder), folder)
+    function = unpack(target, "aftercare-iot-policy", folder)
+    for key_exchange in cold_start.KEY_EXCHANGES:
+        cold_start.measure(function, folder, key_exchange)
 
 
 def files(target: Path, folder: Path) -> None:

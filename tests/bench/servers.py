@@ -103,8 +103,6 @@ def certify(folder: Path, roots: Path) -> tuple[ssl.SSLContext, Path]:
     issue("server", "-CA", "issuer.pem", "-CAkey", "issuer.key", *leaf)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(folder / "server.pem", folder / "server.key")
-    # Left to the machine's OpenSSL settings, the group would decide much of the figure.
-    context.set_ecdh_curve("X25519")
     store = folder / "roots.pem"
     store.write_text(roots.read_text() + (folder / "issuer.pem").read_text())
     return context, store
