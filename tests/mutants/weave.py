@@ -74,6 +74,7 @@ def list_mutants() -> list[Mutant]:
 def woven(file: str, mutants: list[Mutant]) -> Iterator[tuple[str, Mutant | None]]:
     """Each line of the new file, with the mutant that it belongs to."""
     lines, done = Path(file).read_text().splitlines(), 0
+    yield "#![allow(unused)]", None
     crate = "crate" if file.startswith("shared/core") else "aftercare_core"
     ordered = sorted(mutants, key=lambda mutant: mutant.body.start)
     for body, group in groupby(ordered, lambda mutant: mutant.body):

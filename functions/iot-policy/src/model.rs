@@ -53,6 +53,8 @@ pub struct Memory {
     pub(crate) undone: Option<Undone>,
     /// The meanings of the last documents that `undo` brought back. They are nobody's update.
     pub(crate) restored: Vec<String>,
+    /// We began to add a version, and only the documents can tell whether it is there.
+    pub(crate) adding: bool,
 }
 
 /// Versions that `undo` brought back are not pruned until the default changes.
@@ -64,6 +66,7 @@ pub(crate) struct Undone {
 
 impl Memory {
     pub(crate) fn note_step(&mut self, step: &Step) {
+        self.adding |= matches!(step, Step::Restore { .. } | Step::Deliver { .. });
         if let Step::Restore { hold, meaning, .. } = step {
             self.undone.get_or_insert(*hold);
             self.restored.retain(|earlier| earlier != meaning);

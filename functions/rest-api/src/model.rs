@@ -85,7 +85,9 @@ pub struct Memory {
 /// Our latest write of the policy.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct PolicyWrite {
+    /// The write was made by this second, and not before `decided`.
     pub(crate) second: i64,
+    pub(crate) decided: i64,
     /// The last import that was noted then.
     pub(crate) import: Option<String>,
 }
@@ -93,7 +95,7 @@ pub(crate) struct PolicyWrite {
 impl PolicyWrite {
     /// Whether it came after an import.
     pub(crate) fn answers<F>(&self, import: &Note<F>) -> bool {
-        self.import.as_ref() == Some(&import.event) || self.second > import.second() + 1
+        self.import.as_ref() == Some(&import.event) || self.decided > import.second() + 1
     }
 }
 
@@ -116,6 +118,8 @@ pub(crate) struct StageMemory {
     pub(crate) current: Option<(String, i64)>,
     /// When we last moved it, which explains its `lastUpdatedDate`.
     pub(crate) moved: Option<Timestamp>,
+    /// A `lastUpdatedDate` that was ours. It outlasts a later move that never took effect.
+    pub(crate) own_update: Option<Timestamp>,
     /// `undo` moved it back to this deployment, in this second.
     pub(crate) undone: Option<(String, i64)>,
 }

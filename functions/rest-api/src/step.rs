@@ -36,6 +36,7 @@ pub(crate) struct SetPolicy {
     pub(crate) replaces: Option<String>,
     pub(crate) replaces_stale: bool,
     pub(crate) import: Option<String>,
+    pub(crate) decided: i64,
     #[serde(skip)]
     pub(crate) policy: String,
 }
@@ -80,6 +81,7 @@ impl Step {
             Self::SetPolicy(set) if phase == Phase::Made => {
                 memory.policy_write = Some(PolicyWrite {
                     second: now.as_second(),
+                    decided: set.decided,
                     import: set.import.clone(),
                 });
                 if let Some(stale) = set.replaces.as_ref().filter(|_| set.replaces_stale) {

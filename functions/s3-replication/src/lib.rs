@@ -73,10 +73,14 @@ impl Kind for S3Replication {
         memory: &Memory,
         _: Option<Bucket>,
     ) -> Result<Option<Bucket>> {
-        let had_replication = memory.latest.is_some()
-            || (context.notes.iter()).any(|note| note.fact == event::Fact::Put);
-        let matters = had_replication || context.ask.is_some();
-        self.0.observe(context.name, context.place, matters).await
+        let last_put = (context.notes.iter()).rfind(|note| note.fact == event::Fact::Put);
+        let matters = *memory != Memory::default() || last_put.is_some() || context.ask.is_some();
+        let bucket = self.0.observe(context.name, context.place, matters).await?;
+        Ok(bucket.map(|bucket| Bucket {
+            last_put: last_put.map(|note| note.time),
+            own_writes: memory.writes,
+            ..bucket
+        }))
     }
 
     fn decide(
@@ -96,7 +100,9 @@ impl Kind for S3Replication {
     }
 
     fn in_effect(step: &Step, live: &Bucket) -> bool {
-        live.shows(step.to.as_ref())
+        // A call that got no answer is not taken for the cause of what another has put since.
+        let is_ours = step.number <= live.own_writes || live.last_put < Some(step.decided);
+        is_ours && live.shows(step.to.as_ref())
     }
 
     fn remember(memory: &mut Memory, step: &Step, phase: Phase, now: Timestamp) {

@@ -18,6 +18,10 @@ pub struct Bucket {
     /// Like the tags, it is not read for a bucket that has never had replication.
     pub(crate) created: Timestamp,
     pub(crate) tags: Tags,
+    /// When an event last told of a put by someone else.
+    pub(crate) last_put: Option<Timestamp>,
+    /// How many of our writes S3 is known to have taken.
+    pub(crate) own_writes: u64,
     /// The kept copies that the ledger still has, by hash.
     pub(crate) copies: BTreeMap<String, Configuration>,
 }

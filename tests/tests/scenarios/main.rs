@@ -18,5 +18,6 @@ mod scope;
 mod ssm_document;
 mod sweeps;
 mod template;
+mod unanswered;
 
 const NOTHING: [&str; 0] = [];

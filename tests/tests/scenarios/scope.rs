@@ -3,7 +3,7 @@
 use aftercare_core::ledger::Pause;
 use aftercare_core::{Order, Status};
 use aftercare_sandbox::Fault;
-use aftercare_tests::{IOT, SSM, said};
+use aftercare_tests::{IOT, S3, SSM, World, said, wait};
 
 use crate::NOTHING;
 use crate::broken::{Broken, KINDS};
@@ -166,4 +166,18 @@ async fn a_plan_that_changed_after_it_was_approved_is_not_carried_out() {
     let outcomes = world[SSM].engine().repair(&name, &order).await;
     assert_eq!(said(&outcomes), ["attention plan-changed"]);
     assert_eq!(world.writes(), NOTHING);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bucket_that_is_off_stays_silent_though_we_have_no_copy_and_no_puts_event() {
+    let world = World::default();
+    world.user.create_bucket("logs").await;
+    world.user.scope_bucket("logs", "off").await;
+    world.user.replicate("logs", &["backup"]).await;
+    world.lose_events();
+    wait(600).await;
+    world[S3].sweep().await;
+    world.user.wipe_replication("logs").await;
+    world.settle().await;
+    assert!(world[S3].take_published().is_empty());
 }

@@ -24,7 +24,7 @@ pub(crate) fn needs_documents(context: &Context<'_>, memory: &Memory) -> bool {
         matches!(&note.fact, Fact::HitLimit { meaning } if meaning.is_some() || !memory.restored.is_empty())
             && !memory.settled.contains(&note.event)
     };
-    context.wish.is_some() || context.notes.iter().any(open_limit)
+    context.wish.is_some() || memory.adding || context.notes.iter().any(open_limit)
 }
 
 pub(crate) fn decide(context: &Context<'_>, policy: &Policy, memory: &mut Memory) -> Vec<Finding> {
@@ -69,6 +69,7 @@ fn remember(context: &Context<'_>, policy: &Policy, memory: &mut Memory) {
             ..Memory::default()
         };
     }
+    memory.adding = false;
     if memory.defaults.last().map(|&(_, version)| version) != Some(policy.default) {
         memory
             .defaults
@@ -213,10 +214,9 @@ impl Rules<'_> {
             .versions
             .values()
             .filter(|version| {
-                version
-                    .meaning
-                    .as_ref()
-                    .is_none_or(|m| !restored.contains(m))
+                // A version whose document did not show may be one that we restored.
+                let meaning = version.meaning.as_ref();
+                meaning.map_or(restored.is_empty(), |m| !restored.contains(m))
             })
             .filter_map(|version| version.created);
         let events = self

@@ -76,6 +76,7 @@ pub(super) fn set_policy(context: &Context<'_>, api: &Api, policy: Option<&str>)
         import: imports(context.notes)
             .next_back()
             .map(|import| import.event.clone()),
+        decided: context.now.as_second(),
         policy: policy.unwrap_or_default().into(),
     }
 }

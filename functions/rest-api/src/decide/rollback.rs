@@ -75,17 +75,21 @@ impl Rules<'_> {
         })
     }
 
+    /// Notes the stage's `lastUpdatedDate` if our own move accounts for it.
+    pub(super) fn note_own_update(&self, remembered: &mut StageMemory) {
+        let updated = self.stage.updated;
+        let ours = remembered.moved.is_some_and(|moved| {
+            (-1..=OWN_CALL_SECONDS).contains(&(updated.as_second() - moved.as_second()))
+        });
+        let deployment = self.stage.deployment.as_ref();
+        if ours && deployment.is_some_and(|d| d.own_definition().is_some()) {
+            remembered.own_update = Some(updated);
+        }
+    }
+
     /// Whether a call that we know of accounts for the stage's `lastUpdatedDate`.
     fn explains(&self, updated: i64, remembered: &StageMemory) -> bool {
-        let ours = remembered
-            .moved
-            .is_some_and(|moved| (-1..=OWN_CALL_SECONDS).contains(&(updated - moved.as_second())));
-        let is_own_deployment = self
-            .stage
-            .deployment
-            .as_ref()
-            .is_some_and(|d| d.own_definition().is_some());
-        (ours && is_own_deployment)
+        remembered.own_update == Some(self.stage.updated)
             || self.context.notes.iter().any(|note| match &note.fact {
                 Fact::StageMoved { stage } | Fact::StageTouched { stage } => {
                     *stage == self.stage.name && (note.second() - updated).abs() <= 1

@@ -53,6 +53,7 @@ impl Rules<'_> {
                 .map(|second| (self.stage.deployment_id.clone(), second));
             remembered.current = current;
         }
+        self.note_own_update(remembered);
         let remembered = remembered.clone();
 
         // Naming a stage deploys it, since a change that no event told us of may not show in its routes.

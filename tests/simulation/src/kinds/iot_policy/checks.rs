@@ -79,9 +79,12 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
         previous_default(act) != Some(version),
         "it is the previous default"
     );
-    let mut limits = history.calls.iter().filter(|call| hit_limit(call));
+    let limit = history
+        .calls
+        .iter()
+        .rfind(|call| hit_limit(call) && act.knew_of(call));
     ensure!(
-        !limits.any(|limit| limit.time >= policy.created && act.is_settling_after(limit)),
+        !limit.is_some_and(|limit| limit.time >= policy.created && act.is_settling_after(limit)),
         "a tool may have been pruning"
     );
 
@@ -138,9 +141,20 @@ pub(super) fn end(history: &History) -> Result<()> {
         .filter(|n| !protected.contains(n))
         .count();
     let was_undone = history.turns.iter().any(|turn| turn.undoes().is_some());
-    // A spare version may be the previous default, and so may a second if a read or an event lagged.
+    // A spare version may be the previous default. So may a second, if a read or an event lagged,
+    // or if a rollback shares its second with an update.
     let lagged = history.turns.iter().any(|turn| !turn.stale.is_zero());
+    let calls = |operation| {
+        history
+            .calls
+            .iter()
+            .filter(move |call| call.operation == operation)
+    };
+    let is_tied = calls("SetDefaultPolicyVersion").any(|set| {
+        calls("CreatePolicyVersion").any(|update| update.time.as_second() == set.time.as_second())
+    });
     let is_in_doubt = lagged
+        || is_tied
         || history
             .mishaps
             .iter()

@@ -1,5 +1,6 @@
 //! What the manual promises of a bucket's replication.
 
+use aftercare_core::Status;
 use aftercare_sandbox::State;
 use aftercare_sandbox::s3::Bucket;
 use aftercare_tests::REPLICATION_ROLE;
@@ -173,7 +174,12 @@ pub(super) fn end(history: &History) -> Result<()> {
     // An earlier gap may be told as part of a later one.
     let healed = changes.last_chunk::<3>().is_some_and(|three| {
         let operations = three.iter().map(|write| write.call.operation);
-        operations.eq([PUT, WIPE, PUT]) && three.iter().all(is_told)
+        let told = history.handled.get(&three[2].call.request_id);
+        let is_taken_for_ours =
+            |at| three[2].call.time < at && told.is_some_and(|told| at <= *told);
+        operations.eq([PUT, WIPE, PUT])
+            && three.iter().all(is_told)
+            && !restores(history).any(is_taken_for_ours)
     });
     ensure!(
         !healed || open.contains(&"replication-gap") || history.was_overridden("replication-gap"),
@@ -182,14 +188,16 @@ pub(super) fn end(history: &History) -> Result<()> {
     Ok(())
 }
 
+/// When each restore was published. A call with no answer counts if the same put followed it unseen.
+fn restores(history: &History) -> impl Iterator<Item = Timestamp> {
+    let published = history.published.iter();
+    published.filter_map(|(at, outcome)| (outcome.status == Status::Repaired).then_some(*at))
+}
+
 fn is_warranted(history: &History, reason: &str) -> bool {
     let (live, writes) = (&history.end.buckets[NAME], &history.writes);
     let is_absent = live.replication.is_none();
-    let own = |operation| {
-        history
-            .acts()
-            .filter(move |act| act.write.call.operation == operation)
-    };
+
     match reason {
         "replication-wiped" => {
             is_absent && (scope_of(history, live) != "repair" || history.is_dry_run())
@@ -197,7 +205,7 @@ fn is_warranted(history: &History, reason: &str) -> bool {
         "role-not-passable" => is_absent && !may_pass_role(history),
         "not-retroactive" => is_absent && history.was_called("PutBucketTagging"),
         "rolled-back" => is_absent && history.turns.iter().any(|turn| turn.manual.is_some()),
-        "restore-limit" => is_absent && own(PUT).count() >= 3,
+        "restore-limit" => is_absent && restores(history).count() >= 3,
         "stale-copy" => is_absent && !has_a_good_copy(history),
         "replication-gap" => history.was_called(WIPE) || history.was_called("DeleteBucket"),
         "replication-replaced" => live.replication.as_deref().is_some_and(|live| {
@@ -219,7 +227,13 @@ fn has_a_good_copy(history: &History) -> bool {
     let Some(put) = puts.next_back() else {
         return false;
     };
-    let is_known = |at| (history.handled.get(&put.call.request_id)).is_none_or(|told| *told <= at);
+    let is_known = |at| {
+        let mut told = writes
+            .iter()
+            .filter(|write| write.call.operation == PUT && write.turn.is_none())
+            .filter_map(|write| history.handled.get(&write.call.request_id));
+        told.all(|told| *told <= at)
+    };
     !history.quirks.bucket_date_moves
         && !history.was_called("PutBucketTagging")
         && !history.was_overridden("on-purpose")

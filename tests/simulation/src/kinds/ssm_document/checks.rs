@@ -91,7 +91,10 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
     let is_choice = |write: &Write| {
         write.call.operation == SET_DEFAULT
             && write.turn.map_or(act.knew_of(&write.call), |other| {
-                Some(other) != act.write.turn && history.turns[other].was_undisturbed()
+                let (turn, made) = (&history.turns[other], &write.after.documents[NAME]);
+                Some(other) != act.write.turn
+                    && turn.was_undisturbed()
+                    && (made.default_version == to || turn.undoes().is_some())
             })
     };
     let was_seen_as_default = act.sightings("DescribeDocument").any(|state| {
