@@ -1,5 +1,6 @@
 """Runs the simulation on each mutant and, if that passes, the tests that reach it."""
 
+import json
 import os
 import re
 import subprocess
@@ -61,7 +62,17 @@ def simulation_fails(tree: Path, mutant: Mutant | None) -> bool:
     return fails(command, tree, mutant)
 
 
-def main(tree: Path, wanted: str = "") -> int:
+def catcher(tree: Path, mutant: Mutant, reach: dict[Suite, dict[int, set[str]]]) -> str | None:
+    if simulation_fails(tree, mutant):
+        return "caught by the simulation"
+    for suite, reached in reach.items():
+        tests = reached.get(mutant.number)
+        if tests and fails([suite.program, "--exact", *tests], suite.folder, mutant):
+            return "caught by other tests"
+    return None
+
+
+def main(tree: Path, iterate: bool) -> int:
     listed = list_mutants()
     mutants, messages = build(tree, listed)
     reach = {suite: tests_that_reach(suite) for suite in suites(messages)}
@@ -71,18 +82,14 @@ def main(tree: Path, wanted: str = "") -> int:
     if simulation_fails(tree, None):
         sys.exit("error: the simulation fails with no mutant; mend that first")
 
+    memo = tree / "caught.json"
+    caught = json.loads(memo.read_text()) if iterate and memo.exists() else {}
     harmless, tally = HARMLESS.read_text().splitlines(), Counter[str]()
-    for mutant in filter(lambda mutant: wanted in mutant.name, mutants):
-        if simulation_fails(tree, mutant):
-            verdict = "caught by the simulation"
-        elif any(
-            fails([suite.program, "--exact", *tests], suite.folder, mutant)
-            for suite, reached in reach.items()
-            if (tests := reached.get(mutant.number))
-        ):
-            verdict = "caught by other tests"
-        else:
-            verdict = "harmless" if mutant.key in harmless else "MISSED"
+    for mutant in mutants:
+        digest = mutant.digest()
+        caught[digest] = caught.get(digest) or catcher(tree, mutant, reach)
+        memo.write_text(json.dumps(caught))
+        verdict = caught[digest] or ("harmless" if mutant.key in harmless else "MISSED")
         tally[verdict] += 1
         print(f"{verdict}: {mutant.name}", flush=True)
     print(f"\n{len(listed)} mutants, of which {len(mutants)} compile")
@@ -92,4 +99,6 @@ def main(tree: Path, wanted: str = "") -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1]), *sys.argv[2:3]))
+    if sys.argv[2:] not in ([], ["--iterate"]):
+        sys.exit("usage: tests/mutants/run [--iterate]")
+    sys.exit(main(Path(sys.argv[1]), iterate=len(sys.argv) > 2))

@@ -6,6 +6,7 @@
 mod broken;
 mod damaged;
 mod delivery;
+mod edges;
 mod faults;
 mod inputs;
 mod iot_policy;
