@@ -5,6 +5,8 @@ mod policy;
 mod revert;
 mod rollback;
 mod stage;
+#[cfg(test)]
+mod tests;
 mod wish;
 
 use aftercare_core::{Mode, Scope, Verdict, Wish};

@@ -1,0 +1,125 @@
+//! Each guard from both sides, without AWS. Times are seconds since the epoch.
+
+mod policy;
+mod stage;
+
+use aftercare_core::{Ask, Call, Kind, Note, Place, Settings, Tags, Verdict, Wish};
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::{Context, Finding, decide};
+use crate::RestApi;
+use crate::event::Fact;
+use crate::model::{Api, Deployment, Memory, Routes, Stage};
+use crate::step::Step;
+
+const NOW: i64 = 10_000;
+
+fn at(second: i64) -> Timestamp {
+    Timestamp::from_second(second).unwrap()
+}
+
+fn place() -> Place {
+    Place {
+        account: "1".into(),
+        region: "eu-west-1".into(),
+    }
+}
+
+fn routes(route: &str) -> Option<Routes> {
+    Some([(route.into(), ("NONE".into(), false))].into())
+}
+
+/// An opted-in API with no policy, whose opted-in stage got the deployment `d1` at 100.
+struct Case {
+    api: Api,
+    memory: Memory,
+    notes: Vec<Note<Fact>>,
+    ask: Option<Ask>,
+    wish: Option<Wish<Step>>,
+}
+
+impl Case {
+    fn new() -> Self {
+        let tags = Tags::from([("aftercare".into(), "repair".into())]);
+        let stage = Stage {
+            name: "prod".into(),
+            tags: tags.clone(),
+            created: at(0),
+            updated: at(100),
+            has_canary: false,
+            deployment_id: "d1".into(),
+            deployment: Some(Deployment {
+                id: "d1".into(),
+                created: at(100),
+                description: String::new(),
+                routes: routes("GET /"),
+            }),
+        };
+        let api = Api {
+            name: "shop".into(),
+            tags,
+            policy: None,
+            policy_meaning: None,
+            stages: vec![stage],
+            routes: routes("GET /"),
+            definition: Some("live".into()),
+            own_deployment: None,
+        };
+        Self {
+            api,
+            memory: Memory::default(),
+            notes: Vec::new(),
+            ask: None,
+            wish: None,
+        }
+    }
+
+    fn changed(second: i64) -> Self {
+        let mut case = Self::new();
+        case.note(second, "tool", [Fact::Changed { target: "a".into() }]);
+        case
+    }
+
+    fn note(&mut self, second: i64, caller: &str, facts: impl IntoIterator<Item = Fact>) {
+        let id = self.notes.len().to_string();
+        let record =
+            json!({"eventID": id, "eventName": "", "eventSource": "", "eventTime": at(second)});
+        for fact in facts {
+            let mut note = Note::new(&Call::parse(record.clone()).unwrap(), fact, at(second));
+            note.caller = caller.into();
+            self.notes.push(note);
+        }
+        self.notes.sort_by_key(|note| note.time);
+    }
+
+    fn findings(&mut self) -> Vec<Finding> {
+        let context = Context {
+            name: "id",
+            place: &place(),
+            notes: &self.notes,
+            settings: &Settings::load(RestApi::ABOUT, &|_| None, None).unwrap(),
+            now: at(NOW),
+            sweep: false,
+            read_only: false,
+            ask: self.ask.as_ref(),
+            wish: self.wish.as_ref(),
+        };
+        decide(&context, &self.api, &mut self.memory)
+    }
+
+    /// `restore` for a repair, and otherwise the reason.
+    fn of_api(&mut self) -> &'static str {
+        match self.findings().remove(0) {
+            Finding {
+                verdict: Verdict::Repair(_),
+                ..
+            } => "restore",
+            finding => finding.reason,
+        }
+    }
+
+    fn of_stage(&mut self) -> &'static str {
+        self.findings().pop().unwrap().reason
+    }
+}
