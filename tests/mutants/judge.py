@@ -62,9 +62,7 @@ def simulation_fails(tree: Path, mutant: Mutant | None) -> bool:
     return fails(command, tree, mutant)
 
 
-def catcher(tree: Path, mutant: Mutant, reach: dict[Suite, dict[int, set[str]]]) -> str | None:
-    if simulation_fails(tree, mutant):
-        return "caught by the simulation"
+def by_tests(mutant: Mutant, reach: dict[Suite, dict[int, set[str]]]) -> str | None:
     for suite, reached in reach.items():
         tests = reached.get(mutant.number)
         if tests and fails([suite.program, "--exact", *tests], suite.folder, mutant):
@@ -87,7 +85,9 @@ def main(tree: Path, iterate: bool) -> int:
     harmless, tally = HARMLESS.read_text().splitlines(), Counter[str]()
     for mutant in mutants:
         digest = mutant.digest()
-        caught[digest] = caught.get(digest) or catcher(tree, mutant, reach)
+        if digest not in caught and simulation_fails(tree, mutant):
+            caught[digest] = "caught by the simulation"
+        caught[digest] = caught.get(digest) or by_tests(mutant, reach)
         memo.write_text(json.dumps(caught))
         verdict = caught[digest] or ("harmless" if mutant.key in harmless else "MISSED")
         tally[verdict] += 1

@@ -2,3 +2,4 @@
 
 mod gate;
 mod iot_policy;
+mod ssm_document;

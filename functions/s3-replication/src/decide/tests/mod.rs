@@ -1,7 +1,9 @@
 //! The rules, without AWS.
 
+mod edges;
+
 use aftercare_core::text::digest;
-use aftercare_core::{Ask, Call, Kind, Note, Phase, Place, Settings, Step as _, Verdict};
+use aftercare_core::{Ask, Call, Kind, Note, Phase, Place, Settings, Step as _, Verdict, Wish};
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -19,6 +21,8 @@ struct World {
     notes: Vec<Note<Fact>>,
     second: i64,
     roles: Option<&'static str>,
+    read_only: bool,
+    wish: Option<Wish<crate::model::Step>>,
 }
 
 impl World {
@@ -78,9 +82,9 @@ impl World {
             settings: &Settings::load(S3Replication::ABOUT, &roles, None).unwrap(),
             now: self.now(),
             sweep: true,
-            read_only: false,
+            read_only: self.read_only,
             ask: ask.as_ref(),
-            wish: None,
+            wish: self.wish.as_ref(),
         };
         let findings = decide(&context, &self.bucket, &mut self.memory);
         if let Some(live) = self.bucket.replication.clone() {
