@@ -205,7 +205,15 @@ fn is_warranted(history: &History, reason: &str) -> bool {
         "role-not-passable" => is_absent && !may_pass_role(history),
         "not-retroactive" => is_absent && history.was_called("PutBucketTagging"),
         "rolled-back" => is_absent && history.turns.iter().any(|turn| turn.manual.is_some()),
-        "restore-limit" => is_absent && restores(history).count() >= 3,
+        "restore-limit" => {
+            // A restore counts even if it was wiped before it could be read back.
+            let steps = history
+                .journal
+                .iter()
+                .flat_map(|(outcome, _)| &outcome.steps);
+            let begun = steps.filter(|step| step.action == "put-replication");
+            is_absent && begun.count().max(history.acts().count()) >= 3
+        }
         "stale-copy" => is_absent && !has_a_good_copy(history),
         "replication-gap" => history.was_called(WIPE) || history.was_called("DeleteBucket"),
         "replication-replaced" => live.replication.as_deref().is_some_and(|live| {
