@@ -39,7 +39,7 @@ def terraform_state(count: int) -> Json:
         instances = [{"schema_version": 0, "attributes": values, "sensitive_attributes": []}]
         return {"mode": "managed", "type": kind, "name": name, "instances": instances}
 
-    values = {"id": POLICY, "name": POLICY, "arn": ARN, "default_version_id": "3"}
+    values = {"id": POLICY, "name": POLICY, "arn": ARN, "default_version_id": "1"}
     policy = resource("aws_iot_policy", POLICY, values | {"policy": DOCUMENT})
     queues = [resource("aws_sqs_queue", f"q{n}", queue(n)) for n in range(count)]
     return {"version": 4, "serial": 1, "lineage": "bench", "resources": [*queues, policy]}
@@ -51,7 +51,7 @@ def pulumi_queue(number: int, updated: bool = False) -> Json:
 
 
 def pulumi_export(count: int) -> Json:
-    outputs = {"arn": ARN, "defaultVersionId": "3", "policy": DOCUMENT}
+    outputs = {"arn": ARN, "defaultVersionId": "1", "policy": DOCUMENT}
     policy = urn("aws:iot/policy:Policy", POLICY)
     policy |= {"id": POLICY, "inputs": {"policy": DOCUMENT}, "outputs": outputs}
     resources = [*map(pulumi_queue, range(count)), policy]

@@ -66,7 +66,7 @@ class Server(ThreadingHTTPServer):
 
 
 def aws(path: str, body: bytes) -> Answer:
-    """An account with an empty ledger and one IoT policy of three versions."""
+    """An account with an empty ledger and one IoT policy, of one version."""
     if b"GetCallerIdentity" in body:
         who = f"<Account>{ACCOUNT}</Account><Arn>arn:aws:iam::{ACCOUNT}:user/bench</Arn>"
         result = f"<GetCallerIdentityResult>{who}</GetCallerIdentityResult>"
@@ -75,18 +75,17 @@ def aws(path: str, body: bytes) -> Answer:
         "policyName": POLICY,
         "policyArn": f"arn:aws:iot:{REGION}:{ACCOUNT}:policy/{POLICY}",
         "policyDocument": DOCUMENT,
-        "defaultVersionId": "3",
+        "defaultVersionId": "1",
         "creationDate": 1.7e9,
     }
-    versions = [
-        {"versionId": str(n), "isDefaultVersion": n == 3, "createDate": 1.7e9} for n in (1, 2, 3)
-    ]
+    versions = [{"versionId": "1", "isDefaultVersion": True, "createDate": 1.7e9}]
     answers: dict[str, Any] = {
         "/": {},
         "/tags": {"tags": []},
         f"/policies/{POLICY}": policy,
         f"/policies/{POLICY}/version": {"policyVersions": versions},
-    } | {f"/policies/{POLICY}/version/{n}": policy for n in (1, 2, 3)}
+        f"/policies/{POLICY}/version/1": policy,
+    }
     return 200, {"content-type": "application/json"}, json.dumps(answers[path.split("?")[0]])
 
 
