@@ -74,7 +74,7 @@ def list_mutants() -> list[Mutant]:
 def woven(file: str, mutants: list[Mutant]) -> Iterator[tuple[str, Mutant | None]]:
     """Each line of the new file, with the mutant that it belongs to."""
     lines, done = Path(file).read_text().splitlines(), 0
-    yield "#![allow(unused)]", None
+    yield "#![allow(warnings)]", None
     crate = "crate" if file.startswith("shared/core") else "aftercare_core"
     ordered = sorted(mutants, key=lambda mutant: mutant.body.start)
     for body, group in groupby(ordered, lambda mutant: mutant.body):
@@ -94,6 +94,9 @@ def woven(file: str, mutants: list[Mutant]) -> Iterator[tuple[str, Mutant | None
 def write_tree(tree: Path, mutants: list[Mutant]) -> dict[tuple[str, int], Mutant]:
     """Returns the mutant of each file and line. Files that stay the same keep their date."""
     owners: dict[tuple[str, int], Mutant] = {}
+    for copied in list(tree.rglob("*.rs")):
+        if not copied.relative_to(tree).exists():
+            copied.unlink()
     listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
     for file in subprocess.check_output(listing, text=True).splitlines():
         if not Path(file).is_file():

@@ -20,6 +20,7 @@ impl World {
 fn events_from_before_an_acceptance_open_no_gap_again() {
     let mut world = World::replicating();
     world.wipe();
+    world.notes[0].arrived = world.now();
     assert_eq!(world.reasons(0, Some("on-purpose")), ["in-order"]);
     assert_eq!(world.reasons(600, None), ["in-order"]);
 }
