@@ -79,8 +79,9 @@ def woven(file: str, mutants: list[Mutant]) -> Iterator[tuple[str, Mutant | None
     ordered = sorted(mutants, key=lambda mutant: mutant.body.start)
     for body, group in groupby(ordered, lambda mutant: mutant.body):
         yield from ((line, None) for line in lines[done : body.start])
-        for mutant in group:
-            wrap = "Vec::from_iter({{\n{}\n}}).into_iter()" if mutant.is_lazy else "{{\n{}\n}}"
+        its_own = list(group)
+        wrap = "Vec::from_iter({{\n{}\n}}).into_iter()" if its_own[0].is_lazy else "{{\n{}\n}}"
+        for mutant in its_own:
             branch = (
                 f"if {crate}::is_mutant({mutant.number}) {{ return {wrap.format(mutant.text)}; }}"
             )

@@ -70,7 +70,6 @@ fn is_warranted(history: &History, stage: Option<&str>, reason: &str) -> bool {
         }
         ("not-retroactive", _) => after_set_up()
             .any(|write| matches!(write.call.operation, "TagResource" | "DeleteStage")),
-
         ("canary", Some(stage)) => stage.canary.is_some(),
         ("change-failed", Some(_)) => {
             let mut calls = history.calls.iter();

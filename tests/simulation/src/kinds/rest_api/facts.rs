@@ -26,10 +26,7 @@ pub(super) fn api_scope(api: &RestApi) -> &'static str {
 
 /// The revision of the live policy.
 pub(super) fn policy(state: &State) -> Option<u64> {
-    revision(api(state).definition.policy.as_ref()?)
-}
-
-pub(super) fn revision(policy: &serde_json::Value) -> Option<u64> {
+    let policy = api(state).definition.policy.as_ref()?;
     policy["Statement"][0]["Sid"].as_str()?[1..].parse().ok()
 }
 

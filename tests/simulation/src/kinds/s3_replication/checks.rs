@@ -221,7 +221,6 @@ fn is_warranted(history: &History, reason: &str) -> bool {
             let mut earlier = earlier.flat_map(rule_ids);
             earlier.any(|id| rule_ids(live).all(|kept| kept != id))
         }),
-
         _ => false,
     }
 }
@@ -229,26 +228,22 @@ fn is_warranted(history: &History, reason: &str) -> bool {
 /// Whether a function surely saw the pipeline's last configuration, well after it was put.
 fn has_a_good_copy(history: &History) -> bool {
     let writes = since_creation(&history.writes);
-    let mut puts = writes
+    let puts = writes
         .iter()
         .filter(|w| w.turn.is_none() && w.call.operation == PUT);
-    let Some(put) = puts.next_back() else {
+    let Some(put) = puts.clone().next_back() else {
         return false;
     };
-    let is_known = |at| {
-        let mut told = writes
-            .iter()
-            .filter(|write| write.call.operation == PUT && write.turn.is_none())
-            .filter_map(|write| history.handled.get(&write.call.request_id));
-        told.all(|told| *told <= at)
-    };
+    let last_told = puts
+        .filter_map(|put| history.handled.get(&put.call.request_id))
+        .max();
     !history.quirks.bucket_date_moves
         && !history.was_called("PutBucketTagging")
         && !history.was_overridden("on-purpose")
         && history.turns.iter().all(|turn| turn.stale.is_zero())
         && history.sightings(READ).any(|(at, state)| {
             is_past_lag(put.call.time, at)
-                && is_known(at)
+                && last_told.is_none_or(|told| *told <= at)
                 && replication(state) == replication(&put.after)
         })
 }

@@ -137,7 +137,6 @@ pub(super) fn end(history: &History) -> Result<()> {
         "unannounced-version" => is_behind && !history.heard_of(&since[0].call),
         "default-behind" => is_behind && (scope != "repair" || history.is_dry_run()),
         "not-retroactive" => is_behind && history.was_called("AddTagsToResource"),
-
         _ => false,
     };
     for reason in &open {
