@@ -54,7 +54,7 @@ impl Session {
         let aws = configure(globals).await;
         let region = region(&aws)?;
         let (account, actor) = identity(&aws).await?;
-        let place = Place { account, region };
+        let place = Place::new(account, region).in_partition_of(&actor);
         let signed = |session| Self {
             actor: actor.clone(),
             ..session

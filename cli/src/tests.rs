@@ -69,10 +69,7 @@ impl Account {
     }
 
     fn session_with(&self, lasting: bool) -> Session {
-        let place = Place {
-            account: ACCOUNT.into(),
-            region: REGION.into(),
-        };
+        let place = Place::new(ACCOUNT, REGION);
         let home = Home::File {
             path: self.file(),
             lasting,

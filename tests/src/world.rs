@@ -36,8 +36,7 @@ impl Default for World {
     fn default() -> Self {
         let (aws, fuse) = (Sandbox::new(), Fuse::default());
         let store = Rc::new(WatchedStore::new(fuse.clone()));
-        let (account, region) = (ACCOUNT.into(), REGION.into());
-        let ledger = Ledger::new(store.clone(), Place { account, region });
+        let ledger = Ledger::new(store.clone(), Place::new(ACCOUNT, REGION));
         let s3 = Function::new::<S3Replication>(&aws, &ledger, &fuse);
         s3.set("AFTERCARE_S3_REPLICATION_ROLES", REPLICATION_ROLE);
         Self {

@@ -66,10 +66,7 @@ pub(super) async fn play(world: &mut World, installed: bool) -> Result<Verdict> 
 }
 
 async fn verify(world: &mut World) -> Result<()> {
-    let place = Place {
-        account: ACCOUNT.into(),
-        region: REGION.into(),
-    };
+    let place = Place::new(ACCOUNT, REGION);
     let home = Home::Memory(Rc::new(Sqlite::in_memory()?));
     let session = Session::open(world.sandbox.config("aftercare"), place, home, |_| None)?;
     let command = "aftercare verify terraform.tfstate";

@@ -31,10 +31,7 @@ pub(super) struct World {
 impl World {
     pub(super) fn new(installed: Option<AnyKind>) -> Result<Self> {
         let (sandbox, queue) = (Sandbox::new(), Rc::new(Queue::default()));
-        let place = Place {
-            account: ACCOUNT.into(),
-            region: REGION.into(),
-        };
+        let place = Place::new(ACCOUNT, REGION);
         let environment = Environment {
             aws: sandbox.config("aftercare"),
             ledger: Ledger::new(Rc::new(Sqlite::in_memory()?), place),

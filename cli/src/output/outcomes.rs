@@ -226,10 +226,7 @@ fn provenance(outcome: &Outcome, width: usize) -> Vec<String> {
 }
 
 fn undo_command(outcome: &Outcome) -> String {
-    let place = Place {
-        account: outcome.account.clone(),
-        region: outcome.region.clone(),
-    };
+    let place = Place::new(outcome.account.clone(), outcome.region.clone());
     Next::run("", &place, &["undo", &outcome.id], &[])
         .command
         .unwrap_or_default()
@@ -242,10 +239,7 @@ mod tests {
     use super::*;
 
     fn outcome(name: &str, status: Status, summary: &str) -> Outcome {
-        let place = Place {
-            account: "1".into(),
-            region: "r".into(),
-        };
+        let place = Place::new("1", "r");
         let trigger = Trigger::of(TriggerType::Manual);
         Outcome::new(&place, "kind", Some(name), trigger, Default::default())
             .says(status, "why", summary)

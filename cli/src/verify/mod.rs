@@ -178,10 +178,10 @@ async fn check_all(
 
 /// The start of an outcome about a region that has no session.
 fn elsewhere(any: &Session, declared: &Declared) -> Outcome {
-    let place = Place {
-        account: any.ledger.place().account.clone(),
-        region: declared.region.clone().unwrap_or_else(|| "unknown".into()),
-    };
+    let place = Place::new(
+        any.ledger.place().account.clone(),
+        declared.region.clone().unwrap_or_else(|| "unknown".into()),
+    );
     let (kind, trigger) = (declared.kind.about.name, Trigger::of(TriggerType::Manual));
     Outcome::new(&place, kind, Some(&declared.name), trigger, any.clock.now())
 }

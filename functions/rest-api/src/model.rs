@@ -126,7 +126,12 @@ pub(crate) struct StageMemory {
 
 /// What `execute-api:` stands for in the policy of the API `id`.
 pub(crate) fn api_arn(id: &str, place: &Place) -> String {
-    let (partition, Place { account, region }) = (place.partition(), place);
+    let (
+        partition,
+        Place {
+            account, region, ..
+        },
+    ) = (place.partition(), place);
     format!("arn:{partition}:execute-api:{region}:{account}:{id}")
 }
 

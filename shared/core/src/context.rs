@@ -1,15 +1,26 @@
 //! Everything that a decision may depend on, besides the resource itself.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Kind, Next, Note, Place, Scope, Settings, Tags, later};
+use crate::{Finding, Kind, Next, Note, Place, Scope, Settings, Tags, later};
+
+/// The one hold that every kind has.
+pub(crate) const OVERTAKEN: &str = "overtaken";
+const SHORTEST_RUN_GAP: Duration = Duration::from_secs(60);
 
 pub struct Context<'a, K: Kind> {
     pub name: &'a str,
     pub place: &'a Place,
     /// Other people's calls, oldest first.
     pub notes: &'a [Note<K::Fact>],
+    /// Failed calls that name no resource, oldest first. Empty without [`Kind::READS_UNNAMED`].
+    pub unnamed: &'a [Note<K::Fact>],
+    /// By resource or part. See [`Context::last_repair`].
+    pub repairs: &'a BTreeMap<String, LastRepair<K::Step>>,
     pub settings: &'a Settings,
     /// Taken just before the resource was observed.
     pub now: Timestamp,
@@ -18,6 +29,19 @@ pub struct Context<'a, K: Kind> {
     pub read_only: bool,
     pub ask: Option<&'a Ask>,
     pub wish: Option<&'a Wish<K::Step>>,
+}
+
+/// A repair that was read back, kept so that a late event can be judged against it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LastRepair<S> {
+    /// Its outcome's id.
+    pub id: String,
+    /// When the reads behind its last step began.
+    pub observed: Timestamp,
+    pub ended: Timestamp,
+    pub by_hand: bool,
+    pub overrides: Vec<String>,
+    pub steps: Vec<S>,
 }
 
 /// A manual repair.
@@ -103,6 +127,34 @@ impl<K: Kind> Context<'_, K> {
     pub fn settling(&self, arrived: Timestamp) -> Option<Timestamp> {
         let settle = self.settings.settle;
         Some(later(arrived, settle)).filter(|due| !settle.is_zero() && *due > self.now)
+    }
+
+    /// How far apart one caller's calls may be and still belong to one run.
+    pub fn run_gap(&self) -> Duration {
+        self.settings.settle.max(SHORTEST_RUN_GAP)
+    }
+
+    /// The last finished repair of this very resource or part, unless it was undone or dismissed.
+    pub fn last_repair(&self, resource: &str) -> Option<&LastRepair<K::Step>> {
+        self.repairs.get(resource)
+    }
+
+    /// Says that `repair` rested on old facts. `what` is a sentence about the late event.
+    pub fn overtaken(
+        &self,
+        finding: &Finding<K::Step>,
+        repair: &LastRepair<K::Step>,
+        what: &str,
+    ) -> Finding<K::Step> {
+        let id = &repair.id;
+        let summary = format!(
+            "{}. Aftercare did not know that when it made repair {id}.",
+            what.trim_end_matches('.')
+        );
+        let text = "If the repair should stand, dismiss this with `repair --override overtaken`. \
+                    To take it back:";
+        let next = Next::run(text, self.place, &["undo", id], &[]);
+        finding.attention(OVERTAKEN, summary).about(id).then(next)
     }
 
     /// Suggests a manual repair, which lifts the given hold.

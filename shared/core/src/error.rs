@@ -2,6 +2,16 @@
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// How the services spell it, without the `Exception` suffix.
+const THROTTLING: [&str; 6] = [
+    "Throttling",
+    "Throttled",
+    "TooManyRequests",
+    "RequestLimitExceeded",
+    "SlowDown",
+    "HTTP 429",
+];
+
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Error {
     #[error("{operation} failed with {code}: {message}")]
@@ -15,6 +25,12 @@ pub enum Error {
     /// A call showed that the observation behind it is out of date.
     #[error(transparent)]
     Outdated(Box<Error>),
+    /// AWS cannot take the write just now.
+    #[error(transparent)]
+    Passing(Box<Error>),
+    /// The write cannot succeed until something changes.
+    #[error(transparent)]
+    Lasting(Box<Error>),
     #[error("the ledger cannot be used: {0}")]
     Ledger(String),
     #[error("another worker is repairing this resource")]
@@ -23,6 +39,11 @@ pub enum Error {
         "the resource changed {0} times while it was being repaired; try again when it is quiet"
     )]
     Restless(usize),
+    #[error(
+        "reading the resource takes over {0} seconds, which is too long ago to write on; \
+         try again when AWS answers faster, or make the change yourself"
+    )]
+    Slow(u64),
     #[error("{0}")]
     NotFound(String),
     #[error("{0}")]
@@ -39,24 +60,66 @@ impl Error {
         Self::Outdated(Box::new(self))
     }
 
+    /// Nothing failed: the engine waits, and decides again.
+    pub fn passing(self) -> Self {
+        Self::Passing(Box::new(self))
+    }
+
+    /// The engine tells [`crate::Kind::refused`], and decides again.
+    pub fn lasting(self) -> Self {
+        Self::Lasting(Box::new(self))
+    }
+
+    pub(crate) fn is_throttling(&self) -> bool {
+        THROTTLING.iter().any(|code| self.is(code))
+    }
+
+    /// What tells one failure from another. AWS words the same one differently from try to try.
+    pub(crate) fn subject(&self) -> String {
+        match self {
+            Self::Aws {
+                operation, code, ..
+            } => format!("{operation}: {}", bare_code(code)),
+            Self::Outdated(error) | Self::Passing(error) | Self::Lasting(error) => error.subject(),
+            _ => String::new(),
+        }
+    }
+
+    /// AWS's own message, where there is one.
+    pub(crate) fn words(&self) -> String {
+        match self {
+            Self::Aws { message, .. } => message.clone(),
+            other => other.to_string(),
+        }
+    }
+
     pub(crate) fn without_message(mut self) -> Self {
         match &mut self {
             Self::Aws { message, .. } => *message = "its message may quote a secret".into(),
-            Self::Outdated(error) => **error = error.clone().without_message(),
+            Self::Outdated(error) | Self::Passing(error) | Self::Lasting(error) => {
+                **error = error.clone().without_message()
+            }
             _ => {}
         }
         self
     }
 
     pub(crate) fn left_no_effect(&self) -> bool {
-        !matches!(self, Self::Aws { refused: false, .. })
+        match self {
+            Self::Aws { refused, .. } => *refused,
+            Self::Passing(error) => error.left_no_effect(),
+            _ => true,
+        }
     }
 
     pub fn reason(&self) -> &'static str {
         match self {
-            Self::Aws { .. } | Self::Outdated(_) => "aws-error",
+            Self::Aws { .. } | Self::Outdated(_) | Self::Passing(_) | Self::Lasting(_) => {
+                "aws-error"
+            }
             Self::Ledger(_) | Self::Contended => "ledger-error",
             Self::Restless(_) => "kept-changing",
+            Self::Slow(_) => "reads-too-slow",
             Self::NotFound(_) => "not-found",
             Self::Input(_) => "bad-input",
         }

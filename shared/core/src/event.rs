@@ -13,19 +13,31 @@ use crate::{Error, Result};
 pub struct Place {
     pub account: String,
     pub region: String,
+    partition: String,
 }
 
 impl Place {
-    pub fn partition(&self) -> &'static str {
-        let others = [
-            ("cn-", "aws-cn"),
-            ("us-gov-", "aws-us-gov"),
-            ("eusc-", "aws-eusc"),
-        ];
-        let other = others
-            .iter()
-            .find(|(prefix, _)| self.region.starts_with(prefix));
-        other.map_or("aws", |(_, partition)| partition)
+    /// In the commercial partition, unless [`Place::in_partition_of`] says otherwise.
+    pub fn new(account: impl Into<String>, region: impl Into<String>) -> Self {
+        Self {
+            account: account.into(),
+            region: region.into(),
+            partition: "aws".into(),
+        }
+    }
+
+    /// Takes the partition from our own ARN, since a region's name does not always show it.
+    pub fn in_partition_of(mut self, arn: &str) -> Self {
+        if let ["arn", partition, _] = arn.splitn(3, ':').collect::<Vec<_>>()[..]
+            && !partition.is_empty()
+        {
+            self.partition = partition.into();
+        }
+        self
+    }
+
+    pub fn partition(&self) -> &str {
+        &self.partition
     }
 
     /// The resource part of an ARN of `service`, which must be in this account and region.
@@ -133,20 +145,21 @@ impl Call {
         self.text("/userIdentity/arn")
     }
 
-    /// The access key and user agent, as a digest. Unknown callers are never the same caller.
-    pub(crate) fn caller(&self) -> String {
-        let key = self.text("/userIdentity/accessKeyId");
-        let key = key.filter(|key| !key.is_empty()).or(self.actor());
-        let agent = self.text("/userAgent").unwrap_or_default();
-        short_digest(&format!("{} {agent}", key.unwrap_or(&self.id)))
+    /// The token of our [`crate::aws::Signature`], if the call has one.
+    fn token(&self) -> Option<&str> {
+        let (_, rest) = self.text("/userAgent")?.split_once(SIGNATURE_PREFIX)?;
+        rest.split(' ').next()
+    }
+
+    /// Whether it is signed as we sign a write, for whichever resource.
+    pub(crate) fn is_signed(&self) -> bool {
+        self.token()
+            .is_some_and(|token| token.len() == 16 && u64::from_str_radix(token, 16).is_ok())
     }
 
     /// What a record may know this call by, if we made it.
     pub(crate) fn marks(&self) -> Vec<String> {
-        let agent = self.text("/userAgent").unwrap_or_default();
-        let token = agent.split_once(SIGNATURE_PREFIX);
-        let token = token.and_then(|(_, rest)| rest.split(' ').next());
-        let marks = token.into_iter().chain(self.text("/requestID"));
+        let marks = self.token().into_iter().chain(self.text("/requestID"));
         marks.map(short_digest).collect()
     }
 
@@ -171,10 +184,7 @@ mod tests {
     use super::*;
 
     fn here() -> Place {
-        Place {
-            account: "111122223333".into(),
-            region: "us-east-1".into(),
-        }
+        Place::new("111122223333", "us-east-1")
     }
 
     fn event() -> Value {

@@ -12,8 +12,10 @@ pub struct Finding<S> {
     pub scope: Scope,
     pub verdict: Verdict<S>,
     pub reason: &'static str,
-    /// What is the case. A finding whose summary changes is published again.
+    /// What is the case, in words that may change without the finding being published again.
     pub summary: String,
+    /// A digest of the facts behind it. See [`Finding::about`].
+    pub subject: String,
     pub next: Option<Next>,
     /// When the event behind it arrived. A finding with a cause is not repaired by a later opt-in.
     pub cause: Option<Timestamp>,
@@ -45,6 +47,7 @@ impl<S> Finding<S> {
             verdict: Verdict::Healthy,
             reason: "in-order",
             summary: String::new(),
+            subject: String::new(),
             next: None,
             cause: None,
             change: None,
@@ -61,6 +64,7 @@ impl<S> Finding<S> {
             verdict,
             reason,
             summary: summary.into(),
+            subject: self.subject.clone(),
             cause: self.cause,
             change: self.change.clone(),
             ..Self::on(&self.resource, self.scope.clone())
@@ -82,6 +86,13 @@ impl<S> Finding<S> {
     /// Waits out the settle time of an event that arrived at `since`.
     pub fn settling(&self, since: Timestamp, until: Timestamp, summary: impl Into<String>) -> Self {
         self.is(Verdict::Wait { since, until }, "settling", summary)
+    }
+
+    /// Names the facts behind it. An open finding is published again only when its subject or its
+    /// status changes. Findings made from this one have the same subject.
+    pub fn about(self, subject: impl ToString) -> Self {
+        let subject = short_digest(&subject.to_string());
+        Self { subject, ..self }
     }
 
     pub fn then(self, next: impl Into<Option<Next>>) -> Self {

@@ -7,8 +7,10 @@ use aws_types::SdkConfig;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use crate::aws::Signature;
+use crate::context::OVERTAKEN;
 use crate::{Call, Context, Error, Fact, Finding, Place, Result, StepReport};
 
 #[derive(Debug)]
@@ -19,7 +21,7 @@ pub struct About {
     /// The calls that the kind's EventBridge rule lets through.
     pub calls: &'static [&'static str],
     pub default_repair: &'static str,
-    /// The holds that a manual repair may name.
+    /// The holds that a manual repair may name, besides `overtaken`.
     pub overridable: &'static [&'static str],
 }
 
@@ -29,15 +31,17 @@ impl About {
     }
 
     pub fn check_overrides(&self, overrides: &[String]) -> Result<()> {
+        let mut known = self.overridable.to_vec();
+        known.extend((!known.contains(&OVERTAKEN)).then_some(OVERTAKEN));
         match overrides
             .iter()
-            .find(|reason| !self.overridable.contains(&reason.as_str()))
+            .find(|reason| !known.contains(&reason.as_str()))
         {
             None => Ok(()),
             Some(unknown) => Err(Error::Input(format!(
                 "{} has no hold {unknown:?} to override; it has {}",
                 self.name,
-                self.overridable.join(", ")
+                known.join(", ")
             ))),
         }
     }
@@ -49,6 +53,8 @@ impl About {
 )]
 pub trait Kind: Sized + 'static {
     const ABOUT: &'static About;
+    /// Whether the rules look at [`Context::unnamed`], which costs a read of the ledger.
+    const READS_UNNAMED: bool = false;
 
     type Fact: Fact;
     /// What the rules remember from one decision to the next.
@@ -101,7 +107,8 @@ pub trait Kind: Sized + 'static {
         live: &Self::Live,
     ) -> Result<Option<String>>;
 
-    /// Makes the step's one write, with the signature as an interceptor.
+    /// Makes the step's one write, with the signature as an interceptor. It marks a refusal as
+    /// [`Error::passing`] or [`Error::lasting`] where it knows which. Throttling always passes.
     async fn apply(&self, name: &str, step: &Self::Step, signature: Signature) -> Result<()>;
 
     /// Whether the step's effect can be read back.
@@ -109,6 +116,13 @@ pub trait Kind: Sized + 'static {
 
     /// Lets the rules remember a step. Each phase may be reported more than once.
     fn remember(memory: &mut Self::Memory, step: &Self::Step, phase: Phase, now: Timestamp);
+
+    /// Lets the rules remember a step that was refused as [`Error::lasting`], with AWS's `words`.
+    fn refused(_memory: &mut Self::Memory, _step: &Self::Step, _words: &str) {}
+
+    /// Brings a format-1 record's facts and memory to today's shape. Each note is the JSON of a
+    /// [`crate::Note`], whose caller is migrated already.
+    fn upgrade(_notes: &mut Vec<Value>, _memory: &mut Value) {}
 
     /// The copies that the rules keep for later, each by its [`crate::text::digest`]. To keep
     /// [`Kind::keepable`], they put its digest in their memory.
@@ -177,6 +191,8 @@ impl Description {
 pub enum Reading<F> {
     /// Facts about a resource. With none, the resource is still looked at.
     About(String, Vec<F>),
+    /// A failure that names no resource. It is no finding, and shows in [`Context::unnamed`].
+    Anywhere(Vec<F>),
     /// Nothing for us, and why.
     Skip(&'static str, String),
     /// It matters, but the event hides which resource it concerns.

@@ -4,6 +4,7 @@
 //! manual invokes and the CLI share: note, observe, decide, apply, read back.
 
 pub mod aws;
+mod caller;
 mod clock;
 mod context;
 pub mod document;
@@ -21,8 +22,9 @@ mod scope;
 mod settings;
 pub mod text;
 
+pub use caller::{Caller, Family};
 pub use clock::{Clock, Pacer, later};
-pub use context::{Ask, Content, Context, Undone, Wish};
+pub use context::{Ask, Content, Context, LastRepair, Undone, Wish};
 pub use engine::{
     Delivery, Engine, Environment, Order, Outbox, Reconciler, Resume, SweepCursor, SweepReport,
 };

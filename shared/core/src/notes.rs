@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::Call;
 use crate::text::short_digest;
+use crate::{Call, Caller};
 
 /// Keeps a record well under DynamoDB's item limit, however many shelves a kind makes.
 const MOST_NOTES: usize = 500;
@@ -20,6 +20,10 @@ const MOST_NOTES: usize = 500;
 pub trait Fact: Debug + Clone + PartialEq + Serialize + DeserializeOwned {
     /// Which facts this one competes with for room, and how many of those are kept.
     fn shelf(&self) -> (String, usize);
+
+    /// Merges many notes into one, or leaves a mark for what a shelf would drop. It gets the notes
+    /// oldest first, each time that they are read or added to, so a second fold must change nothing.
+    fn fold(_notes: &mut Vec<Note<Self>>) {}
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -29,7 +33,7 @@ pub struct Note<F> {
     pub time: Timestamp,
     /// When the event first reached us. Waiting is counted from here.
     pub arrived: Timestamp,
-    pub caller: String,
+    pub caller: Caller,
     pub(crate) marks: Vec<String>,
     pub fact: F,
 }
@@ -42,6 +46,18 @@ impl<F> Note<F> {
             arrived,
             caller: call.caller(),
             marks: call.marks(),
+            fact,
+        }
+    }
+
+    /// Another fact of the same event, times and caller.
+    pub fn with<G>(&self, fact: G) -> Note<G> {
+        Note {
+            event: self.event.clone(),
+            time: self.time,
+            arrived: self.arrived,
+            caller: self.caller.clone(),
+            marks: Vec::new(),
             fact,
         }
     }
@@ -63,7 +79,10 @@ pub(crate) fn merge<F: Fact>(notes: &mut Vec<Note<F>>, new: &[Note<F>], own: &[S
         }
     }
     notes.retain(|note| !note.marks.iter().any(|mark| own.contains(mark)));
-    notes.sort_by(|a, b| (a.time, &a.event).cmp(&(b.time, &b.event)));
+    let by_time = |a: &Note<F>, b: &Note<F>| (a.time, &a.event).cmp(&(b.time, &b.event));
+    notes.sort_by(by_time);
+    F::fold(notes);
+    notes.sort_by(by_time);
 
     let mut used = BTreeMap::new();
     notes.reverse();
@@ -94,7 +113,10 @@ mod tests {
             event: fact.to_string(),
             time: Timestamp::from_second(i64::from(fact / 4)).unwrap(),
             arrived: Timestamp::from_second(arrived).unwrap(),
-            caller: String::new(),
+            caller: Caller {
+                principal: String::new(),
+                family: crate::Family::Script,
+            },
             marks: vec![format!("request {fact}")],
             fact,
         }
@@ -116,6 +138,29 @@ mod tests {
         ) {
             prop_assert_eq!(noted(&facts), noted(&again));
         }
+    }
+
+    /// One shelf of one, whose fold keeps the sum.
+    impl Fact for u32 {
+        fn shelf(&self) -> (String, usize) {
+            (String::new(), 1)
+        }
+
+        fn fold(notes: &mut Vec<Note<Self>>) {
+            let sum = notes.iter().map(|note| note.fact).sum();
+            *notes = Vec::from_iter(notes.last().map(|last| last.with(sum)));
+        }
+    }
+
+    #[test]
+    fn a_fold_sees_what_the_shelves_would_drop_but_not_our_own_calls() {
+        let new = [16, 4, 8].map(|fact| Note {
+            marks: note(fact, 0).marks,
+            ..note(fact, 0).with(u32::from(fact))
+        });
+        let mut notes = Vec::new();
+        merge(&mut notes, &new, &["request 8".into()]);
+        assert_eq!(notes, [note(16, 0).with(20)]);
     }
 
     #[test]

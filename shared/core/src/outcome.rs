@@ -206,10 +206,7 @@ mod tests {
 
     #[test]
     fn a_name_in_a_suggested_command_is_never_a_flag_or_shell_syntax() {
-        let place = Place {
-            account: "111122223333".into(),
-            region: "us-east-1".into(),
-        };
+        let place = Place::new("111122223333", "us-east-1");
         let command = |name| {
             Next::run("", &place, &["repair", "k", name], &[])
                 .command

@@ -83,8 +83,8 @@ async fn new_table() -> DynamoDb {
 }
 
 fn ledger_in(store: &Shared, account: &str, region: &str) -> Ledger {
-    let (account, region) = (account.into(), region.into());
-    Ledger::new(store.clone(), Place { account, region })
+    let (account, region) = (account, region);
+    Ledger::new(store.clone(), Place::new(account, region))
 }
 
 fn ledger(store: &Shared) -> Ledger {
@@ -250,7 +250,7 @@ async fn a_pause_lasts_until_that_very_pause_is_resumed(store: Shared) {
 
 async fn a_newer_or_damaged_item_is_refused(store: Shared) {
     let readable = json!(pause(None, None)).to_string();
-    for (format, body, advice) in [(2, &*readable, "upgrade Aftercare"), (1, "{", "damaged")] {
+    for (format, body, advice) in [(3, &*readable, "upgrade Aftercare"), (1, "{", "damaged")] {
         let mut item = item(key("pauses", "/"), 1, body);
         item.format = format;
         store.put(&item, Expect::Anything).await.unwrap();

@@ -171,10 +171,7 @@ mod tests {
 
     #[test]
     fn a_notice_can_be_pasted_into_json_and_never_alters_a_command() {
-        let place = Place {
-            account: "111122223333".into(),
-            region: "us-east-1".into(),
-        };
+        let place = Place::new("111122223333", "us-east-1");
         let trigger = Trigger::of(TriggerType::Sweep);
         let outcome = Outcome::new(&place, "rest-api", None, trigger, Timestamp::UNIX_EPOCH);
         let outcome = outcome.says(Status::Failed, "error", "No \"shop\"\nin C:\\");
@@ -201,10 +198,7 @@ mod tests {
 
     #[test]
     fn a_log_line_is_the_outcome_and_a_metric_with_every_dimension() {
-        let place = Place {
-            account: "111122223333".into(),
-            region: "us-east-1".into(),
-        };
+        let place = Place::new("111122223333", "us-east-1");
         let trigger = Trigger::of(TriggerType::Sweep);
         let outcome = Outcome::new(
             &place,

@@ -129,10 +129,7 @@ impl<K: Kind> Function<K> {
             message: format!("the invoked function's ARN, {function_arn:?}, names no account"),
         })?;
         Ok(self.engine.get_or_init(|| {
-            let place = Place {
-                account: account.into(),
-                region: self.region.clone(),
-            };
+            let place = Place::new(account, &self.region).in_partition_of(function_arn);
             let environment = Environment {
                 aws: self.aws.clone(),
                 ledger: Ledger::new(Rc::new(DynamoDb::new(&self.aws, &self.table)), place),

@@ -110,8 +110,8 @@ impl Installation {
 
     /// Calls to it go wrong only during one of `worker`'s turns.
     pub(crate) fn ledger(self: &Rc<Self>, worker: &'static str) -> Ledger {
-        let (account, region) = (ACCOUNT.into(), REGION.into());
-        Ledger::new(self.wires(worker), Place { account, region })
+        let (account, region) = (ACCOUNT, REGION);
+        Ledger::new(self.wires(worker), Place::new(account, region))
     }
 
     pub(crate) fn engine<K: Kind>(self: &Rc<Self>, worker: &'static str) -> Engine<K> {

@@ -200,10 +200,7 @@ impl Account {
     }
 
     fn session(&self, region: &str) -> Session {
-        let place = Place {
-            account: ACCOUNT.into(),
-            region: region.into(),
-        };
+        let place = Place::new(ACCOUNT, region);
         let home = Home::File {
             path: self.folder.path().join("ledger.sqlite"),
             lasting: true,

@@ -7,21 +7,24 @@ use jiff::Timestamp;
 use super::run::Run;
 use crate::aws::Signature;
 use crate::ledger::Turn;
-use crate::ledger::record::{Attempt, Progress, Taken};
-use crate::{Finding, Kind, Phase, Result, Status, Step, Verdict, later};
+use crate::ledger::record::{Attempt, Backoff, Basis, Progress, Taken};
+use crate::{Context, Error, Finding, Kind, Phase, Result, Status, Step, Verdict, Wish, later};
 
 /// How long an accepted write may stay invisible before we say so.
 const READ_BACK_LIMIT: Duration = Duration::from_secs(60);
 
-/// How soon after its observation a write must start. That leaves it the time to end within the
+/// How soon after its reads began a write must start. That leaves it the time to end within the
 /// lease, and keeps a process that was frozen from acting on what it saw before.
-const FRESH: Duration = Duration::from_secs(30);
+pub(super) const FRESH: Duration = Duration::from_secs(30);
 
 pub(super) enum Applied {
     Made,
-    /// New events came while we decided, or too much time passed, so the decision is void.
-    Overtaken,
+    /// New events came while we decided, or AWS refused for good, so the rules are asked again.
+    Void,
+    /// Too much time has passed since the reads began.
+    Stale,
     NotBefore(Timestamp),
+    Busy(Backoff),
 }
 
 impl<K: Kind> Run<'_, K> {
@@ -30,22 +33,30 @@ impl<K: Kind> Run<'_, K> {
         &mut self,
         finding: &Finding<K::Step>,
         live: &K::Live,
-        observed: Timestamp,
+        context: &Context<'_, K>,
     ) -> Result<Applied> {
         let (engine, name) = (self.engine, self.job.name());
-        let is_fresh = || engine.clock.now() < later(observed, FRESH);
+        let is_fresh = || engine.clock.now() < later(context.now, FRESH);
         let Verdict::Repair(plan) = &finding.verdict else {
-            return Ok(Applied::Overtaken);
+            return Ok(Applied::Void);
         };
         let Some((step, rest)) = plan.split_first() else {
-            return Ok(Applied::Overtaken);
+            return Ok(Applied::Void);
         };
+        self.check_not_refused(finding, step)?;
+        if let Some(backoff) = self.running_backoff() {
+            return Ok(Applied::Busy(backoff));
+        }
+        if self.desk.unnamed(&self.job.unnamed).await? != context.unnamed {
+            return Ok(Applied::Void);
+        }
         if let Turn::At(turn) = self.take_turn(step).await? {
             return Ok(Applied::NotBefore(turn));
         }
 
         let undecided = self.desk.work.clone();
         let mut attempt = self.take_attempt(finding);
+        self.note_basis(&mut attempt.basis, context.now);
         let copy = match engine.kind.copy(name, step, live).await {
             Ok(Some(content)) => engine
                 .ledger
@@ -57,7 +68,7 @@ impl<K: Kind> Run<'_, K> {
         let copy = copy.inspect_err(|_| self.desk.work = undecided.clone())?;
         if !is_fresh() {
             self.desk.work = undecided;
-            return Ok(Applied::Overtaken);
+            return Ok(Applied::Stale);
         }
         attempt.begin(
             Taken {
@@ -79,7 +90,7 @@ impl<K: Kind> Run<'_, K> {
         let saved = self.desk.save_unless_news(engine.clock.now()).await;
         if !matches!(saved, Ok(true)) {
             self.desk.work = undecided;
-            return saved.map(|_| Applied::Overtaken);
+            return saved.map(|_| Applied::Void);
         }
 
         let signature = Signature::new(token);
@@ -88,9 +99,33 @@ impl<K: Kind> Run<'_, K> {
             result = engine.kind.apply(name, step, signature.clone()).await;
         }
         self.note_answer(step, &result, &signature);
-        result?;
-        self.desk.save(engine.clock.now()).await?;
-        Ok(Applied::Made)
+        match result {
+            Ok(()) => {
+                self.desk.work.backoff = None;
+                self.desk.save(engine.clock.now()).await?;
+                Ok(Applied::Made)
+            }
+            Err(Error::Lasting(error)) => {
+                self.give_up(finding, step, *error).await?;
+                Ok(Applied::Void)
+            }
+            Err(error) if matches!(error, Error::Passing(_)) || error.is_throttling() => {
+                Ok(Applied::Busy(self.back_off(&error)))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A repair that a person began stays theirs, whoever finishes it.
+    fn note_basis(&self, basis: &mut Basis, observed: Timestamp) {
+        basis.observed = observed;
+        basis.undo |= matches!(self.job.wish, Some(Wish::Undo(_)));
+        if let Some(ask) = &self.job.ask {
+            basis.by_hand = true;
+            basis.overrides.extend(ask.overrides.iter().cloned());
+            basis.overrides.sort();
+            basis.overrides.dedup();
+        }
     }
 
     async fn take_turn(&mut self, step: &K::Step) -> Result<Turn> {
@@ -127,6 +162,7 @@ impl<K: Kind> Run<'_, K> {
                     outcome,
                     steps: Vec::new(),
                     whole: false,
+                    basis: Basis::default(),
                 }
             }
         }
@@ -159,6 +195,7 @@ impl<K: Kind> Run<'_, K> {
     pub(super) fn read_back(&mut self, live: &K::Live) -> Option<Timestamp> {
         let (work, now) = (&mut self.desk.work, self.engine.clock.now());
         let mut unseen_since = None;
+        let were_finished: Vec<_> = work.attempts.iter().map(Attempt::is_finished).collect();
         for taken in work
             .attempts
             .iter_mut()
@@ -176,6 +213,12 @@ impl<K: Kind> Run<'_, K> {
                 }
                 Progress::Accepted(_) => taken.progress = Progress::Unseen,
                 Progress::Begun | Progress::Refused | Progress::ReadBack | Progress::Unseen => {}
+            }
+        }
+        // At once, so that the rules never judge an event against the repair before this one.
+        for (attempt, was_finished) in work.attempts.clone().iter().zip(were_finished) {
+            if !was_finished && attempt.is_finished() && attempt.has_repaired() {
+                work.note_repair(attempt, now);
             }
         }
         unseen_since

@@ -30,6 +30,13 @@ impl<S: Step> Attempt<S> {
                 .is_some_and(|taken| taken.progress == Progress::ReadBack)
     }
 
+    /// Whether the last step that was read back puts something right by itself.
+    pub(super) fn has_repaired(&self) -> bool {
+        let mut steps = self.steps.iter();
+        let last = steps.rfind(|taken| taken.progress == Progress::ReadBack);
+        last.is_some_and(|taken| taken.step.describe().repairs)
+    }
+
     pub(super) fn entry(&self, status: Status, summary: String) -> Entry {
         let mut outcome = self
             .outcome
@@ -58,7 +65,6 @@ impl<S: Step> Attempt<S> {
             .iter()
             .filter(|taken| taken.progress == Progress::ReadBack);
         let done: Vec<_> = read_back.map(|taken| taken.step.describe()).collect();
-        let repaired = done.last().is_some_and(|step| step.repairs);
         let unseen =
             |taken: &Taken<S>| matches!(taken.progress, Progress::Unseen | Progress::Accepted(_));
         let mut sentences = vec![self.outcome.summary.clone()];
@@ -68,7 +74,7 @@ impl<S: Step> Attempt<S> {
             sentences.push("AWS accepted a write, but it never showed.".into());
             let next = Next::advice("Someone may have overwritten it at once. Look in CloudTrail.");
             (Status::Attention, "not-read-back", Some(next))
-        } else if repaired {
+        } else if self.has_repaired() {
             (
                 Status::Repaired,
                 &*self.outcome.reason,

@@ -1,7 +1,8 @@
 //! From a batch of CloudTrail calls to one job per resource.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+
+use sha2::{Digest, Sha256};
 
 use super::Engine;
 use super::run::Job;
@@ -19,6 +20,7 @@ impl<K: Kind> Engine<K> {
         let settled = now.checked_sub(self.settings.settle).ok();
         let arrived = settled.filter(|_| is_replay).unwrap_or(now);
         let mut answers = Vec::new();
+        let (mut failures, mut unnamed) = (Vec::new(), Vec::new());
         let mut jobs: BTreeMap<String, (Vec<usize>, Job<K>)> = BTreeMap::new();
         for (position, call) in calls.iter().enumerate() {
             let trigger = Trigger::event(call);
@@ -31,6 +33,13 @@ impl<K: Kind> Engine<K> {
                         .extend(facts.into_iter().map(|fact| Note::new(call, fact, arrived)));
                     job.trigger = trigger;
                     job.read_only = is_replay;
+                    continue;
+                }
+                Reading::Anywhere(facts) => {
+                    // No record can vouch for a call with no name, so its signature must.
+                    let facts = facts.into_iter().filter(|_| !call.is_signed());
+                    unnamed.extend(facts.map(|fact| Note::new(call, fact, arrived)));
+                    failures.push((position, call));
                     continue;
                 }
                 Reading::Skip(reason, summary) => {
@@ -47,10 +56,34 @@ impl<K: Kind> Engine<K> {
             };
             answers.push((vec![position], self.logged(vec![outcome])));
         }
-        for (positions, job) in jobs.into_values() {
+        let mut stored = Ok(());
+        if !is_replay && !unnamed.is_empty() {
+            let noted = self.ledger.note_unnamed::<K>(&unnamed).await;
+            stored = noted.inspect(|()| unnamed.clear());
+        }
+        for (position, call) in failures {
+            let outcome = self.unnamed_failure(call, &stored);
+            answers.push((vec![position], self.logged(vec![outcome])));
+        }
+        for (positions, mut job) in jobs.into_values() {
+            job.unnamed.clone_from(&unnamed);
             answers.push((positions, self.run(job).await));
         }
         answers
+    }
+
+    fn unnamed_failure(&self, call: &Call, stored: &Result<()>) -> Outcome {
+        let trigger = Trigger::event(call);
+        if let Err(error) = stored {
+            return self.failure(None, &trigger, error);
+        }
+        let summary = format!(
+            "{} failed with {}, and its event names no resource.",
+            call.name,
+            call.error().unwrap_or_default()
+        );
+        let outcome = self.outcome(None, &trigger);
+        outcome.says(Status::Skipped, "call-failed", summary)
     }
 
     fn read(&self, call: &Call) -> Reading<K::Fact> {
@@ -75,8 +108,6 @@ impl<K: Kind> Engine<K> {
         outcome: Outcome,
         is_replay: bool,
     ) -> Result<Outcome> {
-        let mut hasher = DefaultHasher::new();
-        call.id.hash(&mut hasher);
         let text =
             "Look the event up in CloudTrail to learn who made the call, or check every resource.";
         let mut outcome = outcome.then(Next::run(
@@ -85,8 +116,11 @@ impl<K: Kind> Engine<K> {
             &["check", K::ABOUT.name],
             &[],
         ));
-        outcome.id = outcome_id(call.time, hasher.finish() as u32);
-        if !is_replay && self.ledger.find_entry(&outcome.id).await?.is_none() {
+        let [a, b, c, d, ..]: [u8; 32] = Sha256::digest(&call.id).into();
+        outcome.id = outcome_id(call.time, u32::from_be_bytes([a, b, c, d]));
+        // Format 1 ended the id differently, so the entry is known by its time and its event.
+        let is_this = |o: &Outcome| o.resource.is_none() && o.trigger == outcome.trigger;
+        if !is_replay && !self.ledger.has_entry_at(call.time, is_this).await? {
             self.outbox.publish(&outcome).await?;
             self.ledger.journal(&outcome.clone().into()).await?;
         }

@@ -10,6 +10,7 @@ use crate::{Finding, Kind, Mode, Next, Result, Status, Verdict};
 /// Stands for a resource and all its parts, since its `off` covers them.
 const EVERY_PART: &str = "*";
 const MOST_PASSED_OVER: usize = 200;
+pub(super) const QUEUED: &str = "queued";
 
 /// A finding, and what the guards made of it.
 pub(super) struct Ruling<S> {
@@ -32,6 +33,12 @@ impl<S> Ruling<S> {
         Self { finding, status }
     }
 
+    /// Another guard needs another cure, so the finding is published again.
+    fn by(mut self, guard: &str) -> Self {
+        self.finding.subject = format!("{} {guard}", self.finding.subject);
+        self
+    }
+
     fn as_it_is(finding: Finding<S>, status: Status) -> Self {
         Self::stopped(finding, status, "", None)
     }
@@ -50,15 +57,12 @@ impl<S> Ruling<S> {
         self.status.is_none()
     }
 
-    pub(super) fn wait_for_turn(&mut self, since: Timestamp, until: Timestamp) {
+    pub(super) fn queue(&mut self, since: Timestamp, until: Timestamp, why: &str) {
         if self.is_go() {
-            let summary = format!(
-                "{} Its repair is queued behind others, to spare the account's quota.",
-                self.finding.summary
-            );
+            let summary = format!("{} {why}", self.finding.summary);
             self.finding = self
                 .finding
-                .is(Verdict::Wait { since, until }, "queued", summary);
+                .is(Verdict::Wait { since, until }, QUEUED, summary);
             self.status = Some(Status::Waiting);
         }
     }
@@ -89,7 +93,7 @@ impl<K: Kind> Run<'_, K> {
                     "The repair of {} must come first ({reason}).",
                     self.job.name()
                 );
-                ruling = Ruling::stopped(ruling.finding, status, &why, None);
+                ruling = Ruling::stopped(ruling.finding, status, &why, None).by(reason);
             }
             if repairs_whole {
                 blocker = ruling.status.map(|status| (ruling.finding.reason, status));
@@ -117,7 +121,7 @@ impl<K: Kind> Run<'_, K> {
             }
             Verdict::Unprompted => {
                 let why = finding.scope.why.clone();
-                Ruling::stopped(finding, Status::WouldRepair, &why, None)
+                Ruling::stopped(finding, Status::WouldRepair, &why, None).by("not-opted-in")
             }
             Verdict::Repair(_) => self.rule_on_repair(finding, pauses),
         }
@@ -136,7 +140,7 @@ impl<K: Kind> Run<'_, K> {
         if !finding.scope.opted_in() {
             let next = by_hand("Repair it by hand, and tag it aftercare=repair for next time.");
             let why = finding.scope.why.clone();
-            return Ruling::stopped(finding, Status::WouldRepair, &why, next);
+            return Ruling::stopped(finding, Status::WouldRepair, &why, next).by("not-opted-in");
         }
         if self.was_passed_over(&finding) {
             let next = by_hand("If it is still wanted, repair it by hand.");
@@ -158,7 +162,8 @@ impl<K: Kind> Run<'_, K> {
                 Status::WouldRepair,
                 "Repairs are paused.",
                 Some(next),
-            );
+            )
+            .by("paused");
         }
         if self.engine.settings.dry_run {
             let next = Next::advice(
@@ -169,7 +174,8 @@ impl<K: Kind> Run<'_, K> {
                 Status::WouldRepair,
                 "This is a dry run.",
                 Some(next),
-            );
+            )
+            .by("dry-run");
         }
         if !self.is_approved(&finding) {
             let next = Next::advice("Run the command again to see the new plan.");

@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
+use super::repairs::dismissed;
 use super::run::Run;
+use crate::ledger::record::Work;
 use crate::ledger::{Entry, JournalledStep};
 use crate::text::digest;
 use crate::{Context, Description, Finding, Kind, Result, Status};
@@ -21,8 +23,25 @@ impl<K: Kind> Run<'_, K> {
                 stored.push(hash.to_owned());
             }
         }
-        let mut memory = self.desk.work.memory.clone();
-        let findings = K::decide(context, live, &mut memory);
+        let work = &mut self.desk.work;
+        let ask = |work: &Work<K::Memory, K::Step>| {
+            let (repairs, mut memory) = (&work.repairs, work.memory.clone());
+            let findings = K::decide(
+                &Context {
+                    repairs,
+                    ..*context
+                },
+                live,
+                &mut memory,
+            );
+            (findings, memory)
+        };
+        let (mut findings, mut memory) = ask(work);
+        let dismissed: Vec<_> = dismissed(context, &findings).collect();
+        if !dismissed.is_empty() {
+            (work.repairs).retain(|resource, _| !dismissed.contains(&resource.as_str()));
+            (findings, memory) = ask(work);
+        }
         if let Some(content) = K::keepable(live).filter(|_| !self.job.read_only) {
             let hash = digest(content);
             if K::kept(&memory).contains(&hash.as_str()) && !stored.contains(&hash) {

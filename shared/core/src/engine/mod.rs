@@ -6,6 +6,8 @@ mod events;
 mod gate;
 mod kept;
 mod manual;
+mod refusal;
+mod repairs;
 mod report;
 mod run;
 mod sweep;

@@ -1,20 +1,23 @@
 //! The end of a run: outcomes are made, stored as owed, published, and only then let go.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::gate::Ruling;
+use super::gate::{QUEUED, Ruling};
 use super::run::{Job, LOOK_AGAIN, Run};
 use super::{Delivery, Engine, Resume};
 use crate::context::covers;
 use crate::ledger::record::Open;
-use crate::text::short_digest;
 use crate::{Kind, Next, Outcome, Result, Status, TriggerType, Verdict, later};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 /// Bounds a record that only the CLI visits. What is dropped is in the journal.
 const MOST_OWED: usize = 40;
+
+/// What each finding is about, by its outcome's id.
+type Subjects = BTreeMap<String, String>;
 
 impl<K: Kind> Run<'_, K> {
     pub(super) async fn report(
@@ -25,13 +28,22 @@ impl<K: Kind> Run<'_, K> {
         let (engine, job) = (self.engine, self.job);
         let mut due = None;
         let failed = rulings.is_err();
-        let mut found: Vec<_> = match rulings {
+        let is_queued = rulings.iter().flatten().any(|r| r.finding.reason == QUEUED);
+        let said = match rulings {
             Ok(rulings) => rulings
                 .into_iter()
                 .map(|ruling| self.outcome(ruling, &mut due))
                 .collect(),
-            Err(error) => vec![engine.failure(Some(job.name()), &job.trigger, &error)],
+            Err(error) => {
+                let failure = engine.failure(Some(job.name()), &job.trigger, &error);
+                vec![(failure, error.subject())]
+            }
         };
+        let subjects = said
+            .iter()
+            .map(|(o, subject)| (o.id.clone(), subject.clone()));
+        let subjects: Subjects = subjects.collect();
+        let mut found: Vec<_> = said.into_iter().map(|(outcome, _)| outcome).collect();
         // Someone who asked about one part need not hear that the whole is fine, or not ours.
         let is_quiet = |o: &Outcome| matches!(o.status, Status::Healthy | Status::Skipped);
         if found
@@ -50,11 +62,14 @@ impl<K: Kind> Run<'_, K> {
             return Ok(());
         }
 
+        if !failed && !is_queued && job.resource == job.name() {
+            self.desk.work.backoff = None;
+        }
         let inherited = self.desk.work.owed.len();
         let ended = self.end_attempts(&found, failed);
         // A wish is about its own content, and says nothing of the resource's other findings.
         let closed = if job.wish.is_none() {
-            self.open_findings(&mut found);
+            self.open_findings(&mut found, &subjects);
             self.close_findings(&found, &ended, failed)
         } else {
             let failures = found.iter().filter(|o| o.status == Status::Failed);
@@ -87,9 +102,11 @@ impl<K: Kind> Run<'_, K> {
         result.and(self.desk.release(engine.clock.now()).await)
     }
 
-    fn outcome(&self, ruling: Ruling<K::Step>, due: &mut Option<Wait>) -> Outcome {
+    /// The outcome, and its subject.
+    fn outcome(&self, ruling: Ruling<K::Step>, due: &mut Option<Wait>) -> (Outcome, String) {
         let Ruling { finding, status } = ruling;
         let steps = finding.plan();
+        let mut subject = finding.subject;
         let (engine, now) = (self.engine, self.engine.clock.now());
         let outcome = engine.outcome(Some(&finding.resource), &self.job.trigger);
         let mut outcome = outcome.says(
@@ -115,6 +132,7 @@ impl<K: Kind> Run<'_, K> {
                 let since = since.min(self.job.resumed_since.unwrap_or(since));
                 let expired = now > later(since, LONGEST_WAIT);
                 if expired {
+                    subject.clear();
                     let summary =
                         format!("{} It has been waiting for over an hour.", outcome.summary);
                     outcome = outcome.says(Status::Attention, "wait-expired", summary);
@@ -128,7 +146,7 @@ impl<K: Kind> Run<'_, K> {
             }
             _ => {}
         }
-        outcome
+        (outcome, subject)
     }
 
     /// Gives an outcome to each attempt that is finished, or that nothing will carry on.
@@ -136,13 +154,16 @@ impl<K: Kind> Run<'_, K> {
         let (work, job) = (&mut self.desk.work, self.job);
         let ends = work.attempts.extract_if(.., |attempt| {
             let undecided = failed
+                || work.backoff.is_some()
                 || !job.concerns(attempt.resource())
                 || is_waiting(found, attempt.resource());
             attempt.is_finished() || !undecided
         });
-        let entries: Vec<_> = ends
-            .map(|attempt| attempt.close(self.engine.clock.now()))
-            .collect();
+        let (ends, now): (Vec<_>, _) = (ends.collect(), self.engine.clock.now());
+        for attempt in ends.iter().filter(|a| !a.is_finished() && a.has_repaired()) {
+            work.note_repair(attempt, now);
+        }
+        let entries: Vec<_> = ends.iter().map(|attempt| attempt.close(now)).collect();
         let outcomes: Vec<_> = entries.iter().map(|entry| entry.outcome.clone()).collect();
         // Readers take a repair to close its finding, so one that still stands must open again.
         let repaired = || outcomes.iter().filter(|o| o.status == Status::Repaired);
@@ -152,7 +173,7 @@ impl<K: Kind> Run<'_, K> {
     }
 
     /// A finding is published once, and keeps that outcome's id while it stays the same.
-    fn open_findings(&mut self, found: &mut [Outcome]) {
+    fn open_findings(&mut self, found: &mut [Outcome], subjects: &Subjects) {
         let work = &mut self.desk.work;
         for outcome in found
             .iter_mut()
@@ -163,23 +184,16 @@ impl<K: Kind> Run<'_, K> {
                 resource: outcome.resource.clone().unwrap_or_default(),
                 reason: outcome.reason.clone(),
                 status: outcome.status,
-                // AWS words the same failure differently from one try to the next.
-                summary_digest: match outcome.status {
-                    Status::Failed => {
-                        short_digest(outcome.summary.split(':').next().unwrap_or_default())
-                    }
-                    _ => short_digest(&outcome.summary),
-                },
+                subject: subjects.get(&outcome.id).cloned(),
             };
-            let same = |open: &&Open| {
-                **open
-                    == Open {
-                        id: open.id.clone(),
-                        ..opened.clone()
-                    }
+            let same = |open: &&mut Open| {
+                is_about(outcome, open)
+                    && open.status == opened.status
+                    && (open.subject.is_none() || open.subject == opened.subject)
             };
-            if let Some(open) = work.open.iter().find(same) {
+            if let Some(open) = work.open.iter_mut().find(same) {
                 outcome.id.clone_from(&open.id);
+                open.subject = opened.subject;
             } else {
                 work.open.retain(|open| !is_about(outcome, open));
                 work.open.push(opened);
@@ -253,7 +267,9 @@ impl<K: Kind> Run<'_, K> {
             .work
             .resume_at
             .is_some_and(|at| now < at && at <= wait.until);
-        if (expected && !resumed && job.ask.is_none()) || (wait.expired && resumed) {
+        // Each refused write has an event, which must not start a new chain.
+        let is_over = wait.expired && (resumed || self.desk.work.backoff.is_some());
+        if (expected && !resumed && job.ask.is_none()) || is_over {
             return Ok(());
         }
         if self

@@ -5,8 +5,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Engine;
-use super::apply::Applied;
+use super::apply::{Applied, FRESH};
 use super::gate::Ruling;
+use super::refusal::Refused;
 use crate::context::{covers, whole};
 use crate::ledger::record::Desk;
 use crate::{
@@ -29,6 +30,8 @@ pub(super) struct Job<K: Kind> {
     pub(super) resource: String,
     pub(super) trigger: Trigger,
     pub(super) notes: Vec<Note<K::Fact>>,
+    /// The batch's failures that name no resource, where the ledger did not get them.
+    pub(super) unnamed: Vec<Note<K::Fact>>,
     pub(super) read_only: bool,
     pub(super) ask: Option<Ask>,
     pub(super) wish: Option<Wish<K::Step>>,
@@ -42,6 +45,7 @@ impl<K: Kind> Job<K> {
             resource: resource.into(),
             trigger,
             notes: Vec::new(),
+            unnamed: Vec::new(),
             read_only: false,
             ask: None,
             wish: None,
@@ -60,11 +64,11 @@ impl<K: Kind> Job<K> {
         covers(&self.resource, resource) || resource == self.name()
     }
 
-    fn is_secret(&self) -> bool {
+    pub(super) fn is_secret(&self) -> bool {
         matches!(&self.wish, Some(Wish::Deliver(content)) if content.secret)
     }
 
-    fn is_by_hand(&self) -> bool {
+    pub(super) fn is_by_hand(&self) -> bool {
         self.trigger.source == TriggerType::Manual && self.resumed_since.is_none()
     }
 }
@@ -73,6 +77,7 @@ pub(super) struct Run<'a, K: Kind> {
     pub(super) engine: &'a Engine<K>,
     pub(super) job: &'a Job<K>,
     pub(super) desk: Desk<'a, K>,
+    pub(super) refused: Vec<Refused>,
 }
 
 impl<K: Kind> Engine<K> {
@@ -103,6 +108,7 @@ impl<K: Kind> Engine<K> {
             engine: self,
             job,
             desk,
+            refused: Vec::new(),
         };
         match run.converge().await {
             Err(error @ (Error::Contended | Error::NotFound(_))) => Err(error),
@@ -122,10 +128,24 @@ impl<K: Kind> Run<'_, K> {
             return self.gate(vec![ignored]).await;
         }
         let mut lags = LAGS.into_iter();
-        let mut before = None;
+        let (mut before, mut was_stale) = (None, false);
         for _ in 0..MOST_ROUNDS {
             let notes = self.desk.notes().to_vec();
-            let context = self.context(&notes);
+            let unnamed = self.desk.unnamed(&job.unnamed).await?;
+            let repairs = self.desk.work.repairs.clone();
+            let context = Context {
+                name: job.name(),
+                place: engine.ledger.place(),
+                notes: &notes,
+                unnamed: &unnamed,
+                repairs: &repairs,
+                settings: &engine.settings,
+                now: engine.clock.now(),
+                sweep: job.trigger.source == TriggerType::Sweep,
+                read_only: job.read_only,
+                ask: job.ask.as_ref(),
+                wish: job.wish.as_ref(),
+            };
             let observed = engine
                 .kind
                 .observe(&context, &self.desk.work.memory, before.take());
@@ -133,7 +153,6 @@ impl<K: Kind> Run<'_, K> {
                 return self.gone().await;
             };
 
-            let observed = engine.clock.now();
             if let Some(since) = self.read_back(&live).filter(|_| !job.read_only) {
                 let Some(lag) = lags.next() else {
                     let until = later(context.now, LOOK_AGAIN);
@@ -158,13 +177,21 @@ impl<K: Kind> Run<'_, K> {
             else {
                 return Ok(rulings);
             };
-            match self.take_step(&ruling.finding, &live, observed).await {
-                Ok(Applied::Made) => before = Some(live),
-                Ok(Applied::Overtaken) => {}
+            match self.take_step(&ruling.finding, &live, &context).await {
+                Ok(Applied::Made) => (before, was_stale) = (Some(live), false),
+                Ok(Applied::Void) => {}
+                Ok(Applied::Stale) if was_stale => return Err(Error::Slow(FRESH.as_secs())),
+                Ok(Applied::Stale) => was_stale = true,
+                Ok(Applied::Busy(backoff)) => {
+                    let why = format!("AWS is too busy for its repair ({}).", backoff.answer);
+                    let wait = |r: &mut Ruling<_>| r.queue(backoff.since, backoff.until, &why);
+                    rulings.iter_mut().for_each(wait);
+                    return Ok(rulings);
+                }
                 Ok(Applied::NotBefore(turn)) => {
-                    rulings
-                        .iter_mut()
-                        .for_each(|ruling| ruling.wait_for_turn(context.now, turn));
+                    let why = "Its repair is queued behind others, to spare the account's quota.";
+                    let wait = |r: &mut Ruling<_>| r.queue(context.now, turn, why);
+                    rulings.iter_mut().for_each(wait);
                     return Ok(rulings);
                 }
                 Err(Error::Outdated(error)) => engine.clock.sleep(lags.next().ok_or(*error)?).await,
@@ -172,24 +199,6 @@ impl<K: Kind> Run<'_, K> {
             }
         }
         Err(Error::Restless(MOST_ROUNDS))
-    }
-
-    fn context<'n>(&self, notes: &'n [Note<K::Fact>]) -> Context<'n, K>
-    where
-        Self: 'n,
-    {
-        let (engine, job) = (self.engine, self.job);
-        Context {
-            name: job.name(),
-            place: engine.ledger.place(),
-            notes,
-            settings: &engine.settings,
-            now: engine.clock.now(),
-            sweep: job.trigger.source == TriggerType::Sweep,
-            read_only: job.read_only,
-            ask: job.ask.as_ref(),
-            wish: job.wish.as_ref(),
-        }
     }
 
     /// An ignored resource is not even read, so the list also silences one that we may not read.
@@ -205,6 +214,7 @@ impl<K: Kind> Run<'_, K> {
         }
         self.desk.gone = true;
         self.desk.work.memory = K::Memory::default();
+        self.desk.work.repairs.clear();
         let gone = self
             .unscoped()
             .is(Verdict::Skipped, "not-found", "It no longer exists.");

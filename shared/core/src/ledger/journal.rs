@@ -35,6 +35,13 @@ impl From<Outcome> for Entry {
     }
 }
 
+/// A prefix sorts before every id that it begins.
+fn before_ids_from(time: Timestamp) -> String {
+    let mut first = outcome_id(time, 0);
+    first.pop();
+    first
+}
+
 impl Ledger {
     pub async fn journal(&self, entry: &Entry) -> Result<()> {
         self.write_entry(entry, Expect::Anything).await.map(drop)
@@ -78,6 +85,28 @@ impl Ledger {
         Ok(self.read(&self.key(JOURNAL, id)).await?.0)
     }
 
+    /// Whether an entry that is `wanted` has an id made from this very time.
+    pub(crate) async fn has_entry_at(
+        &self,
+        time: Timestamp,
+        wanted: impl Fn(&Outcome) -> bool,
+    ) -> Result<bool> {
+        let (mut after, last) = (before_ids_from(time), outcome_id(time, u32::MAX));
+        loop {
+            let page = self.page::<Entry>(JOURNAL, &after).await?;
+            let more = page.len() == PAGE;
+            for (id, entry) in page {
+                if id > last || wanted(&entry.outcome) {
+                    return Ok(id <= last);
+                }
+                after = id;
+            }
+            if !more {
+                return Ok(false);
+            }
+        }
+    }
+
     pub async fn entry(&self, id: &str) -> Result<Entry> {
         self.find_entry(id).await?.ok_or_else(|| {
             Error::NotFound(format!(
@@ -94,9 +123,7 @@ impl Ledger {
         wanted: impl Fn(&Outcome) -> bool,
     ) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
-        let mut after = outcome_id(since, 0);
-        // A prefix sorts before every id that it begins.
-        after.pop();
+        let mut after = before_ids_from(since);
         loop {
             let page = self.page::<Entry>(JOURNAL, &after).await?;
             let more = page.len() == PAGE;

@@ -6,9 +6,11 @@ mod controls;
 mod copies;
 mod dynamodb;
 mod journal;
+mod migrate;
 pub(crate) mod record;
 mod sqlite;
 mod store;
+mod unnamed;
 
 use std::rc::Rc;
 
@@ -26,7 +28,7 @@ pub use store::{Expect, Item, Key, Store};
 use crate::{Error, Place, Result};
 
 /// The newest item format that this program reads, and the one that it writes.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const PAGE: usize = 100;
 /// How often a conditional write is tried against other writers.
 const TRIES: usize = 25;
@@ -116,12 +118,14 @@ fn decode<T: DeserializeOwned>(item: &Item) -> Result<T> {
             item.format
         )));
     }
-    serde_json::from_str(&item.body).map_err(|error| {
-        Error::Ledger(format!(
-            "item {pk} {sk:?} is damaged at column {}; restore it from a backup or delete it",
-            error.column()
-        ))
-    })
+    serde_json::from_str(&item.body)
+        .map_err(|error| damaged(&item.key, &format!(" at column {}", error.column())))
+}
+
+fn damaged(Key { pk, sk }: &Key, at: &str) -> Error {
+    Error::Ledger(format!(
+        "item {pk} {sk:?} is damaged{at}; restore it from a backup or delete it"
+    ))
 }
 
 fn crowded(key: &Key) -> Error {

@@ -8,14 +8,15 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use super::journal::RETENTION;
-use super::{Entry, Expect, Key, Ledger, PAGE, TRIES, crowded};
+use super::migrate::{self, Upgrade};
+use super::{Entry, Expect, FORMAT, Item, Key, Ledger, PAGE, TRIES, crowded, damaged, decode};
 use crate::notes::merge;
 use crate::text::short_digest;
-use crate::{Error, Kind, Note, Outcome, Result, Status, later};
+use crate::{Error, Kind, LastRepair, Note, Outcome, Result, Status, later};
 
 /// Longer than a call can take, and renewed before each one.
 const LEASE: Duration = Duration::from_secs(60);
@@ -44,7 +45,19 @@ pub(crate) struct Work<M, S> {
     /// For each resource, the latest cause that found it not opted in.
     pub(crate) passed_over: BTreeMap<String, Timestamp>,
     pub(crate) swept: Option<Timestamp>,
+    /// By resource or part.
+    pub(crate) repairs: BTreeMap<String, LastRepair<S>>,
+    pub(crate) backoff: Option<Backoff>,
     own_marks: Vec<String>,
+}
+
+/// AWS has been too busy for our writes `since` then, and we try none `until` then.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Backoff {
+    pub(crate) since: Timestamp,
+    pub(crate) until: Timestamp,
+    /// The operation and the code of the last refusal.
+    pub(crate) answer: String,
 }
 
 /// A repair that has begun and has no outcome yet.
@@ -55,6 +68,17 @@ pub(crate) struct Attempt<S> {
     pub(crate) steps: Vec<Taken<S>>,
     /// The last step here was the last of its plan.
     pub(crate) whole: bool,
+    pub(crate) basis: Basis,
+}
+
+/// What an attempt was decided on.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Basis {
+    /// When the reads behind its last step began.
+    pub(crate) observed: Timestamp,
+    pub(crate) by_hand: bool,
+    pub(crate) overrides: Vec<String>,
+    pub(crate) undo: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -83,7 +107,8 @@ pub(crate) struct Open {
     pub(crate) resource: String,
     pub(crate) reason: String,
     pub(crate) status: Status,
-    pub(crate) summary_digest: String,
+    /// `None` for one from format 1, which takes the first subject that it meets.
+    pub(crate) subject: Option<String>,
 }
 
 impl<M, S> Work<M, S> {
@@ -111,6 +136,8 @@ impl<F, M: Default, S> Default for Record<F, M, S> {
             reserved_turn: None,
             passed_over: BTreeMap::new(),
             swept: None,
+            repairs: BTreeMap::new(),
+            backoff: None,
             own_marks: Vec::new(),
         };
         Self {
@@ -139,6 +166,15 @@ pub(crate) struct Desk<'a, K: Kind> {
 
 fn partition(kind: &str) -> String {
     format!("records#{kind}")
+}
+
+fn decode_record<T: DeserializeOwned>(item: &Item, upgrade: Upgrade) -> Result<T> {
+    if item.format >= FORMAT {
+        return decode(item);
+    }
+    let record = migrate::record(decode(item)?, upgrade);
+    let record = record.and_then(|record| serde_json::from_value(record).ok());
+    record.ok_or_else(|| damaged(&item.key, ""))
 }
 
 impl<'a, K: Kind> Desk<'a, K> {
@@ -174,15 +210,27 @@ impl<'a, K: Kind> Desk<'a, K> {
     }
 
     async fn load(ledger: &Ledger, key: &Key) -> Result<(RecordOf<K>, Expect)> {
-        let (stored, expect) = ledger.read::<RecordOf<K>>(key).await?;
-        let mut stored = stored.unwrap_or_default();
+        let Some(item) = ledger.store.get(key).await? else {
+            return Ok((Record::default(), Expect::Absent));
+        };
+        let mut stored: RecordOf<K> = decode_record(&item, K::upgrade)?;
         // An event can be noted before we have stored its request id as ours.
         merge(&mut stored.notes, &[], &stored.work.own_marks);
-        Ok((stored, expect))
+        Ok((stored, Expect::Revision(item.revision)))
     }
 
     pub(crate) fn notes(&self) -> &[Note<K::Fact>] {
         &self.stored.notes
+    }
+
+    /// The kind's failures that name no resource, with those in `unstored`.
+    pub(crate) async fn unnamed(&self, unstored: &[Note<K::Fact>]) -> Result<Vec<Note<K::Fact>>> {
+        if !K::READS_UNNAMED {
+            return Ok(Vec::new());
+        }
+        let mut notes = self.ledger.unnamed::<K>().await?;
+        merge(&mut notes, unstored, &self.work.own_marks);
+        Ok(notes)
     }
 
     pub(crate) fn is_leased_by_another(&self, now: Timestamp) -> bool {
@@ -262,12 +310,14 @@ impl Ledger {
         since: Timestamp,
     ) -> Result<crate::Page> {
         type Untyped = Record<IgnoredAny, IgnoredAny, IgnoredAny>;
-        let page = self.page::<Untyped>(&partition(kind), after).await?;
-        let next = page.get(PAGE - 1).map(|(name, _)| name.clone());
-        let names = page.into_iter().filter_map(|(name, Record { work, .. })| {
-            (work.is_unfinished() && work.swept < Some(since)).then_some(name)
-        });
-        let names = names.collect();
+        let from = self.key(&partition(kind), after);
+        let page = self.store.after(&from, PAGE).await?;
+        let next = page.get(PAGE - 1).map(|item| item.key.sk.clone());
+        let mut names = Vec::new();
+        for item in page {
+            let Untyped { work, .. } = decode_record(&item, |_, _| {})?;
+            names.extend((work.is_unfinished() && work.swept < Some(since)).then_some(item.key.sk));
+        }
         Ok(crate::Page { names, next })
     }
 }

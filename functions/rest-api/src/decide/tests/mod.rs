@@ -20,10 +20,7 @@ fn at(second: i64) -> Timestamp {
 }
 
 fn place() -> Place {
-    Place {
-        account: "1".into(),
-        region: "eu-west-1".into(),
-    }
+    Place::new("1", "eu-west-1")
 }
 
 fn routes(route: &str) -> Option<Routes> {
@@ -87,7 +84,7 @@ impl Case {
             json!({"eventID": id, "eventName": "", "eventSource": "", "eventTime": at(second)});
         for fact in facts {
             let mut note = Note::new(&Call::parse(record.clone()).unwrap(), fact, at(second));
-            note.caller = caller.into();
+            note.caller.principal = caller.into();
             self.notes.push(note);
         }
         self.notes.sort_by_key(|note| note.time);
@@ -98,6 +95,8 @@ impl Case {
             name: "id",
             place: &place(),
             notes: &self.notes,
+            unnamed: &[],
+            repairs: &Default::default(),
             settings: &Settings::load(RestApi::ABOUT, &|_| None, None).unwrap(),
             now: at(NOW),
             sweep: false,

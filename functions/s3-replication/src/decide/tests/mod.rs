@@ -74,11 +74,10 @@ impl World {
         });
         let context = Context {
             name: "src",
-            place: &Place {
-                account: "1".into(),
-                region: "eu-west-1".into(),
-            },
+            place: &Place::new("1", "eu-west-1"),
             notes: &self.notes,
+            unnamed: &[],
+            repairs: &Default::default(),
             settings: &Settings::load(S3Replication::ABOUT, &roles, None).unwrap(),
             now: self.now(),
             sweep: true,
