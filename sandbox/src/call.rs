@@ -11,7 +11,7 @@ pub struct Call {
     pub time: Timestamp,
     /// The name given to [`Sandbox::config`](crate::Sandbox::config).
     pub caller: String,
-    /// `iot`, `ssm`, `apigateway` or `s3`.
+    /// `iot`, `ssm`, `apigateway`, `s3` or `cloudformation`.
     pub service: &'static str,
     pub operation: &'static str,
     pub method: String,
@@ -35,6 +35,12 @@ pub enum Fault {
     ServerError,
     /// Access denied, with no effect.
     Deny,
+    /// API Gateway's 400, with no effect.
+    BadRequest,
+    /// API Gateway's 404, with no effect.
+    NotFound,
+    /// API Gateway's 409 for a change that meets another, with no effect.
+    Conflict,
     /// The call takes effect, and the client sees a timeout.
     TimeoutAfterEffect,
     /// A read is answered from the state this long ago, an hour at most. A write is unaffected.

@@ -8,6 +8,7 @@ use aws_smithy_runtime_api::client::http::{HttpConnector, HttpConnectorFuture};
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_runtime_api::http::StatusCode;
+use jiff::SignedDuration;
 use serde_json::Value;
 use tokio::time::sleep;
 
@@ -23,20 +24,34 @@ const LATENCY: Duration = Duration::from_millis(10);
 #[derive(Clone, Debug)]
 pub(crate) struct Connector(pub(crate) Sandbox);
 
-impl TimeSource for Connector {
+/// A caller's own clock, which may be off.
+#[derive(Debug)]
+pub(crate) struct Clock {
+    pub(crate) sandbox: Sandbox,
+    pub(crate) skew: SignedDuration,
+}
+
+impl TimeSource for Clock {
     fn now(&self) -> SystemTime {
-        SystemTime::UNIX_EPOCH + self.0.now().as_duration().unsigned_abs()
+        let since_1970 = self.sandbox.now().as_duration().saturating_add(self.skew);
+        SystemTime::UNIX_EPOCH + since_1970.unsigned_abs()
     }
 }
 
 impl HttpConnector for Connector {
     fn call(&self, http: HttpRequest) -> HttpConnectorFuture {
-        HttpConnectorFuture::new(self.clone().exchange(http))
+        let connector = self.clone();
+        HttpConnectorFuture::new(async move {
+            let mut response = connector.exchange(http).await?;
+            let date = connector.0.now().strftime("%a, %d %b %Y %H:%M:%S GMT");
+            response.headers_mut().insert("date", date.to_string());
+            Ok(response)
+        })
     }
 }
 
 impl Connector {
-    async fn exchange(self, http: HttpRequest) -> Result<HttpResponse, ConnectorError> {
+    async fn exchange(&self, http: HttpRequest) -> Result<HttpResponse, ConnectorError> {
         sleep(LATENCY).await;
         let asked = match self.understand(&http) {
             Ok(asked) => asked,
@@ -76,7 +91,8 @@ impl Connector {
             .1
             .split('/');
         let access_key = scope.next().unwrap_or_default();
-        let signed_for = scope.nth(2).unwrap_or_default();
+        let signed_region = scope.nth(1).unwrap_or_default();
+        let signed_for = scope.next().unwrap_or_default();
         let (address, query) = http.uri().split_once('?').unwrap_or((http.uri(), ""));
         let path = format!("/{}", address.splitn(4, '/').nth(3).unwrap_or_default());
 
@@ -112,6 +128,9 @@ impl Connector {
             raw_body: raw_body.into_owned(),
             headers: http.headers().clone(),
             user_agent: header("user-agent").to_owned(),
+            agent: caller.agent,
+            region: self.0.region().to_owned(),
+            signed_region: signed_region.to_owned(),
             now: self.0.now(),
             serial: world.serial,
             quirks: world.quirks,

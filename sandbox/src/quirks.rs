@@ -35,9 +35,13 @@ pub struct Quirks {
     pub ssm_duplicates_any_version: bool,
     /// How long `PutRestApi` takes. Meanwhile its methods have no integrations.
     pub import_takes: Duration,
+    /// An overwriting import gives resources, authorizers, validators and models new ids.
+    pub import_renews_ids: bool,
+    /// A deployment's summary lists `ANY` as one method, not as seven.
+    pub any_as_one: bool,
     /// Tagging a stage moves its `lastUpdatedDate`.
     pub tagging_updates_stage: bool,
-    /// A bucket's `CreationDate` moves with each change of a setting, as it can outside us-east-1.
+    /// A bucket's `CreationDate` moves with each change of a setting even in us-east-1.
     pub bucket_date_moves: bool,
     /// Throttle calls above the documented rates.
     pub enforce_quotas: bool,

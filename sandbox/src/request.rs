@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::{Quirks, Tags};
+use crate::{Agent, Quirks, Tags};
 
 pub(crate) struct Request {
     pub(crate) operation: &'static str,
@@ -19,6 +19,11 @@ pub(crate) struct Request {
     pub(crate) raw_body: String,
     pub(crate) headers: Headers,
     pub(crate) user_agent: String,
+    pub(crate) agent: Option<Agent>,
+    /// The sandbox's region.
+    pub(crate) region: String,
+    /// The region whose endpoint was called.
+    pub(crate) signed_region: String,
     pub(crate) now: Timestamp,
     /// Counts the sandbox's requests. New ids derive from it.
     pub(crate) serial: u64,
@@ -126,14 +131,19 @@ pub(crate) fn tag_list(tags: &Tags) -> Value {
         .collect()
 }
 
-/// Drops null members at every depth, since AWS leaves out what is not set.
-pub(crate) fn drop_nulls(value: &mut Value) {
+/// Drops null members at every depth, since AWS leaves out what is not set. The maps named in
+/// `kept` keep theirs.
+pub(crate) fn drop_nulls(value: &mut Value, kept: &[&str]) {
     match value {
         Value::Object(object) => {
             object.retain(|_, member| !member.is_null());
-            object.values_mut().for_each(drop_nulls);
+            for (name, member) in object {
+                if !kept.contains(&name.as_str()) {
+                    drop_nulls(member, kept);
+                }
+            }
         }
-        Value::Array(list) => list.iter_mut().for_each(drop_nulls),
+        Value::Array(list) => list.iter_mut().for_each(|item| drop_nulls(item, kept)),
         _ => {}
     }
 }

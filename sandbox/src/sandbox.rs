@@ -13,15 +13,16 @@ use aws_smithy_runtime_api::client::stalled_stream_protection::StalledStreamProt
 use aws_smithy_types::retry::RetryConfig;
 use aws_types::SdkConfig;
 use aws_types::region::Region;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use tokio::time::Instant;
 
-use crate::connector::Connector;
+use crate::agent::Identity;
+use crate::cloudformation::Stack;
+use crate::connector::{Clock, Connector};
 use crate::ssm::Document;
-use crate::trail::Identity;
 use crate::world::World;
-use crate::{Call, Fault, Quirks, REGION, State};
+use crate::{Agent, Call, Fault, Quirks, REGION, State};
 
 /// 2026-01-05T10:00:00Z.
 const START: Timestamp = Timestamp::constant(1_767_607_200, 0);
@@ -37,6 +38,7 @@ pub struct Sandbox {
 
 pub(crate) struct Shared {
     started: Instant,
+    region: String,
     world: Mutex<World>,
     pub(crate) faults: Mutex<Option<Faults>>,
     pub(crate) observer: Mutex<Option<Observer>>,
@@ -48,7 +50,12 @@ impl Sandbox {
 
     /// An empty account. Call it inside the runtime whose clock it is to follow.
     pub fn new() -> Self {
+        Self::in_region(REGION)
+    }
+
+    pub fn in_region(region: &str) -> Self {
         let shared = Shared {
+            region: region.to_owned(),
             started: Instant::now(),
             world: Mutex::default(),
             faults: Mutex::default(),
@@ -57,6 +64,10 @@ impl Sandbox {
         Self {
             shared: Arc::new(shared),
         }
+    }
+
+    pub fn region(&self) -> &str {
+        &self.shared.region
     }
 
     /// 2026-01-05T10:00:00Z, plus what has passed on tokio's clock since [`Sandbox::new`].
@@ -69,7 +80,20 @@ impl Sandbox {
     /// Settings for SDK clients that call this sandbox as `caller`, with the SDK's standard three
     /// attempts. Their back-off draws on `fastrand`: seed that to repeat a run exactly.
     pub fn config(&self, caller: &str) -> SdkConfig {
-        let identity = Identity::of(caller);
+        self.config_with_skew(caller, 0)
+    }
+
+    /// As [`Sandbox::config`], for a caller whose clock is this many seconds fast.
+    pub fn config_with_skew(&self, caller: &str, seconds: i64) -> SdkConfig {
+        self.configure(Identity::of(caller, None), seconds)
+    }
+
+    /// As [`Sandbox::config`], for a caller whose events look like those of `agent`.
+    pub fn config_as(&self, caller: &str, agent: Agent) -> SdkConfig {
+        self.configure(Identity::of(caller, Some(agent)), 0)
+    }
+
+    fn configure(&self, identity: Identity, skew_seconds: i64) -> SdkConfig {
         let credentials = Credentials::new(&identity.access_key, "sandbox", None, None, "sandbox");
         self.world()
             .callers
@@ -77,10 +101,13 @@ impl Sandbox {
         let connector = SharedHttpConnector::new(Connector(self.clone()));
         SdkConfig::builder()
             .behavior_version(BehaviorVersion::latest())
-            .region(Region::from_static(REGION))
+            .region(Region::new(self.region().to_owned()))
             .credentials_provider(SharedCredentialsProvider::new(credentials))
             .http_client(http_client_fn(move |_, _| connector.clone()))
-            .time_source(Connector(self.clone()))
+            .time_source(Clock {
+                sandbox: self.clone(),
+                skew: SignedDuration::from_secs(skew_seconds),
+            })
             .sleep_impl(TokioSleep::new())
             .retry_config(RetryConfig::standard())
             .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
@@ -159,6 +186,34 @@ impl Sandbox {
             return false;
         };
         Arc::make_mut(bucket).replication = Some(content.to_owned());
+        true
+    }
+
+    /// Gives a stack a status such as `UPDATE_IN_PROGRESS`, making the stack if need be. Returns
+    /// its id.
+    pub fn set_stack_status(&self, name: &str, status: &str) -> String {
+        let mut world = self.world();
+        let stack = world.state.stacks.entry(name.to_owned());
+        let stack = stack.or_insert_with(|| Arc::new(Stack::new(name, self.region())));
+        let statuses = &mut Arc::make_mut(stack).statuses;
+        statuses.push((self.now(), status.to_owned()));
+        stack.id.clone()
+    }
+
+    /// Tags an API as a stack's, with no event, making the stack if need be. False if there is no
+    /// such API.
+    pub fn put_api_in_stack(&self, api: &str, stack: &str) -> bool {
+        let known = self.world().state.stacks.get(stack).cloned();
+        let id = known.map(|stack| stack.id.clone()).unwrap_or_else(|| {
+            self.set_stack_status(stack, "CREATE_IN_PROGRESS");
+            self.set_stack_status(stack, "CREATE_COMPLETE")
+        });
+        let mut world = self.world();
+        let Some(api) = world.state.apis.get_mut(api) else {
+            return false;
+        };
+        let tags = &mut Arc::make_mut(api).tags;
+        tags.insert("aws:cloudformation:stack-id".to_owned(), id);
         true
     }
 

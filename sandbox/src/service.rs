@@ -5,9 +5,15 @@ use serde_json::{Map, Value, json};
 
 use crate::quota::Quota;
 use crate::request::{Request, decode};
-use crate::{State, apigateway, iot, s3, ssm};
+use crate::{State, apigateway, cloudformation, iot, s3, ssm};
 
-pub(crate) static ALL: &[&dyn Service] = &[&iot::Iot, &ssm::Ssm, &apigateway::ApiGateway, &s3::S3];
+pub(crate) static ALL: &[&dyn Service] = &[
+    &iot::Iot,
+    &ssm::Ssm,
+    &apigateway::ApiGateway,
+    &s3::S3,
+    &cloudformation::CloudFormation,
+];
 
 pub(crate) trait Service: Sync {
     /// The name in request signatures and event sources.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::{apigateway::RestApi, iot::Policy, s3::Bucket, ssm::Document};
+use crate::{apigateway::RestApi, cloudformation::Stack, iot::Policy, s3::Bucket, ssm::Document};
 
 pub type Tags = BTreeMap<String, String>;
 
@@ -18,6 +18,8 @@ pub struct State {
     pub apis: BTreeMap<String, Arc<RestApi>>,
     /// S3 buckets, by name.
     pub buckets: BTreeMap<String, Arc<Bucket>>,
+    /// CloudFormation stacks, by name.
+    pub stacks: BTreeMap<String, Arc<Stack>>,
 }
 
 /// Makes `to` agree with `from` about one key, its absence included.

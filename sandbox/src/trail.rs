@@ -2,29 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::request::{Request, short_id};
+use crate::ACCOUNT;
+use crate::agent::Identity;
+use crate::request::Request;
 use crate::service::{Answer, Service};
-use crate::{ACCOUNT, REGION};
 
 pub(crate) const HIDDEN: &str = "HIDDEN_DUE_TO_SECURITY_REASONS";
 /// CloudTrail omits parameters or a response larger than this.
 const SIZE_LIMIT: usize = 100 * 1024;
-
-pub(crate) struct Identity {
-    pub(crate) name: String,
-    pub(crate) access_key: String,
-    pub(crate) arn: String,
-}
-
-impl Identity {
-    pub(crate) fn of(caller: &str) -> Self {
-        Self {
-            name: caller.to_owned(),
-            access_key: format!("ASIA{}", short_id(caller, 16).to_uppercase()),
-            arn: format!("arn:aws:sts::{ACCOUNT}:assumed-role/{caller}/session"),
-        }
-    }
-}
 
 pub(crate) fn event(
     service: &dyn Service,
@@ -38,19 +23,10 @@ pub(crate) fn event(
     let time = date(second);
     let mut record = json!({
         "eventVersion": "1.11",
-        "userIdentity": {
-            "type": "AssumedRole",
-            "principalId": format!("{}:session", caller.access_key.replacen("ASIA", "AROA", 1)),
-            "arn": caller.arn,
-            "accountId": ACCOUNT,
-            "accessKeyId": caller.access_key,
-        },
         "eventTime": time,
         "eventSource": format!("{}.amazonaws.com", service.name()),
         "eventName": request.operation,
-        "awsRegion": REGION,
-        "sourceIPAddress": "192.0.2.10",
-        "userAgent": request.user_agent,
+        "awsRegion": request.region,
         "requestParameters": null,
         "responseElements": null,
         "requestID": request_id,
@@ -61,6 +37,7 @@ pub(crate) fn event(
         "recipientAccountId": ACCOUNT,
         "eventCategory": "Management",
     });
+    caller.sign(&mut record, service.name(), request);
     if answer.is_ok() || !quirks.null_parameters_on_failure {
         record["requestParameters"] = unless_too_large(service.recorded_request(request));
     }
@@ -92,7 +69,7 @@ pub(crate) fn event(
         "source": format!("aws.{}", service.name()),
         "account": ACCOUNT,
         "time": time,
-        "region": REGION,
+        "region": request.region,
         "resources": [],
     });
     envelope["detail"] = record;

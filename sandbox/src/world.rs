@@ -7,11 +7,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 
+use crate::agent::Identity;
 use crate::quota::Meter;
 use crate::request::{Request, drop_nulls};
 use crate::service::{Answer, Error, Handler, Operation, Service};
-use crate::trail::{self, Identity};
-use crate::{Call, Fault, Quirks, State};
+use crate::{Call, Fault, Quirks, State, apigateway, trail};
 
 /// How far back a stale read can go.
 const HISTORY: Duration = Duration::from_secs(3600);
@@ -63,7 +63,14 @@ impl World {
         } = pending;
         let mut answer = self.answer(pending, fault);
         if let Ok(response) = &mut answer {
-            drop_nulls(response);
+            // AWS shows null templates in the answer to a write too. Its real callers can parse
+            // that, and the Rust SDK that stands in for them here cannot.
+            let kept: &[&str] = if call.write {
+                &[]
+            } else {
+                &apigateway::TEMPLATE_MAPS
+            };
+            drop_nulls(response, kept);
         }
         if call.write {
             self.events.push(trail::event(
@@ -173,6 +180,9 @@ fn refusal(pending: &Pending, fault: Fault) -> Option<Error> {
                 caller.arn, call.service, call.operation
             ),
         )),
+        Fault::BadRequest => Some(apigateway::bad_request("Invalid input specified")),
+        Fault::NotFound => Some(apigateway::not_found("Resource")),
+        Fault::Conflict => Some(apigateway::busy()),
         Fault::TimeoutAfterEffect | Fault::StaleRead(_) | Fault::HangBefore | Fault::HangAfter => {
             None
         }

@@ -77,10 +77,20 @@ impl Function {
 
     /// A cold start. Its orders are the CLI's: repair with a preview or an approval, and undo.
     pub fn engine(&self) -> Box<dyn Reconciler> {
+        self.start_in(&self.environment)
+    }
+
+    pub(crate) fn engine_with_skew(&self, seconds: i64) -> Box<dyn Reconciler> {
+        let mut environment = self.environment.clone();
+        environment.aws = self.aws.config_with_skew(AFTERCARE, seconds);
+        self.start_in(&environment)
+    }
+
+    fn start_in(&self, environment: &Environment) -> Box<dyn Reconciler> {
         let variables = self.variables.borrow();
         let find = |name: &str| Some(variables.iter().find(|v| v.0 == name)?.1.clone());
         let settings = Settings::load(self.about, &find, None).unwrap();
-        (self.start)(&self.environment, settings)
+        (self.start)(environment, settings)
     }
 
     pub async fn invoke(&self, payload: Value) -> Result<Value, Failure> {

@@ -1,6 +1,6 @@
 //! What people and their deployment tools do. A call that must succeed panics if it does not.
 
-use aftercare_sandbox::{ACCOUNT, REGION, Sandbox};
+use aftercare_sandbox::{ACCOUNT, Agent, Sandbox};
 use aws_sdk_apigateway::primitives::Blob;
 use aws_sdk_apigateway::types::{Op, PatchOperation, PutMode};
 use serde_json::json;
@@ -10,6 +10,7 @@ pub struct User {
     pub ssm: aws_sdk_ssm::Client,
     pub gateway: aws_sdk_apigateway::Client,
     pub s3: aws_sdk_s3::Client,
+    region: String,
 }
 
 /// A policy that differs for each `revision`.
@@ -43,9 +44,15 @@ fn replace(path: &str, value: &str) -> PatchOperation {
 }
 
 impl User {
+    /// A script that runs the AWS CLI.
     pub fn new(aws: &Sandbox, name: &str) -> Self {
-        let config = aws.config(name);
+        Self::with(aws, name, Agent::AwsCli)
+    }
+
+    pub fn with(aws: &Sandbox, name: &str, agent: Agent) -> Self {
+        let config = aws.config_as(name, agent);
         Self {
+            region: aws.region().to_owned(),
             iot: aws_sdk_iot::Client::new(&config),
             ssm: aws_sdk_ssm::Client::new(&config),
             gateway: aws_sdk_apigateway::Client::new(&config),
@@ -113,7 +120,7 @@ impl User {
 
     pub async fn tag_policy(&self, name: &str, key: &str, value: &str) {
         let tag = aws_sdk_iot::types::Tag::builder().key(key).value(value);
-        let arn = format!("arn:aws:iot:{REGION}:{ACCOUNT}:policy/{name}");
+        let arn = format!("arn:aws:iot:{}:{ACCOUNT}:policy/{name}", self.region);
         let request = self.iot.tag_resource().resource_arn(arn);
         request.tags(tag.build().unwrap()).send().await.unwrap();
     }
@@ -220,7 +227,7 @@ impl User {
     /// Sets the `aftercare` tag of `API` or `API/STAGE`.
     pub async fn scope_api(&self, resource: &str, value: &str) {
         let path = resource.replace('/', "/stages/");
-        let arn = format!("arn:aws:apigateway:{REGION}::/restapis/{path}");
+        let arn = format!("arn:aws:apigateway:{}::/restapis/{path}", self.region);
         let request = self.gateway.tag_resource().resource_arn(arn);
         request.tags("aftercare", value).send().await.unwrap();
     }

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use aftercare_core::ledger::{Expect, Item, Ledger, Store};
-use aftercare_core::{Order, Outcome, Place};
+use aftercare_core::{Order, Outcome, Place, Reconciler};
 use aftercare_iot_policy::IotPolicy;
 use aftercare_rest_api::RestApi;
 use aftercare_s3_replication::S3Replication;
-use aftercare_sandbox::{ACCOUNT, Fault, REGION, Sandbox};
+use aftercare_sandbox::{ACCOUNT, Agent, Fault, REGION, Sandbox};
 use aftercare_ssm_document::SsmDocument;
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
@@ -24,6 +24,7 @@ pub const AFTERCARE: &str = "aftercare";
 /// `world[KIND]` is that kind's function.
 pub struct World {
     pub aws: Sandbox,
+    /// A pipeline that runs Terraform.
     pub user: User,
     pub ledger: Ledger,
     store: Rc<WatchedStore>,
@@ -34,9 +35,15 @@ pub struct World {
 
 impl Default for World {
     fn default() -> Self {
-        let (aws, fuse) = (Sandbox::new(), Fuse::default());
+        Self::in_region(REGION)
+    }
+}
+
+impl World {
+    pub fn in_region(region: &str) -> Self {
+        let (aws, fuse) = (Sandbox::in_region(region), Fuse::default());
         let store = Rc::new(WatchedStore::new(fuse.clone()));
-        let ledger = Ledger::new(store.clone(), Place::new(ACCOUNT, REGION));
+        let ledger = Ledger::new(store.clone(), Place::new(ACCOUNT, region));
         let s3 = Function::new::<S3Replication>(&aws, &ledger, &fuse);
         s3.set("AFTERCARE_S3_REPLICATION_ROLES", REPLICATION_ROLE);
         Self {
@@ -46,7 +53,7 @@ impl Default for World {
                 Function::new::<RestApi>(&aws, &ledger, &fuse),
                 s3,
             ],
-            user: User::new(&aws, "pipeline"),
+            user: User::with(&aws, "pipeline", Agent::Terraform),
             delivered: RefCell::default(),
             aws,
             ledger,
@@ -120,6 +127,11 @@ impl World {
             }
         }
         panic!("the functions keep each other busy");
+    }
+
+    /// An engine on the same ledger, whose clock is this many seconds fast.
+    pub fn laptop(&self, kind: &str, skew_seconds: i64) -> Box<dyn Reconciler> {
+        self[kind].engine_with_skew(skew_seconds)
     }
 
     pub async fn undo(&self, outcome: &Outcome) -> Vec<Outcome> {

@@ -6,19 +6,22 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::patch::{Patch, is_unset, patches};
 use super::{
-    Definition, Patch, RestApi, api_id, bad_request, find, find_mut, not_found, openapi, paged,
-    patches, policy,
+    Definition, RestApi, api_id, bad_request, find, find_mut, not_found, openapi, paged, policy,
 };
 use crate::request::{Request, string_map};
 use crate::service::{Answer, Error};
 use crate::{State, Tags};
 
-const SETTINGS: [&str; 4] = [
+const SETTINGS: [&str; 7] = [
     "apiKeySource",
     "binaryMediaTypes",
     "disableExecuteApiEndpoint",
+    "endpointAccessMode",
+    "endpointConfiguration",
     "minimumCompressionSize",
+    "securityPolicy",
 ];
 
 fn show(api: &RestApi) -> Value {
@@ -28,7 +31,6 @@ fn show(api: &RestApi) -> Value {
         "description": api.description,
         "createdDate": api.created.as_second(),
         "rootResourceId": api.resource_id("/"),
-        "endpointConfiguration": {"types": [api.endpoint_type]},
         "policy": api.definition.policy.as_ref().map(policy::escape),
         "tags": (!api.tags.is_empty()).then_some(&api.tags),
     });
@@ -38,9 +40,10 @@ fn show(api: &RestApi) -> Value {
     shown
 }
 
-fn empty_definition() -> Definition {
+fn empty_definition(endpoint_types: &Value) -> Definition {
     let mut definition = Definition::default();
     definition.add_path("/");
+    definition.endpoint_configuration()["types"] = endpoint_types.clone();
     definition
         .settings
         .insert("apiKeySource".into(), "HEADER".into());
@@ -56,39 +59,37 @@ fn empty_api(request: &Request, endpoint_type: Option<&str>) -> RestApi {
         name: String::new(),
         description: None,
         created: request.now,
-        endpoint_type: endpoint_type.unwrap_or("EDGE").to_owned(),
         tags: Tags::new(),
-        definition: Arc::new(empty_definition()),
+        definition: Arc::new(empty_definition(&json!([endpoint_type.unwrap_or("EDGE")]))),
         importing_until: request.now,
         deployments: BTreeMap::new(),
         stages: BTreeMap::new(),
+        ids: BTreeMap::new(),
     }
 }
 
-fn add(state: &mut State, api: RestApi) -> Value {
+fn add(state: &mut State, mut api: RestApi, request: &Request) -> Value {
+    api.assign_ids(request);
     let shown = show(&api);
     state.apis.insert(api.id.clone(), Arc::new(api));
     shown
 }
 
 pub(super) fn create(state: &mut State, request: &Request) -> Answer {
-    let mut api = empty_api(
-        request,
-        request.get("endpointConfiguration")["types"][0].as_str(),
-    );
+    let mut api = empty_api(request, None);
     api.name = request
         .optional("name")
         .ok_or_else(|| bad_request("Name is required"))?
         .to_owned();
     api.description = request.optional("description").map(str::to_owned);
     api.tags = string_map(request.get("tags"));
-    api.edit().policy = policy::parse(request.text("policy"), &api.id)?;
+    api.edit().policy = policy::parse(request.text("policy"), request)?;
     for name in SETTINGS {
         if let Some(value) = request.body.get(name) {
             api.edit().settings.insert(name.into(), value.clone());
         }
     }
-    Ok(add(state, api))
+    Ok(add(state, api, request))
 }
 
 pub(super) fn import(state: &mut State, request: &Request) -> Answer {
@@ -99,44 +100,65 @@ pub(super) fn import(state: &mut State, request: &Request) -> Answer {
             .get("endpointConfigurationTypes")
             .and_then(Value::as_str),
     );
-    overwrite(&mut api, &openapi::parse(request)?)?;
-    Ok(add(state, api))
+    let (document, warnings) = openapi::parse(request)?;
+    overwrite(&mut api, &document, request)?;
+    let mut shown = add(state, api, request);
+    shown["warnings"] = warnings;
+    Ok(shown)
 }
 
 pub(super) fn put(state: &mut State, request: &Request) -> Answer {
     let api = find_mut(state, request)?;
-    let document = openapi::parse(request)?;
+    let (document, warnings) = openapi::parse(request)?;
     if request.text("mode") == "overwrite" {
-        overwrite(api, &document)?;
+        overwrite(api, &document, request)?;
     } else {
-        openapi::merge(api, &document)?;
+        openapi::merge(api, &document, request)?;
     }
+    api.assign_ids(request);
     api.importing_until = request
         .now
         .checked_add(request.quirks.import_takes)
         .unwrap_or(Timestamp::MAX);
-    Ok(show(api))
+    let mut shown = show(api);
+    shown["warnings"] = warnings;
+    Ok(shown)
 }
 
-/// Whatever the document lacks is lost, the policy included.
-fn overwrite(api: &mut RestApi, document: &Value) -> Result<(), Error> {
-    api.definition = Arc::new(empty_definition());
+/// Whatever the document lacks is lost, the policy and the VPC endpoints included. The endpoint's
+/// type, security policy and access mode stay.
+fn overwrite(api: &mut RestApi, document: &Value, request: &Request) -> Result<(), Error> {
+    let mut definition = empty_definition(&api.edit().endpoint_configuration()["types"]);
+    for name in ["endpointAccessMode", "securityPolicy"] {
+        definition
+            .settings
+            .extend(api.edit().settings.remove_entry(name));
+    }
+    api.definition = Arc::new(definition);
+    if request.quirks.import_renews_ids {
+        api.ids.retain(|(_, name), _| name == "/");
+    }
     if let Some(title) = document["info"]["title"].as_str() {
         title.clone_into(&mut api.name);
     }
     api.description = document["info"]["description"].as_str().map(str::to_owned);
-    openapi::merge(api, document)
+    openapi::merge(api, document, request)
 }
 
 pub(super) fn update(state: &mut State, request: &Request) -> Answer {
     let api = find_mut(state, request)?;
     for patch in patches(request) {
-        apply(api, &patch)?;
+        apply(api, &patch, request)?;
     }
+    let definition = api.edit();
+    if let Some(endpoint) = definition.endpoint_configuration().as_object_mut() {
+        endpoint.retain(|_, member| !is_unset(member));
+    }
+    definition.settings.retain(|_, value| !is_unset(value));
     Ok(show(api))
 }
 
-fn apply(api: &mut RestApi, patch: &Patch) -> Result<(), Error> {
+fn apply(api: &mut RestApi, patch: &Patch, request: &Request) -> Result<(), Error> {
     let mut set = |value: Option<Value>| {
         let name = patch.path.trim_start_matches('/');
         match value {
@@ -145,7 +167,9 @@ fn apply(api: &mut RestApi, patch: &Patch) -> Result<(), Error> {
         };
     };
     match (patch.op, patch.path) {
-        ("replace", "/apiKeySource") => set(Some(patch.value.into())),
+        ("replace", "/apiKeySource" | "/endpointAccessMode" | "/securityPolicy") => {
+            set(Some(patch.value.into()))
+        }
         ("replace", "/disableExecuteApiEndpoint") => {
             set(Some(patch.value.eq_ignore_ascii_case("true").into()))
         }
@@ -154,24 +178,21 @@ fn apply(api: &mut RestApi, patch: &Patch) -> Result<(), Error> {
         }
         ("replace", "/name") => api.name = patch.value.to_owned(),
         ("replace", "/description") => api.description = Some(patch.value.to_owned()),
-        ("replace", "/policy") => api.edit().policy = policy::parse(patch.value, &api.id)?,
+        ("replace", "/policy") => api.edit().policy = policy::parse(patch.value, request)?,
         ("replace", path) if path.starts_with("/endpointConfiguration/types/") => {
-            api.endpoint_type = patch.value.to_owned()
+            api.edit().endpoint_configuration()["types"] = json!([patch.value])
+        }
+        ("add" | "remove", "/endpointConfiguration/vpcEndpointIds") => {
+            let endpoint = api.edit().endpoint_configuration();
+            patch.edit_list(&mut endpoint["vpcEndpointIds"], patch.value);
         }
         ("add" | "remove", path) => {
             let media_type = path
                 .strip_prefix("/binaryMediaTypes/")
                 .ok_or_else(|| patch.unsupported())?
                 .replace("~1", "/");
-            if let Value::Array(types) = api
-                .edit()
-                .settings
-                .entry("binaryMediaTypes")
-                .or_insert(json!([]))
-            {
-                types.retain(|known| *known != media_type);
-                types.extend((patch.op == "add").then(|| media_type.into()));
-            }
+            let types = api.edit().settings.entry("binaryMediaTypes");
+            patch.edit_list(types.or_insert(Value::Null), &media_type);
         }
         _ => return Err(patch.unsupported()),
     }

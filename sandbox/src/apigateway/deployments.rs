@@ -4,26 +4,32 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Deployment, RestApi, bad_request, find, find_mut, not_found, paged, stages};
+use super::{Deployment, RestApi, bad_request, busy, find, find_mut, not_found, paged, stages};
 use crate::State;
 use crate::request::{Request, string_map};
 use crate::service::{Answer, Error};
+
+const ANY: [&str; 7] = ["DELETE", "GET", "HEAD", "OPTIONS", "PATCH", "POST", "PUT"];
 
 fn show(deployment: &Deployment) -> Value {
     json!({"id": deployment.id, "description": deployment.description, "createdDate": deployment.created.as_second()})
 }
 
 fn check_deployable(api: &RestApi, request: &Request) -> Result<(), Error> {
+    if request.now < api.importing_until {
+        return Err(busy());
+    }
     let routes = api.definition.routes();
     if routes.is_empty() {
         return Err(bad_request("The REST API doesn't contain any methods"));
     }
-    if request.now < api.importing_until
-        || routes.values().any(|method| method.integration.is_none())
-    {
+    if routes.values().any(|method| method.integration.is_none()) {
         return Err(bad_request("No integration defined for method"));
     }
-    if api.endpoint_type == "PRIVATE" && api.definition.policy.is_none() {
+    let endpoint = api.definition.settings.get("endpointConfiguration");
+    if endpoint.is_some_and(|endpoint| endpoint["types"][0] == "PRIVATE")
+        && api.definition.policy.is_none()
+    {
         return Err(bad_request(
             "Private REST API doesn't have a resource policy attached to it",
         ));
@@ -86,7 +92,14 @@ pub(super) fn get(state: &State, request: &Request) -> Answer {
     if request.list("embed").any(|what| what == "apisummary") {
         for (path, methods) in &deployment.definition.paths {
             for (verb, method) in methods {
-                shown["apiSummary"][path][verb] = json!({"authorizationType": method.authorization_type, "apiKeyRequired": method.api_key_required});
+                let summary = json!({"authorizationType": method.authorization_type, "apiKeyRequired": method.api_key_required});
+                if verb != "ANY" || request.quirks.any_as_one {
+                    shown["apiSummary"][path][verb] = summary;
+                    continue;
+                }
+                for verb in ANY.iter().filter(|verb| !methods.contains_key(**verb)) {
+                    shown["apiSummary"][path][verb] = summary.clone();
+                }
             }
         }
     }

@@ -1,12 +1,16 @@
 //! API Gateway REST APIs.
 
 mod apis;
+mod components;
 mod deployments;
+mod methods;
 mod model;
 mod openapi;
+mod patch;
 mod policy;
 mod resources;
 mod stages;
+mod templates;
 
 use std::sync::Arc;
 
@@ -14,6 +18,7 @@ use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use serde_json::{Map, Value, json};
 
 pub use model::{Definition, Deployment, Method, RestApi, Stage};
+pub(crate) use templates::MAPS as TEMPLATE_MAPS;
 
 use crate::quota::Quota;
 use crate::request::{Request, page};
@@ -40,16 +45,33 @@ static OPERATIONS: &[Operation] = &[
     write("UntagResource", "DELETE /tags/{resourceArn}", 204, apis::untag),
 
     read("GetResources", "GET /restapis/{restApiId}/resources", resources::list),
-    read("GetAuthorizers", "GET /restapis/{restApiId}/authorizers", resources::authorizers),
-    read("GetModels", "GET /restapis/{restApiId}/models", resources::models),
-    read("GetRequestValidators", "GET /restapis/{restApiId}/requestvalidators", resources::validators),
-    read("GetGatewayResponses", "GET /restapis/{restApiId}/gatewayresponses", resources::gateway_responses),
     write("CreateResource", "POST /restapis/{restApiId}/resources/{parentId}", 201, resources::create),
     write("DeleteResource", "DELETE /restapis/{restApiId}/resources/{resourceId}", 202, resources::delete),
-    write("PutMethod", "PUT /restapis/{restApiId}/resources/{resourceId}/methods/{httpMethod}", 201, resources::put_method),
-    write("DeleteMethod", "DELETE /restapis/{restApiId}/resources/{resourceId}/methods/{httpMethod}", 204, resources::delete_method),
-    write("PutIntegration", "PUT /restapis/{restApiId}/resources/{resourceId}/methods/{httpMethod}/integration", 201, resources::put_integration),
-    write("CreateAuthorizer", "POST /restapis/{restApiId}/authorizers", 201, resources::create_authorizer),
+
+    write("PutMethod", "PUT /restapis/{restApiId}/resources/{resourceId}/methods/{httpMethod}", 201, methods::put),
+    write("UpdateMethod", "PATCH /restapis/{restApiId}/resources/{resourceId}/methods/{httpMethod}", 200, methods::update),
+    write("DeleteMethod", "DELETE /restapis/{restApiId}/resources/{resourceId}/methods/{httpMethod}", 204, methods::delete),
+    write("PutMethodResponse", "PUT /restapis/{restApiId}/resources/{resourceId}/methods/{httpMethod}/responses/{statusCode}", 201, methods::put_response),
+    write("PutIntegration", "PUT /restapis/{restApiId}/resources/{resourceId}/methods/{httpMethod}/integration", 201, methods::put_integration),
+    write("UpdateIntegration", "PATCH /restapis/{restApiId}/resources/{resourceId}/methods/{httpMethod}/integration", 200, methods::update_integration),
+    write("DeleteIntegration", "DELETE /restapis/{restApiId}/resources/{resourceId}/methods/{httpMethod}/integration", 204, methods::delete_integration),
+    write("PutIntegrationResponse", "PUT /restapis/{restApiId}/resources/{resourceId}/methods/{httpMethod}/integration/responses/{statusCode}", 201, methods::put_integration_response),
+
+    read("GetAuthorizers", "GET /restapis/{restApiId}/authorizers", components::list),
+    write("CreateAuthorizer", "POST /restapis/{restApiId}/authorizers", 201, components::create),
+    write("UpdateAuthorizer", "PATCH /restapis/{restApiId}/authorizers/{authorizerId}", 200, components::update),
+    write("DeleteAuthorizer", "DELETE /restapis/{restApiId}/authorizers/{authorizerId}", 202, components::delete),
+    read("GetModels", "GET /restapis/{restApiId}/models", components::list),
+    write("CreateModel", "POST /restapis/{restApiId}/models", 201, components::create),
+    write("UpdateModel", "PATCH /restapis/{restApiId}/models/{modelName}", 200, components::update),
+    write("DeleteModel", "DELETE /restapis/{restApiId}/models/{modelName}", 202, components::delete),
+    read("GetRequestValidators", "GET /restapis/{restApiId}/requestvalidators", components::list),
+    write("CreateRequestValidator", "POST /restapis/{restApiId}/requestvalidators", 201, components::create),
+    write("UpdateRequestValidator", "PATCH /restapis/{restApiId}/requestvalidators/{requestValidatorId}", 200, components::update),
+    write("DeleteRequestValidator", "DELETE /restapis/{restApiId}/requestvalidators/{requestValidatorId}", 202, components::delete),
+    read("GetGatewayResponses", "GET /restapis/{restApiId}/gatewayresponses", components::gateway_responses),
+    write("PutGatewayResponse", "PUT /restapis/{restApiId}/gatewayresponses/{responseType}", 201, components::put_gateway_response),
+    write("DeleteGatewayResponse", "DELETE /restapis/{restApiId}/gatewayresponses/{responseType}", 202, components::delete_gateway_response),
 
     read("GetDeployments", "GET /restapis/{restApiId}/deployments", deployments::list),
     read("GetDeployment", "GET /restapis/{restApiId}/deployments/{deploymentId}", deployments::get),
@@ -189,7 +211,7 @@ fn no_such_api(id: &str) -> Error {
     )
 }
 
-fn not_found(what: &str) -> Error {
+pub(crate) fn not_found(what: &str) -> Error {
     Error::new(
         404,
         "NotFoundException",
@@ -197,7 +219,7 @@ fn not_found(what: &str) -> Error {
     )
 }
 
-fn bad_request(message: impl Into<String>) -> Error {
+pub(crate) fn bad_request(message: impl Into<String>) -> Error {
     Error::new(400, "BadRequestException", message)
 }
 
@@ -219,28 +241,6 @@ fn paged<'a, T>(
     Ok(json!({"item": items, "position": position}))
 }
 
-/// One entry of `patchOperations`.
-struct Patch<'a> {
-    op: &'a str,
-    path: &'a str,
-    value: &'a str,
-    from: &'a str,
-}
-
-impl Patch<'_> {
-    fn unsupported(&self) -> Error {
-        Error::not_implemented(&format!("the patch '{} {}'", self.op, self.path))
-    }
-}
-
-fn patches(request: &Request) -> impl Iterator<Item = Patch<'_>> {
-    request.list("patchOperations").map(|patch| {
-        let text = |name: &str| patch[name].as_str().unwrap_or_default();
-        Patch {
-            op: text("op"),
-            path: text("path"),
-            value: text("value"),
-            from: text("from"),
-        }
-    })
+pub(crate) fn busy() -> Error {
+    conflict("Unable to complete operation due to concurrent modification. Please try again later.")
 }

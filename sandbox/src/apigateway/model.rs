@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use crate::Tags;
-use crate::request::short_id;
+use crate::request::{Request, short_id};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RestApi {
@@ -15,8 +15,6 @@ pub struct RestApi {
     pub name: String,
     pub description: Option<String>,
     pub created: Timestamp,
-    /// `EDGE`, `REGIONAL` or `PRIVATE`.
-    pub endpoint_type: String,
     pub tags: Tags,
     /// The live definition, which callers get only once it is deployed.
     pub definition: Arc<Definition>,
@@ -24,16 +22,29 @@ pub struct RestApi {
     pub importing_until: Timestamp,
     pub deployments: BTreeMap<String, Arc<Deployment>>,
     pub stages: BTreeMap<String, Stage>,
+    /// The ids of the live definition's parts, by sort and by path or name.
+    pub(super) ids: BTreeMap<(Sort, String), String>,
 }
 
-/// Everything that needs a deployment to take effect.
+/// What has an id of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Sort {
+    Resource,
+    Authorizer,
+    Model,
+    Validator,
+}
+
+/// Everything that needs a deployment to take effect. It holds names and no ids, so two are equal
+/// if callers could not tell them apart.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Definition {
     /// Methods by path, then by verb. The root and every parent path are present.
     pub paths: BTreeMap<String, BTreeMap<String, Method>>,
     /// The resource policy, as AWS normalises it.
     pub policy: Option<Value>,
-    /// Binary media types, compression size, API key source and default endpoint, by wire name.
+    /// Binary media types, compression size, API key source, the endpoints and the like, by wire
+    /// name.
     pub settings: Map<String, Value>,
     pub authorizers: BTreeMap<String, Value>,
     pub models: BTreeMap<String, Value>,
@@ -44,7 +55,8 @@ pub struct Definition {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Method {
     pub authorization_type: String,
-    pub authorizer_id: Option<String>,
+    pub authorizer: Option<String>,
+    pub validator: Option<String>,
     pub api_key_required: bool,
     /// Request parameters, models, responses and the like, by wire name.
     pub details: Map<String, Value>,
@@ -89,12 +101,36 @@ impl RestApi {
         Arc::make_mut(&mut self.definition)
     }
 
-    /// A path keeps its id from one import to the next.
-    pub(super) fn resource_id(&self, path: &str) -> String {
-        short_id(
-            &format!("{}{path}", self.id),
-            if path == "/" { 10 } else { 6 },
-        )
+    /// The id of the live resource at `path`.
+    pub fn resource_id(&self, path: &str) -> Option<&str> {
+        self.id_of(Sort::Resource, path)
+    }
+
+    pub(super) fn id_of(&self, sort: Sort, name: &str) -> Option<&str> {
+        self.ids.get(&(sort, name.to_owned())).map(String::as_str)
+    }
+
+    pub(super) fn name_of(&self, sort: Sort, id: &str) -> Option<String> {
+        let mut ids = self.ids.iter();
+        let ((_, name), _) = ids.find(|((known, _), its)| *known == sort && *its == id)?;
+        Some(name.clone())
+    }
+
+    /// Gives each new part an id, and forgets those of the parts that are gone.
+    pub(super) fn assign_ids(&mut self, request: &Request) {
+        let live = &self.definition;
+        let parts = (live.paths.keys().map(|path| (Sort::Resource, path)))
+            .chain(live.authorizers.keys().map(|name| (Sort::Authorizer, name)))
+            .chain(live.models.keys().map(|name| (Sort::Model, name)))
+            .chain(live.validators.keys().map(|name| (Sort::Validator, name)));
+        let mut old = std::mem::take(&mut self.ids);
+        for (sort, name) in parts {
+            let length = if name == "/" { 10 } else { 6 };
+            let new = || short_id(&format!("{} {sort:?} {name}", request.serial), length);
+            let key = (sort, name.clone());
+            let id = old.remove(&key).unwrap_or_else(new);
+            self.ids.insert(key, id);
+        }
     }
 }
 
@@ -109,6 +145,20 @@ impl Definition {
                     .map(move |(verb, method)| (format!("{verb} {path}"), method))
             })
             .collect()
+    }
+
+    pub(super) fn components(&mut self, sort: Sort) -> &mut BTreeMap<String, Value> {
+        match sort {
+            Sort::Authorizer => &mut self.authorizers,
+            Sort::Model => &mut self.models,
+            Sort::Validator | Sort::Resource => &mut self.validators,
+        }
+    }
+
+    pub(super) fn endpoint_configuration(&mut self) -> &mut Value {
+        self.settings
+            .entry("endpointConfiguration")
+            .or_insert(Value::Null)
     }
 
     /// Adds a path and its parents where they are missing.

@@ -2,29 +2,59 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Definition, Method, RestApi, bad_request, policy};
-use crate::request::{Request, members, short_id, string};
+use super::{Definition, Method, RestApi, bad_request, policy, templates};
+use crate::request::{Request, members, string};
 use crate::service::Error;
 
 const VERBS: [&str; 7] = ["get", "put", "post", "delete", "options", "head", "patch"];
+const INTEGRATION: &str = "x-amazon-apigateway-integration";
+const INTEGRATION_TYPES: [&str; 5] = ["aws", "aws_proxy", "http", "http_proxy", "mock"];
 
-pub(super) fn parse(request: &Request) -> Result<Value, Error> {
-    let document = match &request.body {
+/// The document without what AWS cannot make sense of, and its warnings about that, or null.
+pub(super) fn parse(request: &Request) -> Result<(Value, Value), Error> {
+    let mut document = match &request.body {
         Value::Null => serde_saphyr::from_str(&request.raw_body).unwrap_or_default(),
         json => json.clone(),
     };
     if document["openapi"].is_null() && document["swagger"].is_null() {
         return Err(bad_request("Invalid OpenAPI input."));
     }
-    Ok(document)
+    let warnings = drop_unknown_integrations(&mut document);
+    if !warnings.is_empty() && request.get("failonwarnings") == true {
+        let warnings = warnings.join("\n\t");
+        return Err(bad_request(format!(
+            "Warnings found during import:\n\t{warnings}"
+        )));
+    }
+    Ok((document, (!warnings.is_empty()).then_some(warnings).into()))
+}
+
+fn drop_unknown_integrations(document: &mut Value) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for (path, item) in document["paths"].as_object_mut().into_iter().flatten() {
+        let Some(operations) = item.as_object_mut() else {
+            continue;
+        };
+        operations.retain(|verb, operation| {
+            let known = operation.get(INTEGRATION).is_none_or(|integration| {
+                INTEGRATION_TYPES.contains(&string(&integration["type"]).to_lowercase().as_str())
+            });
+            if !known {
+                let verb = verb.to_uppercase();
+                warnings.push(format!("Unable to put integration on '{verb}' for resource at path '{path}': Invalid integration type specified. Ignoring."));
+            }
+            known
+        });
+    }
+    warnings
 }
 
 /// Adds what the document has to the API, replacing what has the same name.
-pub(super) fn merge(api: &mut RestApi, document: &Value) -> Result<(), Error> {
+pub(super) fn merge(api: &mut RestApi, document: &Value, request: &Request) -> Result<(), Error> {
     match &document["x-amazon-apigateway-policy"] {
         Value::Null => {}
-        Value::String(text) => api.edit().policy = policy::parse(text, &api.id)?,
-        object => api.edit().policy = Some(policy::accept(object.clone(), &api.id)?),
+        Value::String(text) => api.edit().policy = policy::parse(text, request)?,
+        object => api.edit().policy = Some(policy::accept(object.clone(), request)?),
     }
     let definition = api.edit();
     merge_settings(definition, document);
@@ -46,9 +76,10 @@ fn merge_settings(definition: &mut Definition, document: &Value) {
     for (name, pointer) in [
         ("apiKeySource", "/x-amazon-apigateway-api-key-source"),
         (
-            "binaryMediaTypes",
-            "/x-amazon-apigateway-binary-media-types",
+            "endpointAccessMode",
+            "/x-amazon-apigateway-endpoint-access-mode",
         ),
+        ("securityPolicy", "/x-amazon-apigateway-security-policy"),
         (
             "minimumCompressionSize",
             "/x-amazon-apigateway-minimum-compression-size",
@@ -62,6 +93,26 @@ fn merge_settings(definition: &mut Definition, document: &Value) {
             definition.settings.insert(name.into(), value.clone());
         }
     }
+    let endpoint = &document["x-amazon-apigateway-endpoint-configuration"];
+    for id in endpoint["vpcEndpointIds"].as_array().into_iter().flatten() {
+        include(
+            &mut definition.endpoint_configuration()["vpcEndpointIds"],
+            id,
+        );
+    }
+    let media_types = document["x-amazon-apigateway-binary-media-types"].as_array();
+    for media_type in media_types.into_iter().flatten() {
+        let known = definition.settings.entry("binaryMediaTypes");
+        include(known.or_insert(Value::Null), media_type);
+    }
+}
+
+fn include(list: &mut Value, item: &Value) {
+    match list {
+        Value::Array(items) if items.contains(item) => {}
+        Value::Array(items) => items.push(item.clone()),
+        _ => *list = json!([item]),
+    }
 }
 
 fn merge_components(definition: &mut Definition, document: &Value) {
@@ -70,30 +121,29 @@ fn merge_components(definition: &mut Definition, document: &Value) {
             .get("definitions")
             .unwrap_or(&document["components"]["schemas"]),
     ) {
-        let model = json!({"id": short_id(name, 6), "name": name, "contentType": "application/json", "schema": schema.to_string()});
+        let model =
+            json!({"name": name, "contentType": "application/json", "schema": schema.to_string()});
         definition.models.insert(name.clone(), model);
     }
     for (name, scheme) in members(security_schemes(document)) {
         if let Some(authorizer) = scheme.get("x-amazon-apigateway-authorizer") {
-            let id = short_id(name, 6);
             let authorizer = with(
                 authorizer,
-                json!({"id": id, "name": name, "type": string(&authorizer["type"]).to_uppercase()}),
+                json!({"name": name, "type": string(&authorizer["type"]).to_uppercase()}),
             );
-            definition.authorizers.insert(id, authorizer);
+            definition.authorizers.insert(name.clone(), authorizer);
         }
     }
     for (name, validator) in members(&document["x-amazon-apigateway-request-validators"]) {
-        let id = short_id(name, 6);
         definition
             .validators
-            .insert(id.clone(), with(validator, json!({"id": id, "name": name})));
+            .insert(name.clone(), with(validator, json!({"name": name})));
     }
     for (kind, response) in members(&document["x-amazon-apigateway-gateway-responses"]) {
         let added = json!({"responseType": kind, "defaultResponse": false, "statusCode": response.get("statusCode").map(status_code)});
         definition
             .gateway_responses
-            .insert(kind.clone(), with(response, added));
+            .insert(kind.clone(), templates::stored(with(response, added)));
     }
 }
 
@@ -104,14 +154,15 @@ fn security_schemes(document: &Value) -> &Value {
 }
 
 fn method(operation: &Value, document: &Value) -> Method {
+    const VALIDATOR: &str = "x-amazon-apigateway-request-validator";
+    let validator = operation.get(VALIDATOR).unwrap_or(&document[VALIDATOR]);
     let mut method = Method {
         authorization_type: "NONE".to_owned(),
-        authorizer_id: None,
+        authorizer: None,
+        validator: validator.as_str().map(str::to_owned),
         api_key_required: false,
-        details: details(operation, document),
-        integration: operation
-            .get("x-amazon-apigateway-integration")
-            .map(integration),
+        details: details(operation),
+        integration: operation.get(INTEGRATION).map(integration),
     };
     for (name, _) in operation["security"]
         .as_array()
@@ -128,7 +179,7 @@ fn method(operation: &Value, document: &Value) -> Method {
                 "CUSTOM"
             }
             .to_owned();
-            method.authorizer_id = Some(short_id(name, 6));
+            method.authorizer = Some(name.clone());
         } else if scheme["x-amazon-apigateway-authtype"] == "awsSigv4" {
             method.authorization_type = "AWS_IAM".to_owned();
         } else if scheme["type"] == "apiKey" {
@@ -141,18 +192,10 @@ fn method(operation: &Value, document: &Value) -> Method {
     method
 }
 
-fn details(operation: &Value, document: &Value) -> Map<String, Value> {
-    const VALIDATOR: &str = "x-amazon-apigateway-request-validator";
+fn details(operation: &Value) -> Map<String, Value> {
     let mut details = Map::new();
     if let Some(name) = operation["operationId"].as_str() {
         details.insert("operationName".into(), name.into());
-    }
-    if let Some(name) = operation
-        .get(VALIDATOR)
-        .unwrap_or(&document[VALIDATOR])
-        .as_str()
-    {
-        details.insert("requestValidatorId".into(), short_id(name, 6).into());
     }
     for parameter in operation["parameters"].as_array().into_iter().flatten() {
         let place = match parameter["in"].as_str() {
@@ -184,11 +227,13 @@ fn integration(extension: &Value) -> Value {
         let by_status = members(&responses).map(|(pattern, response)| {
             let status = status_code(&response["statusCode"]);
             let added = json!({"statusCode": status, "selectionPattern": (pattern != "default").then_some(pattern)});
-            (status, with(response, added))
+            let mut response = templates::stored(with(response, added));
+            templates::add_default(&mut response);
+            (status, response)
         });
         integration.insert("integrationResponses".into(), by_status.collect());
     }
-    integration.into()
+    templates::stored(integration.into())
 }
 
 /// Documents give it as a number or as text. The API gives text.

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Patch, Stage, bad_request, conflict, find, find_mut, not_found, patches};
+use super::patch::{Patch, patches};
+use super::{Stage, bad_request, conflict, find, find_mut, not_found};
 use crate::State;
 use crate::request::{Request, members, string, string_map};
 use crate::service::{Answer, Error};

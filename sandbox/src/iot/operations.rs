@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Policy, Version};
 use crate::request::{Request, epoch, page, short_id, tag_list};
 use crate::service::{Answer, Error, Operation, read, write};
-use crate::{ACCOUNT, REGION, State};
+use crate::{ACCOUNT, State};
 
 const MAX_VERSIONS: usize = 5;
 /// In characters, white space not counted.
@@ -42,8 +42,8 @@ pub(super) fn name(request: &Request) -> &str {
     request.optional("policyName").unwrap_or_else(from_arn)
 }
 
-fn arn(name: &str) -> String {
-    format!("arn:aws:iot:{REGION}:{ACCOUNT}:policy/{name}")
+fn arn(request: &Request, name: &str) -> String {
+    format!("arn:aws:iot:{}:{ACCOUNT}:policy/{name}", request.region)
 }
 
 fn invalid(message: impl Into<String>) -> Error {
@@ -134,7 +134,7 @@ fn create_policy(state: &mut State, request: &Request) -> Answer {
         let message = format!("Policy cannot be created - name already exists (name={name})");
         return Err(Error::new(409, "ResourceAlreadyExistsException", message));
     }
-    let answer = json!({"policyName": name, "policyArn": arn(name), "policyDocument": version.document, "policyVersionId": "1"});
+    let answer = json!({"policyName": name, "policyArn": arn(request, name), "policyDocument": version.document, "policyVersionId": "1"});
     let policy = Policy {
         name: name.to_owned(),
         created: request.now,
@@ -155,7 +155,7 @@ fn get_policy(state: &State, request: &Request) -> Answer {
         .map(|version| version.created);
     Ok(json!({
         "policyName": policy.name,
-        "policyArn": arn(&policy.name),
+        "policyArn": arn(request, &policy.name),
         "policyDocument": policy.default_document(),
         "defaultVersionId": policy.default_version.to_string(),
         "creationDate": epoch(policy.created),
@@ -180,7 +180,7 @@ fn list_policies(state: &State, request: &Request) -> Answer {
             "Value at 'pageSize' must be between 1 and {MAX_PAGE}"
         )));
     }
-    let show = |name: &str, _| json!({"policyName": name, "policyArn": arn(name)});
+    let show = |name: &str, _| json!({"policyName": name, "policyArn": arn(request, name)});
     let (policies, next) = page(&state.policies, request.text("marker"), size, show);
     Ok(json!({"policies": policies, "nextMarker": next}))
 }
@@ -202,7 +202,7 @@ fn create_version(state: &mut State, request: &Request) -> Answer {
         policy.default_version = policy.last_number;
     }
     Ok(json!({
-        "policyArn": arn(&policy.name),
+        "policyArn": arn(request, &policy.name),
         "policyDocument": request.text("policyDocument"),
         "policyVersionId": policy.last_number.to_string(),
         "isDefaultVersion": is_default,
@@ -215,7 +215,7 @@ fn get_version(state: &State, request: &Request) -> Answer {
     let date = shown_date(policy, version.created, request);
     Ok(json!({
         "policyName": policy.name,
-        "policyArn": arn(&policy.name),
+        "policyArn": arn(request, &policy.name),
         "policyDocument": version.document,
         "policyVersionId": number.to_string(),
         "isDefaultVersion": number == policy.default_version,

@@ -1,7 +1,7 @@
 //! S3 buckets, as far as their replication and tags go. They hold no objects.
 
 mod operations;
-mod xml;
+pub(crate) mod xml;
 
 use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use jiff::Timestamp;

@@ -9,9 +9,11 @@ use super::Bucket;
 use super::xml::{self, each, leaf, malformed};
 use crate::request::{Request, page, string};
 use crate::service::{Answer, Error, Operation, read, write};
-use crate::{ACCOUNT, REGION, State, Tags};
+use crate::{ACCOUNT, State, Tags};
 
 const MOST_RULES: usize = 1000;
+/// S3's first region, which has rules of its own.
+const US_EAST_1: &str = "us-east-1";
 
 #[rustfmt::skip]
 pub(super) static ALL: &[Operation] = &[
@@ -76,13 +78,16 @@ fn crc32(bytes: &[u8]) -> u32 {
 }
 
 fn list(state: &State, request: &Request) -> Answer {
-    let here = request.optional("bucket-region").unwrap_or(REGION) == REGION;
+    let region = request.region.as_str();
+    let here = request.optional("bucket-region").unwrap_or(region) == region;
+    // Only us-east-1 knows when a bucket was made. Other regions give its latest change.
+    let true_dates = region == US_EAST_1 || request.signed_region == US_EAST_1;
     let buckets = state.buckets.iter();
     let buckets = buckets.filter(|(name, _)| here && name.starts_with(request.text("prefix")));
     let size = request.text("max-buckets").parse().unwrap_or(10_000);
     let token = request.text("continuation-token");
     let (shown, next) = page(buckets, token, size, |name, bucket| {
-        let date = if request.quirks.bucket_date_moves {
+        let date = if request.quirks.bucket_date_moves || !true_dates {
             bucket.modified
         } else {
             bucket.created
@@ -91,7 +96,7 @@ fn list(state: &State, request: &Request) -> Answer {
         let fields = [
             leaf("Name", name),
             leaf("CreationDate", &date),
-            leaf("BucketRegion", REGION),
+            leaf("BucketRegion", region),
         ];
         format!("<Bucket>{}</Bucket>", fields.concat()).into()
     });
@@ -111,6 +116,11 @@ fn create(state: &mut State, request: &Request) -> Answer {
         tags: Tags::new(),
     };
     let name = request.text("bucketName").to_owned();
+    if state.buckets.contains_key(&name) && request.region != US_EAST_1 {
+        let message =
+            "Your previous request to create the named bucket succeeded and you already own it.";
+        return Err(Error::new(409, "BucketAlreadyOwnedByYou", message));
+    }
     state.buckets.entry(name).or_insert(Arc::new(bucket));
     Ok(Value::Null)
 }

@@ -13,7 +13,7 @@ pub(super) fn malformed() -> Error {
     )
 }
 
-pub(super) fn leaf(name: &str, text: &str) -> String {
+pub(crate) fn leaf(name: &str, text: &str) -> String {
     let text = text.replace('&', "&amp;").replace('<', "&lt;");
     format!("<{name}>{text}</{name}>")
 }

@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 
 use crate::{last_record, refusal, wait};
 
-const PLAIN: &str = r#"{"Resource":"arn:aws:execute-api:us-east-1:111122223333:ID/*"}"#;
-const ESCAPED: &str = r#"{\"Resource\":\"arn:aws:execute-api:us-east-1:111122223333:ID\/*\"}"#;
+const PLAIN: &str = r#"{"Resource":"arn:aws:execute-api:eu-west-1:111122223333:ID/*"}"#;
+const ESCAPED: &str = r#"{\"Resource\":\"arn:aws:execute-api:eu-west-1:111122223333:ID\/*\"}"#;
 
 fn body(path: &str, with_policy: bool) -> Blob {
     let integration =
@@ -25,7 +25,7 @@ fn body(path: &str, with_policy: bool) -> Blob {
     Blob::new(body.to_string())
 }
 
-fn replace(path: &str, value: &str) -> PatchOperation {
+pub(crate) fn replace(path: &str, value: &str) -> PatchOperation {
     PatchOperation::builder()
         .op(Op::Replace)
         .path(path)
@@ -34,14 +34,14 @@ fn replace(path: &str, value: &str) -> PatchOperation {
 }
 
 /// An API with a policy, whose stage `prod` serves `GET /old`.
-struct Pets {
-    sandbox: Sandbox,
-    client: Client,
-    id: String,
+pub(crate) struct Pets {
+    pub(crate) sandbox: Sandbox,
+    pub(crate) client: Client,
+    pub(crate) id: String,
 }
 
 impl Pets {
-    async fn new() -> Self {
+    pub(crate) async fn new() -> Self {
         let sandbox = Sandbox::new();
         let config = sandbox
             .config("alice")
@@ -70,11 +70,11 @@ impl Pets {
         pets
     }
 
-    fn deploy(&self) -> CreateDeploymentFluentBuilder {
+    pub(crate) fn deploy(&self) -> CreateDeploymentFluentBuilder {
         self.client.create_deployment().rest_api_id(&self.id)
     }
 
-    async fn put(&self, mode: PutMode, body: Blob) -> Option<String> {
+    pub(crate) async fn put(&self, mode: PutMode, body: Blob) -> Option<String> {
         self.client
             .put_rest_api()
             .rest_api_id(&self.id)
@@ -86,7 +86,7 @@ impl Pets {
             .policy
     }
 
-    fn served(&self) -> Vec<String> {
+    pub(crate) fn served(&self) -> Vec<String> {
         self.sandbox.state().apis[&self.id]
             .served("prod")
             .unwrap()
@@ -321,7 +321,7 @@ async fn an_import_can_be_caught_half_done() {
         pets.deploy().send().await
     };
     let (_, early) = tokio::join!(pets.put(PutMode::Overwrite, body("/new", true)), meanwhile);
-    assert_eq!(refusal(early), "400 BadRequestException");
+    assert_eq!(refusal(early), "409 ConflictException");
     pets.deploy().send().await.unwrap();
 }
 
@@ -373,7 +373,7 @@ async fn a_stage_has_tags_of_its_own() {
         id,
         sandbox,
     } = Pets::new().await;
-    let arn = format!("arn:aws:apigateway:us-east-1::/restapis/{id}/stages/prod");
+    let arn = format!("arn:aws:apigateway:eu-west-1::/restapis/{id}/stages/prod");
     client
         .tag_resource()
         .resource_arn(&arn)

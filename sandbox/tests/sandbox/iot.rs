@@ -152,7 +152,7 @@ async fn policies_page_by_250() {
 #[tokio::test(start_paused = true)]
 async fn tags_are_reached_by_arn() {
     let (_, iot) = fleet(1).await;
-    let arn = "arn:aws:iot:us-east-1:111122223333:policy/fleet";
+    let arn = "arn:aws:iot:eu-west-1:111122223333:policy/fleet";
     let tag = |key| Tag::builder().key(key).value("v").build().unwrap();
     iot.tag_resource()
         .resource_arn(arn)

@@ -4,6 +4,9 @@
 #![allow(clippy::unwrap_used)]
 
 mod apigateway;
+mod callers;
+mod cloudformation;
+mod definition;
 mod faults;
 mod iot;
 mod s3;

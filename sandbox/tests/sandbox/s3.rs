@@ -1,9 +1,12 @@
 use aftercare_sandbox::Sandbox;
 use aws_sdk_s3::Client;
+use aws_sdk_s3::config::Region;
 use aws_sdk_s3::error::ProvideErrorMetadata;
 use aws_sdk_s3::types::{
     Destination, ReplicationConfiguration, ReplicationRule, VersioningConfiguration,
 };
+
+use crate::wait;
 
 async fn account(buckets: &[&str]) -> (Sandbox, Client) {
     let aws = Sandbox::new();
@@ -81,6 +84,34 @@ async fn buckets_are_listed_by_prefix_and_region_in_pages() {
     let names = pages.iter().map(|page| page.buckets()[0].name().unwrap());
     assert_eq!(Vec::from_iter(names), ["web-a", "web-b"]);
     assert!(pages[0].buckets()[0].creation_date().is_some());
-    let elsewhere = s3.list_buckets().bucket_region("eu-west-1").send().await;
+    let elsewhere = s3.list_buckets().bucket_region("us-east-1").send().await;
     assert_eq!(elsewhere.unwrap().buckets(), []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_us_east_1_gives_a_buckets_true_creation_date() {
+    let (aws, s3) = account(&["orders"]).await;
+    let created = aws.now().as_second();
+    wait(60).await;
+    let delete = s3.delete_bucket_replication().bucket("orders");
+    delete.send().await.unwrap();
+    for (region, age) in [("eu-west-1", 60), ("us-east-1", 0)] {
+        let config = s3.config().to_builder().region(Region::new(region));
+        let listed = Client::from_conf(config.build()).list_buckets().send();
+        let date = listed.await.unwrap().buckets()[0].creation_date;
+        assert_eq!(date.unwrap().secs(), created + age);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn creating_an_owned_bucket_makes_nothing_and_succeeds_only_in_us_east_1() {
+    for (region, succeeds) in [("eu-west-1", false), ("us-east-1", true)] {
+        let aws = Sandbox::in_region(region);
+        let s3 = Client::new(&aws.config("user"));
+        s3.create_bucket().bucket("orders").send().await.unwrap();
+        let before = aws.state();
+        let again = s3.create_bucket().bucket("orders").send().await;
+        assert_eq!((again.is_ok(), aws.state()), (succeeds, before));
+        assert_eq!(aws.take_events()[0]["region"], region);
+    }
 }

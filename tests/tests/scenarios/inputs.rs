@@ -23,7 +23,7 @@ async fn a_malformed_message_fails_alone_and_ends_as_a_dead_letter() {
 async fn a_bad_order_fails_with_an_error_that_names_the_fault() {
     for kind in KINDS {
         let Broken { world, name, .. } = Broken::new(kind).await;
-        let foreign = "arn:aws:iot:us-east-1:444455556666:policy/fleet";
+        let foreign = "arn:aws:iot:eu-west-1:444455556666:policy/fleet";
         for (payload, named) in [
             (
                 json!({"action": "repair", "resource": name, "overide": []}),
@@ -50,9 +50,9 @@ async fn a_bad_order_fails_with_an_error_that_names_the_fault() {
 #[tokio::test(start_paused = true)]
 async fn an_arn_names_a_resource_as_well_as_its_name() {
     for (kind, prefix) in [
-        (IOT, "arn:aws:iot:us-east-1:111122223333:policy/"),
-        (SSM, "arn:aws:ssm:us-east-1:111122223333:document/"),
-        (API, "arn:aws:apigateway:us-east-1::/restapis/"),
+        (IOT, "arn:aws:iot:eu-west-1:111122223333:policy/"),
+        (SSM, "arn:aws:ssm:eu-west-1:111122223333:document/"),
+        (API, "arn:aws:apigateway:eu-west-1::/restapis/"),
         (S3, "arn:aws:s3:::"),
     ] {
         let broken = Broken::new(kind).await;

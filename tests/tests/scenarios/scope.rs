@@ -56,7 +56,7 @@ async fn a_pause_stops_every_path_until_it_is_lifted() {
 #[tokio::test(start_paused = true)]
 async fn an_event_from_another_account_or_region_changes_nothing() {
     for kind in KINDS {
-        for (field, value) in [("account", "444455556666"), ("region", "eu-west-1")] {
+        for (field, value) in [("account", "444455556666"), ("region", "us-east-1")] {
             let Broken { world, .. } = Broken::new(kind).await;
             let mut events = world.aws.take_events();
             events

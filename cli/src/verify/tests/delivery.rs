@@ -136,7 +136,7 @@ async fn one_question_covers_every_kind_and_region_and_each_region_keeps_its_own
     account.policy(5).await;
     account.runbook("first", &[]).await;
     let mut abroad = document("wanted", 1, "first");
-    abroad.1["region"] = "eu-west-1".into();
+    abroad.1["region"] = "us-east-1".into();
     let state = terraform(&[fleet("wanted", 5), abroad]);
 
     let asked = RefCell::new(Vec::new());
@@ -155,7 +155,7 @@ async fn one_question_covers_every_kind_and_region_and_each_region_keeps_its_own
     assert!(account.is_untouched());
 
     account.repair(&state, &[]).await;
-    for (region, kind) in [("eu-west-1", "ssm-document"), (REGION, "iot-policy")] {
+    for (region, kind) in [("us-east-1", "ssm-document"), (REGION, "iot-policy")] {
         let ledger = account.session(region).ledger;
         let journal = ledger.history(Default::default(), |_| true).await.unwrap();
         let kinds: Vec<_> = journal.iter().map(|entry| &entry.outcome.kind).collect();

@@ -91,7 +91,7 @@ async fn another_accounts_resource_is_not_taken_for_ours_of_that_name() {
     let account = Account::new();
     account.policy(2).await;
     let mut theirs = fleet("v2", 2);
-    theirs.1["arn"] = "arn:aws:iot:us-east-1:999999999999:policy/fleet".into();
+    theirs.1["arn"] = "arn:aws:iot:eu-west-1:999999999999:policy/fleet".into();
     account
         .assert_stops(&terraform(&[theirs]), EVERY_HOLD, "other-account")
         .await;
