@@ -87,6 +87,7 @@ pub(crate) async fn carry_out(
         .collect();
     if !plan.is_empty() {
         session.may_write()?;
+        session.check_stack(Some(kind.about.name)).await?;
         if !consent(&present(session, plan, order)) {
             output::note("Nothing was changed.");
             return Ok(previews.concat());

@@ -12,6 +12,8 @@ mod output;
 mod replay;
 mod session;
 #[cfg(test)]
+mod stack_tests;
+#[cfg(test)]
 mod tests;
 mod verify;
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use aftercare_core::aws::{self, During};
-use aftercare_core::ledger::{DynamoDb, Ledger, Sqlite};
+use aftercare_core::ledger::{DynamoDb, Ledger, Sqlite, Store};
 use aftercare_core::{
     Clock, Delivery, Environment, Outcome, Place, Reconciler, Settings, Trigger, TriggerType,
     variable,
@@ -23,7 +23,7 @@ use crate::output;
 pub(crate) type Variables = fn(&str) -> Option<String>;
 
 pub(crate) enum Home {
-    Table(Rc<DynamoDb>),
+    Table(Rc<dyn Store>),
     File {
         path: PathBuf,
         /// Someone asked for it or is watching, so it will not be thrown away with a CI runner.
@@ -40,6 +40,7 @@ pub(crate) struct Session {
     pub(crate) actor: String,
     home: Rc<Home>,
     variables: Variables,
+    is_for_writing: bool,
     pub(crate) ledger: Ledger,
     pub(crate) outbox: Rc<CliOutbox>,
     pub(crate) clock: Clock,
@@ -53,7 +54,10 @@ impl Session {
         let table = table_name()?;
         let aws = configure(globals).await;
         let region = region(&aws)?;
+        // STS answers first, so AWS's time is known before any is used.
+        let (clock, aws) = Clock::following_aws(&aws);
         let (account, actor) = identity(&aws).await?;
+        let aws = aws.into_builder().time_source(clock).build();
         let place = Place::new(account, region).in_partition_of(&actor);
         let signed = |session| Self {
             actor: actor.clone(),
@@ -108,6 +112,7 @@ impl Session {
             actor: String::new(),
             home: Rc::new(home),
             variables,
+            is_for_writing: false,
             ledger,
             outbox: Rc::new(CliOutbox::new(delivery)),
         })
@@ -138,10 +143,23 @@ impl Session {
         Ok(())
     }
 
+    /// An older function cannot read what we would store for `kind`, or with `None` for any.
+    pub(crate) async fn check_stack(&self, kind: Option<&str>) -> Result<()> {
+        let now = self.clock.now();
+        ensure!(
+            !(self.has_table() && self.ledger.has_older_functions(kind, now).await?),
+            "the stack in {} is older than this program, and could not read what it would write \
+             to the ledger; upgrade the stack first, or use the CLI of the stack's version",
+            self.ledger.place().region
+        );
+        Ok(())
+    }
+
     /// The same session, on a ledger that keeps what is written.
     pub(crate) fn for_writing(&self) -> Result<Self> {
         self.may_write()?;
         let mut session = self.clone();
+        session.is_for_writing = true;
         if let Home::File { path, .. } = &*self.home {
             let store = Sqlite::open(path)?;
             store.expire(self.clock.now())?;
@@ -164,6 +182,14 @@ impl Session {
     }
 
     pub(crate) async fn engine(&self, kind: AnyKind) -> Result<Box<dyn Reconciler>> {
+        if self.is_for_writing {
+            self.check_stack(Some(kind.about.name)).await?;
+        }
+        self.engine_for_reading(kind).await
+    }
+
+    /// For `resolve`, `list` and `check`, which work with a stack of any age.
+    pub(crate) async fn engine_for_reading(&self, kind: AnyKind) -> Result<Box<dyn Reconciler>> {
         let environment = Environment {
             aws: self.aws.clone(),
             ledger: self.ledger.clone(),
@@ -231,15 +257,17 @@ async fn identity(aws: &SdkConfig) -> Result<(String, String)> {
                 .ok_or_else(|| aws::lacks("GetCallerIdentity", "account"))?;
             Ok((account, identity.arn.unwrap_or_default()))
         }
-        Err(error) if answered => bail!("{error}; sign in again, or choose another --profile"),
+        Err(error) if answered => {
+            bail!("{error}; sign in again (`aws login`), or choose another --profile")
+        }
         Err(_) if has_credentials(aws).await => {
             bail!(
                 "AWS cannot be reached: {cause}; check the network, the region and AWS_ENDPOINT_URL"
             )
         }
         Err(_) => bail!(
-            "there are no usable AWS credentials ({cause}); pass --profile, run `aws sso login` \
-             or set AWS_ACCESS_KEY_ID. `aftercare demo` needs no account"
+            "there are no usable AWS credentials ({cause}); pass --profile, run `aws login` or \
+             `aws sso login`, or set AWS_ACCESS_KEY_ID. `aftercare demo` needs no account"
         ),
     }
 }

@@ -40,7 +40,7 @@ impl Reach {
     pub(crate) async fn pause(&self, session: &Session) -> Result<Vec<Outcome>> {
         let mut resource = None;
         if let Some((kind, name)) = self.kind.zip(self.name.as_ref()) {
-            let engine = session.engine(kind).await?;
+            let engine = session.engine_for_reading(kind).await?;
             resource = Some(engine.resolve(name).await?);
             // A misspelt name would pause nothing. Any other failure must not stop a pause.
             if let Some(missing) = engine
@@ -61,12 +61,18 @@ impl Reach {
         session.ledger.pause(&pause).await?;
         let mut outcome = standing(session, &pause);
         outcome.status = Status::Healthy;
-        session.ledger.journal(&outcome.clone().into()).await?;
+        session.ledger.journal_pause(&outcome).await?;
+        if let Err(error) = session.check_stack(pause.kind.as_deref()).await {
+            output::note(&format!(
+                "The pause holds, but `resume` will be refused: {error}."
+            ));
+        }
         Ok(vec![outcome])
     }
 
     pub(crate) async fn resume(&self, session: &Session) -> Result<Vec<Outcome>> {
         let kind = self.kind.map(|kind| kind.about.name);
+        session.check_stack(kind).await?;
         let mut resource = self.name.clone();
         if let Some((kind, name)) = self.kind.zip(self.name.as_ref()) {
             // A resource that has been deleted since is still known by the name in its pause.

@@ -241,6 +241,7 @@ impl Checked {
             plan.extend(batch.rows().filter(|row| !row.outcome.plan().is_empty()));
             if let Some(session) = batch.session.as_ref().filter(|_| plan.len() > before) {
                 session.may_write()?;
+                session.check_stack(Some(batch.kind.about.name)).await?;
             }
         }
         if plan.is_empty() || consent(&self.present(plan)) {

@@ -3,6 +3,7 @@
 // Helpers outside `#[test]` functions should fail a test as loudly as the test would.
 #![allow(clippy::unwrap_used)]
 
+mod account;
 mod explain;
 
 use std::net::TcpListener;

@@ -35,6 +35,8 @@ pub enum Error {
     Ledger(String),
     #[error("another worker is repairing this resource")]
     Contended,
+    #[error("this machine's clock has just been set by AWS's; try again")]
+    ClockSet,
     #[error(
         "the resource changed {0} times while it was being repaired; try again when it is quiet"
     )]
@@ -118,7 +120,7 @@ impl Error {
                 "aws-error"
             }
             Self::Ledger(_) | Self::Contended => "ledger-error",
-            Self::Restless(_) => "kept-changing",
+            Self::Restless(_) | Self::ClockSet => "kept-changing",
             Self::Slow(_) => "reads-too-slow",
             Self::NotFound(_) => "not-found",
             Self::Input(_) => "bad-input",

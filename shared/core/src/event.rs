@@ -219,6 +219,16 @@ mod tests {
     }
 
     #[test]
+    fn the_partition_is_our_own_arns_whatever_the_region_is_called() {
+        let partition = |arn| here().in_partition_of(arn).partition().to_owned();
+        assert_eq!(
+            partition("arn:aws-iso-b:sts::111122223333:assumed-role/a/b"),
+            "aws-iso-b"
+        );
+        assert_eq!(partition(""), "aws");
+    }
+
+    #[test]
     fn an_arn_from_elsewhere_is_refused() {
         let resource = |arn| here().resource_of(arn, "iot").ok();
         assert_eq!(

@@ -27,6 +27,8 @@ pub struct Recorded {
     pub repair: String,
     pub ignore: String,
     pub keep_versions: usize,
+    /// Format 1 did not record it.
+    pub settle_seconds: Option<usize>,
 }
 
 /// Reads the process environment. Bytes that are not text become a value that fails validation.
@@ -61,7 +63,8 @@ impl Settings {
             Some(text) => (text.trim().to_lowercase().parse())
                 .map_err(|_| bad("AFTERCARE_DRY_RUN", &text, "true or false"))?,
         };
-        let settle = number("AFTERCARE_SETTLE_SECONDS", 0..=1800, 60)?;
+        let settle = recorded.and_then(|r| r.settle_seconds).unwrap_or(60);
+        let settle = number("AFTERCARE_SETTLE_SECONDS", 0..=1800, settle)?;
         let roles = format!("{prefix}_ROLES");
         let roles = variables(&roles).map(|list| Globs::of_roles(&roles, &list));
         Ok(Self {
@@ -95,6 +98,7 @@ impl Settings {
             repair: self.repair.text(),
             ignore: self.ignore.text(),
             keep_versions: self.keep_versions,
+            settle_seconds: self.settle.as_secs().try_into().ok(),
         }
     }
 }
@@ -179,10 +183,12 @@ pub(crate) mod tests {
             repair: "a".into(),
             ignore: "b".into(),
             keep_versions: 3,
+            settle_seconds: Some(300),
         };
         let settings = load(&[("AFTERCARE_IOT_POLICY_REPAIR", "")], Some(&recorded)).unwrap();
         assert!(!settings.repair.matches("a"));
         assert!(settings.ignore.matches("b"));
         assert_eq!(settings.keep_versions, 3);
+        assert_eq!(settings.settle, Duration::from_secs(300));
     }
 }

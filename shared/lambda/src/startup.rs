@@ -1,6 +1,6 @@
 //! From process start to the Lambda Runtime API's loop.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::process::ExitCode;
 use std::rc::Rc;
 use std::time::Duration;
@@ -8,14 +8,6 @@ use std::time::Duration;
 use aftercare_core::ledger::{DynamoDb, Ledger};
 use aftercare_core::{Engine, Environment, Error, Kind, Place, Result, Settings, aws, variable};
 use aws_config::BehaviorVersion;
-use aws_smithy_async::rt::sleep::TokioSleep;
-use aws_smithy_http_client::Connector;
-use aws_smithy_http_client::proxy::ProxyConfig;
-use aws_smithy_http_client::tls::Provider;
-use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
-use aws_smithy_runtime_api::client::http::{
-    HttpConnectorSettings, SharedHttpClient, SharedHttpConnector, http_client_fn,
-};
 use aws_types::SdkConfig;
 use jiff::Timestamp;
 use lambda_runtime::{Diagnostic, LambdaEvent, service_fn};
@@ -65,7 +57,8 @@ struct Function<K> {
     settings: Settings,
     outbox: Rc<FunctionOutbox>,
     /// Made at the first invocation, whose function ARN gives the account without a call to STS.
-    engine: OnceCell<Engine<K>>,
+    engine: OnceCell<(Engine<K>, Ledger)>,
+    has_marked_ledger: Cell<bool>,
 }
 
 impl<K: Kind> Function<K> {
@@ -91,7 +84,8 @@ impl<K: Kind> Function<K> {
             let advice = "this program runs on Lambda; in a terminal, use the `aftercare` command";
             required(&format!("AWS_LAMBDA_{name}"), advice)?;
         }
-        let loader = aws_config::defaults(BehaviorVersion::latest()).http_client(one_http_client());
+        let loader =
+            aws_config::defaults(BehaviorVersion::latest()).http_client(aws::http_client());
         let aws = loader.timeout_config(aws::timeouts()).load().await;
         let region = aws.region().map(ToString::to_string);
         let region = region.ok_or_else(|| {
@@ -105,11 +99,17 @@ impl<K: Kind> Function<K> {
             settings,
             outbox: Rc::new(outbox),
             engine: OnceCell::new(),
+            has_marked_ledger: Cell::new(false),
         })
     }
 
     async fn invoke(&self, event: LambdaEvent<Value>) -> Result<Value, Failure> {
-        let engine = self.engine(&event.context.invoked_function_arn)?;
+        let (engine, ledger) = self.engine(&event.context.invoked_function_arn)?;
+        if !self.has_marked_ledger.get() {
+            // If the ledger is down, the work below says so, and the next invocation tries again.
+            let marked = ledger.mark_function(K::ABOUT.name, Timestamp::now()).await;
+            self.has_marked_ledger.set(marked.is_ok());
+        }
         let ends = i64::try_from(event.context.deadline).ok();
         let ends = ends
             .and_then(|ms| Timestamp::from_millisecond(ms).ok())
@@ -119,7 +119,7 @@ impl<K: Kind> Function<K> {
         handle(engine, event.payload, deadline).await
     }
 
-    fn engine(&self, function_arn: &str) -> Result<&Engine<K>, Failure> {
+    fn engine(&self, function_arn: &str) -> Result<&(Engine<K>, Ledger), Failure> {
         let account = function_arn
             .split(':')
             .nth(4)
@@ -135,22 +135,10 @@ impl<K: Kind> Function<K> {
                 ledger: Ledger::new(Rc::new(DynamoDb::new(&self.aws, &self.table)), place),
                 outbox: self.outbox.clone(),
             };
-            Engine::new(&environment, self.settings.clone())
+            let engine = Engine::new(&environment, self.settings.clone());
+            (engine, environment.ledger)
         }))
     }
-}
-
-/// The SDK's default would parse the root store twice for each of its clients.
-fn one_http_client() -> SharedHttpClient {
-    let mut settings = HttpConnectorSettings::builder();
-    settings.set_connect_timeout(aws::timeouts().connect_timeout());
-    let connector = Connector::builder()
-        .connector_settings(settings.build())
-        .sleep_impl(TokioSleep::new())
-        .proxy_config(ProxyConfig::from_env())
-        .tls_provider(Provider::Rustls(CryptoMode::AwsLc));
-    let connector = SharedHttpConnector::new(connector.build());
-    http_client_fn(move |_, _| connector.clone())
 }
 
 impl From<Failure> for Diagnostic {

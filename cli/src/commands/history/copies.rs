@@ -101,6 +101,7 @@ impl Report for Copies {
 pub(crate) async fn purge(session: &Session, id: &str, consent: Consent<'_>) -> Result<Purged> {
     let outcome = entry_with_copies(session, id).await?.outcome;
     session.may_write()?;
+    session.check_stack(Some(&outcome.kind)).await?;
     output::show(&format!(
         "{}\n",
         Outcomes::plan(vec![outcome.clone()]).text(output::width())

@@ -55,11 +55,11 @@ impl History {
                 globals.json,
             );
         }
-        let since = self
-            .since
-            .map(|when| since(&when, Timestamp::now()))
-            .transpose()?;
+        let since = |now| self.since.as_ref().map(|when| since(when, now)).transpose();
+        // Bad input is refused before AWS is asked, but a span counts back from AWS's time.
+        since(Timestamp::now())?;
         let session = Session::connect(globals).await?;
+        let since = since(session.clock.now())?;
         let report = list(
             &session,
             self.kind,

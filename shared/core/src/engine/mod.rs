@@ -110,10 +110,11 @@ pub struct Engine<K> {
 
 impl<K: Kind> Engine<K> {
     pub fn new(environment: &Environment, settings: Settings) -> Self {
+        let (clock, aws) = Clock::following_aws(&environment.aws);
         Self {
-            kind: K::new(&environment.aws),
+            kind: K::new(&aws),
             settings,
-            clock: Clock::of(&environment.aws),
+            clock,
             ledger: environment.ledger.clone(),
             outbox: environment.outbox.clone(),
         }

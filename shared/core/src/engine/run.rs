@@ -8,6 +8,7 @@ use super::Engine;
 use super::apply::{Applied, FRESH};
 use super::gate::Ruling;
 use super::refusal::Refused;
+use crate::clock::shifted;
 use crate::context::{covers, whole};
 use crate::ledger::record::Desk;
 use crate::{
@@ -81,9 +82,15 @@ pub(super) struct Run<'a, K: Kind> {
 }
 
 impl<K: Kind> Engine<K> {
-    pub(super) async fn run(&self, job: Job<K>) -> Vec<Outcome> {
-        let mut outcomes = Vec::new();
+    pub(super) async fn run(&self, mut job: Job<K>) -> Vec<Outcome> {
+        let (mut outcomes, offset) = (Vec::new(), self.clock.offset());
         let mut result = self.try_run(&job, &mut outcomes).await;
+        if matches!(result, Err(Error::ClockSet)) {
+            if let Some(ask) = job.ask.as_mut().filter(|_| job.resumed_since.is_none()) {
+                ask.at = shifted(ask.at, self.clock.offset() - offset);
+            }
+            result = self.try_run(&job, &mut outcomes).await;
+        }
         if matches!(result, Err(Error::Contended)) {
             outcomes.retain(|outcome| !outcome.steps.is_empty() && !outcome.status.is_finding());
             result = self.stand_back(&job).await.map(|busy| outcomes.push(busy));
@@ -102,7 +109,7 @@ impl<K: Kind> Engine<K> {
     async fn try_run(&self, job: &Job<K>, outcomes: &mut Vec<Outcome>) -> Result<()> {
         let desk = Desk::open(&self.ledger, job.name(), &job.notes, job.read_only).await?;
         if !job.read_only && desk.is_leased_by_another(self.clock.now()) {
-            return Err(Error::Contended);
+            return Err(self.why_leased(job).await);
         }
         let mut run = Run {
             engine: self,
@@ -111,11 +118,25 @@ impl<K: Kind> Engine<K> {
             refused: Vec::new(),
         };
         match run.converge().await {
-            Err(error @ (Error::Contended | Error::NotFound(_))) => Err(error),
+            Err(error @ (Error::Contended | Error::ClockSet | Error::NotFound(_))) => Err(error),
             Err(error) if job.is_secret() => {
                 run.report(Err(error.without_message()), outcomes).await
             }
             rulings => run.report(rulings, outcomes).await,
+        }
+    }
+
+    /// A slow clock sees a lease that has run out, so a person's is checked by a read first.
+    async fn why_leased(&self, job: &Job<K>) -> Error {
+        let offset = self.clock.offset();
+        if job.is_by_hand() {
+            // Any answer has the time, even a denial.
+            let _ = self.kind.list(None).await;
+        }
+        if self.clock.offset() == offset {
+            Error::Contended
+        } else {
+            Error::ClockSet
         }
     }
 }
@@ -129,7 +150,8 @@ impl<K: Kind> Run<'_, K> {
         }
         let mut lags = LAGS.into_iter();
         let (mut before, mut was_stale) = (None, false);
-        for _ in 0..MOST_ROUNDS {
+        let offset = engine.clock.offset();
+        for round in 0..MOST_ROUNDS {
             let notes = self.desk.notes().to_vec();
             let unnamed = self.desk.unnamed(&job.unnamed).await?;
             let repairs = self.desk.work.repairs.clone();
@@ -149,7 +171,12 @@ impl<K: Kind> Run<'_, K> {
             let observed = engine
                 .kind
                 .observe(&context, &self.desk.work.memory, before.take());
-            let Some(mut live) = observed.await? else {
+            let observed = observed.await;
+            // The lease and the context were judged by a wrong clock, but nothing is written yet.
+            if round == 0 && engine.clock.offset() != offset {
+                return Err(Error::ClockSet);
+            }
+            let Some(mut live) = observed? else {
                 return self.gone().await;
             };
 

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Expect, Key, Ledger, TRIES, crowded};
 use crate::context::covers;
-use crate::{Recorded, Result, later};
+use crate::{Outcome, Recorded, Result, later};
 
 const PAUSES: &str = "pauses";
+pub(super) const SWEEPS: &str = "sweeps";
 /// Resume messages come in whole seconds, so reserved turns are spread wider than they must be.
 const TURN_SLACK: Duration = Duration::from_secs(1);
 /// The call follows its turn by a varying number of ledger writes.
@@ -73,9 +74,16 @@ impl Ledger {
     }
 
     pub async fn pause(&self, pause: &Pause) -> Result<()> {
-        self.write(&self.pause_key(pause), pause, Expect::Anything, None)
+        let (ledger, key) = (self.in_first_format(), self.pause_key(pause));
+        let written = ledger.write(&key, pause, Expect::Anything, None).await;
+        written.map(drop)
+    }
+
+    /// Journals the outcome of [`Ledger::pause`], which may be in an older stack's ledger.
+    pub async fn journal_pause(&self, outcome: &Outcome) -> Result<()> {
+        self.in_first_format()
+            .journal(&outcome.clone().into())
             .await
-            .map(drop)
     }
 
     pub async fn resume(&self, pause: &Pause) -> Result<()> {
@@ -88,11 +96,11 @@ impl Ledger {
     }
 
     pub async fn sweep_status(&self, kind: &str) -> Result<Option<SweepStatus>> {
-        Ok(self.read(&self.key("sweeps", kind)).await?.0)
+        Ok(self.read(&self.key(SWEEPS, kind)).await?.0)
     }
 
     pub(crate) async fn set_sweep_status(&self, kind: &str, status: &SweepStatus) -> Result<()> {
-        self.write(&self.key("sweeps", kind), status, Expect::Anything, None)
+        self.write(&self.key(SWEEPS, kind), status, Expect::Anything, None)
             .await
             .map(drop)
     }

@@ -9,6 +9,7 @@ mod journal;
 mod migrate;
 pub(crate) mod record;
 mod sqlite;
+mod stack;
 mod store;
 mod unnamed;
 
@@ -38,11 +39,26 @@ const TRIES: usize = 25;
 pub struct Ledger {
     store: Rc<dyn Store>,
     place: Place,
+    /// What our writes are marked with.
+    format: u32,
 }
 
 impl Ledger {
     pub fn new(store: Rc<dyn Store>, place: Place) -> Self {
-        Self { store, place }
+        Self {
+            store,
+            place,
+            format: FORMAT,
+        }
+    }
+
+    /// For a pause and its journal entry, whose shapes have never changed. A function of any
+    /// version must be able to obey the off switch.
+    fn in_first_format(&self) -> Self {
+        Self {
+            format: 1,
+            ..self.clone()
+        }
     }
 
     pub fn place(&self) -> &Place {
@@ -74,7 +90,7 @@ impl Ledger {
     ) -> Result<bool> {
         let item = Item {
             key: key.clone(),
-            format: FORMAT,
+            format: self.format,
             revision: expect.next_revision(),
             body: serde_json::to_string(value).map_err(|error| Error::Ledger(error.to_string()))?,
             expires_at: expires.map(Timestamp::as_second),

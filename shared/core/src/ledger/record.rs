@@ -164,7 +164,7 @@ pub(crate) struct Desk<'a, K: Kind> {
     pub(crate) work: Work<K::Memory, K::Step>,
 }
 
-fn partition(kind: &str) -> String {
+pub(super) fn partition(kind: &str) -> String {
     format!("records#{kind}")
 }
 
