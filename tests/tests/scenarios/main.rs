@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod broken;
+mod clocks;
 mod damaged;
 mod delivery;
 mod edges;
@@ -19,6 +20,7 @@ mod scope;
 mod ssm_document;
 mod sweeps;
 mod template;
+mod throttled;
 mod unanswered;
 
 const NOTHING: [&str; 0] = [];
