@@ -59,7 +59,8 @@ impl Connector {
         };
         let fault = lock(&self.0.shared.faults)
             .as_mut()
-            .and_then(|choose| choose(&asked.call));
+            .and_then(|choose| choose(&asked.call))
+            .or_else(|| self.0.world().refusals.get(&asked.call.caller).copied());
         if fault == Some(Fault::HangBefore) {
             return pending().await;
         }

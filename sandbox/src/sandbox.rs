@@ -147,6 +147,14 @@ impl Sandbox {
         *lock(&self.shared.faults) = None;
     }
 
+    /// Makes every call of `caller` go wrong that [`Sandbox::set_faults`] spares, or ends that.
+    pub fn refuse(&self, caller: &str, fault: Option<Fault>) {
+        match fault {
+            Some(fault) => self.world().refusals.insert(caller.to_owned(), fault),
+            None => self.world().refusals.remove(caller),
+        };
+    }
+
     /// Shows `observe` each write that took effect, with the state before it and after it.
     pub fn set_observer(&self, observe: impl FnMut(&Call, &State, &State) + Send + 'static) {
         *lock(&self.shared.observer) = Some(Box::new(observe));

@@ -24,6 +24,8 @@ pub(crate) struct World {
     pub(crate) events: Vec<Value>,
     /// By access key.
     pub(crate) callers: HashMap<String, Arc<Identity>>,
+    /// By caller.
+    pub(crate) refusals: HashMap<String, Fault>,
     pub(crate) serial: u64,
     history: VecDeque<Undo>,
     meter: Meter,

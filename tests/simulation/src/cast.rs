@@ -26,7 +26,9 @@ const GAPS: [u64; 10] = [
 
 pub(crate) async fn perform<S: Scenario>(installation: &Rc<Installation>) -> Result<()> {
     let mut users = S::set_up(&installation.aws).await;
-    installation.aws.take_events();
+    if !chance(S::SET_UP_SEEN_PERCENT) {
+        installation.aws.take_events();
+    }
     sleep(Duration::from_millis(fastrand::u64(600_000..601_000))).await;
     installation.shared().history.installed = installation.aws.now();
     let mut tasks = vec![spawn_local(deliver_events(installation.clone()))];
@@ -35,7 +37,9 @@ pub(crate) async fn perform<S: Scenario>(installation: &Rc<Installation>) -> Res
         sweep(installation).await?;
     }
 
-    installation.shared().weather = Weather::draw();
+    if !chance(S::CALM_PERCENT) {
+        installation.shared().weather = Weather::draw();
+    }
     let (mut operator, cli) = (None, Rc::new(OnceCell::new()));
     for _ in 0..fastrand::u8(2..8) {
         users.act().await;
@@ -51,6 +55,7 @@ pub(crate) async fn perform<S: Scenario>(installation: &Rc<Installation>) -> Res
         }
         pause_ms(&GAPS).await;
     }
+    users.record(&mut installation.shared().history);
     if let Some(operator) = operator {
         operator.await?;
     }

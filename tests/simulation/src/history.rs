@@ -8,6 +8,7 @@ use aftercare_sandbox::{Call, Quirks, State};
 use jiff::Timestamp;
 
 use crate::act::Act;
+use crate::kinds::rest_api::Intent;
 
 #[derive(Default)]
 pub(crate) struct History {
@@ -18,6 +19,8 @@ pub(crate) struct History {
     pub(crate) calls: Vec<Call>,
     /// Everyone's writes that took effect.
     pub(crate) writes: Vec<Write>,
+    /// What the users of a REST API meant, and since when.
+    pub(crate) intents: Vec<(Timestamp, Intent)>,
     pub(crate) turns: Vec<Turn>,
     /// By the call's request id: when a function first acknowledged its event.
     pub(crate) handled: BTreeMap<String, Timestamp>,

@@ -21,6 +21,10 @@ use crate::{Scenario, chance, pick};
 pub(crate) const FUNCTIONS: [&str; 2] = ["function-1", "function-2"];
 pub(crate) const CLI: &str = "cli";
 
+pub(crate) fn is_ours(call: &Call) -> bool {
+    call.caller == CLI || FUNCTIONS.contains(&call.caller.as_str())
+}
+
 pub(crate) struct Installation {
     pub(crate) aws: Sandbox,
     pub(crate) about: &'static About,

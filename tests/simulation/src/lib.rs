@@ -33,6 +33,11 @@ use crate::installation::Installation;
 trait Scenario: Sized + 'static {
     type Kind: Kind;
 
+    /// How many runs in a hundred have no fault at all.
+    const CALM_PERCENT: u8 = 0;
+    /// How many runs in a hundred deliver the events of the set-up.
+    const SET_UP_SEEN_PERCENT: u8 = 0;
+
     /// The function's variables, besides those that every kind has.
     fn variables() -> Vec<(&'static str, String)>;
 
@@ -43,6 +48,9 @@ trait Scenario: Sized + 'static {
 
     /// One thing that a tool or a person does.
     async fn act(&mut self);
+
+    /// Adds what only the users know.
+    fn record(self, _: &mut History) {}
 
     /// What a person might name in a manual repair.
     fn names(state: &State) -> Vec<String>;
@@ -100,7 +108,7 @@ fn run<S: Scenario>() -> (History, Result<()>) {
 }
 
 fn chance(percent: u8) -> bool {
-    fastrand::u8(..100) < percent
+    percent > 0 && fastrand::u8(..100) < percent
 }
 
 fn pick<T: Clone>(options: &[T]) -> T {

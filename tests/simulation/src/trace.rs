@@ -5,6 +5,7 @@ use jiff::Timestamp;
 
 use crate::Tally;
 use crate::history::History;
+use crate::kinds::rest_api::ordinary_runs_due;
 
 pub(crate) fn of(history: &History) -> String {
     let mut lines: Vec<(Timestamp, String)> = Vec::new();
@@ -41,6 +42,9 @@ pub(crate) fn of(history: &History) -> String {
             format!("  published {} ({})", told(outcome), outcome.id),
         ));
     }
+    for (at, intent) in &history.intents {
+        lines.push((*at, format!("= {intent}")));
+    }
     for (from, to) in &history.pauses {
         lines.extend([(*from, "paused".into()), (*to, "resumed".into())]);
     }
@@ -65,6 +69,7 @@ pub(crate) fn count(history: &History, tally: &mut Tally) {
     let mut add = |name: String, count: usize| *tally.entry(name).or_default() += count as u64;
     add("runs".into(), 1);
     add("calls to AWS".into(), history.calls.len());
+    add("ordinary runs due".into(), ordinary_runs_due(history));
     for (_, mishap, _) in &history.mishaps {
         add(format!("fault: {mishap}"), 1);
     }

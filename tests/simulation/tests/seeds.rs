@@ -5,7 +5,7 @@ use aftercare_simulation::{KINDS, Tally, simulate, trace};
 const SEEDS: u64 = 300;
 
 #[cfg(test)]
-fn keeps_its_promises(kind: &str, write: &str) {
+fn keeps_its_promises(kind: &str, write: &str) -> Tally {
     let mut tally = Tally::new();
     for seed in (0..SEEDS).filter(|seed| KINDS[*seed as usize % KINDS.len()] == kind) {
         if let Err(report) = simulate(seed, &mut tally) {
@@ -24,6 +24,7 @@ fn keeps_its_promises(kind: &str, write: &str) {
             "too little {reached}: {tally:#?}"
         );
     }
+    tally
 }
 
 #[test]
@@ -38,7 +39,8 @@ fn ssm_document_keeps_its_promises() {
 
 #[test]
 fn rest_api_keeps_its_promises() {
-    keeps_its_promises("rest-api", "write: UpdateStage");
+    let tally = keeps_its_promises("rest-api", "write: UpdateStage");
+    assert!(tally["ordinary runs due"] >= 20, "{tally:#?}");
 }
 
 #[test]

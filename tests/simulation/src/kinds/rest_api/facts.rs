@@ -1,11 +1,26 @@
-//! Plain facts about the API and the calls on it, for both sets of checks.
+//! Plain facts about the API and the calls on it, for the users and the checks.
 
-use aftercare_sandbox::apigateway::RestApi;
+use std::collections::{BTreeMap, BTreeSet};
+
+use aftercare_sandbox::apigateway::{Definition, RestApi};
 use aftercare_sandbox::{Call, ImportPolicy, State};
 
-use super::OWNERS;
+use serde_json::{Value, json};
+
 use crate::history::{History, Write};
 use crate::kinds::scope;
+
+/// What callers can tell of a definition, by name: each route, model, setting and the policy.
+pub(super) type Parts = BTreeMap<String, String>;
+
+pub(super) const POLICY: &str = "/policy";
+pub(super) const COMPRESSION: &str = "/minimumCompressionSize";
+pub(super) const MEDIA_TYPES: &str = "/binaryMediaTypes";
+pub(super) const SETTINGS: [&str; 3] = [
+    COMPRESSION,
+    MEDIA_TYPES,
+    "/endpointConfiguration/vpcEndpointIds",
+];
 
 pub(super) fn api(state: &State) -> &RestApi {
     state.apis.values().next().unwrap()
@@ -24,52 +39,52 @@ pub(super) fn api_scope(api: &RestApi) -> &'static str {
     scope(&api.tags, false)
 }
 
-/// The revision of the live policy.
-pub(super) fn policy(state: &State) -> Option<u64> {
-    let policy = api(state).definition.policy.as_ref()?;
-    policy["Statement"][0]["Sid"].as_str()?[1..].parse().ok()
+/// Whether a call succeeded in changing what a deployment would publish.
+pub(super) fn is_change(write: &Write) -> bool {
+    let before = write.before.apis.values().next();
+    before.is_some_and(|before| before.definition != api(&write.after).definition)
 }
 
-pub(super) fn is_change(call: &Call) -> bool {
-    matches!(call.operation, "PutRestApi" | "UpdateRestApi")
+pub(super) fn live(state: &State) -> Parts {
+    parts(&api(state).definition)
 }
 
-pub(super) fn patches(call: &Call, path: &str) -> bool {
-    call.params["patchOperations"][0]["path"] == path
+pub(super) fn served(api: &RestApi, stage: &str) -> Parts {
+    api.served(stage).map(parts).unwrap_or_default()
 }
 
-pub(super) fn moves(call: &Call, stage: &str) -> bool {
-    stage_of(call) == Some(stage)
-        && (call.operation == "CreateDeployment" || patches(call, "/deploymentId"))
+pub(super) fn parts(definition: &Definition) -> Parts {
+    let mut parts = Parts::new();
+    for (route, method) in definition.routes() {
+        let value = json!([method.integration, method.authorizer, method.details]);
+        parts.insert(route, value.to_string());
+    }
+    for (name, value) in definition.models.iter().chain(&definition.authorizers) {
+        parts.insert(name.clone(), value.to_string());
+    }
+    if let Some(policy) = &definition.policy {
+        parts.insert(POLICY.into(), policy["Statement"][0]["Sid"].to_string());
+    }
+    let settings = Value::Object(definition.settings.clone());
+    for setting in SETTINGS {
+        if let Some(value) = settings.pointer(setting) {
+            parts.insert(setting.into(), value.to_string());
+        }
+    }
+    parts
 }
 
-/// A patch whose import we never heard of looks like the owner's own choice.
-pub(super) fn is_plainly_reverted(
-    history: &History,
-    writes: &[Write],
-    is_known: impl Fn(&Call) -> bool,
-) -> bool {
-    let mut imports = writes.iter().filter(|w| w.call.operation == "PutRestApi");
-    matches!(
-        history.quirks.import_policy,
-        ImportPolicy::Plain | ImportPolicy::Escaped
-    ) && imports.all(|import| is_known(&import.call))
-        && reverted_import(writes).is_some()
+/// The names of the parts that are not the same in both.
+pub(super) fn differences<'a>(one: &'a Parts, other: &'a Parts) -> BTreeSet<&'a String> {
+    let names = one.keys().chain(other.keys());
+    (names.filter(|name| one.get(*name) != other.get(*name))).collect()
 }
 
-/// The import whose policy the provider replaced by an older body's, if that was the last word.
-fn reverted_import(writes: &[Write]) -> Option<&Write> {
-    let sets_policy = |w: &&Write| w.call.operation == "PutRestApi" || patches(&w.call, "/policy");
-    let mut calls = writes.iter().filter(sets_policy).rev();
-    let (patch, import) = (calls.next()?, calls.next()?);
-    // A call just before the import may seem to follow it.
-    let is_apart = calls
-        .next()
-        .is_none_or(|earlier| import.call.time.duration_since(earlier.call.time).as_secs() >= 3);
-    let (imported, patched) = (policy(&import.after)?, policy(&patch.after)?);
-    let is_revert = (&*patch.call.caller, patch.call.operation) == ("pipeline", "UpdateRestApi")
-        && import.call.operation == "PutRestApi"
-        && patched != imported
-        && patched < OWNERS;
-    (is_revert && is_apart).then_some(import)
+pub(super) fn changes(write: &Write, part: &str) -> bool {
+    is_change(write) && live(&write.before).get(part) != live(&write.after).get(part)
+}
+
+pub(super) fn hides_imported_policies(history: &History) -> bool {
+    let shown = history.quirks.import_policy;
+    matches!(shown, ImportPolicy::Masked | ImportPolicy::Absent)
 }

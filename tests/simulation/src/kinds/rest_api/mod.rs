@@ -1,39 +1,72 @@
-//! Those who change and deploy a REST API.
+//! Those who change and deploy a REST API. Each says what they mean each stage to serve.
 
+mod calls;
+mod edits;
 mod end;
 mod facts;
+mod imports;
+mod intent;
+mod only_meant;
+mod ordinary;
+mod releases;
 mod writes;
 
+use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::time::Duration;
 
 use aftercare_rest_api::RestApi;
-use aftercare_sandbox::{ImportPolicy, Quirks, Sandbox, State};
-use aftercare_tests::{User, policy_document};
+use aftercare_sandbox::{Agent, ImportPolicy, Quirks, Sandbox, State};
+use aftercare_tests::policy_document;
 use anyhow::Result;
-use aws_sdk_apigateway::primitives::Blob;
-use aws_sdk_apigateway::types::{Op, PatchOperation, PutMode};
+use aws_sdk_apigateway::types::PutMode;
+use jiff::Timestamp;
 
-use super::any_scope_tag;
+pub(crate) use intent::Intent;
+
+use self::calls::{Body, Caller};
+use self::facts::{POLICY, Parts, SETTINGS, differences};
+use self::imports::{Commit, OWN_POLICIES, ROUTES, Terraform};
+use self::intent::Run;
 use crate::act::Act;
 use crate::history::History;
 use crate::{Scenario, chance, pause_ms, pick};
 
-const STAGES: [&str; 2] = ["prod", "test"];
-/// Policies from this revision on are the owner's own, and the others come from the body.
-const OWNERS: u64 = 1000;
+const CONSOLE: &str = "person";
+const STACK: &str = "shop";
 
 pub(crate) struct Users {
     aws: Sandbox,
-    api: String,
-    pipeline: User,
-    person: User,
+    terraform: Rc<Caller>,
+    script: Rc<Caller>,
+    /// A second team, on Pulumi.
+    team: Rc<Caller>,
+    console: Rc<Caller>,
+    /// The stack that owns the API, if one does.
+    stack: Option<Rc<Caller>>,
+    code: Terraform,
+    /// By stage.
+    deployments_in_state: BTreeMap<String, String>,
+    unfinished: Option<edits::Unfinished>,
     revision: u64,
-    /// The revision of the policy in the body.
-    policy: Option<u64>,
+    intents: Vec<(Timestamp, Intent)>,
+}
+
+/// A run that is under way.
+struct Draft {
+    run: Run,
+    before: Parts,
+    /// The parts that its author changes on purpose.
+    edited: Vec<String>,
+    /// The parts that its author's code has.
+    declared: Vec<String>,
 }
 
 impl Scenario for Users {
     type Kind = RestApi;
+
+    const CALM_PERCENT: u8 = 40;
+    const SET_UP_SEEN_PERCENT: u8 = 50;
 
     fn variables() -> Vec<(&'static str, String)> {
         Vec::new()
@@ -44,75 +77,89 @@ impl Scenario for Users {
         Quirks {
             import_policy: pick(&[Escaped, Escaped, Escaped, Plain, Masked, Absent]),
             import_takes: Duration::from_secs(pick(&[0, 0, 2])),
+            import_renews_ids: chance(50),
             tagging_updates_stage: chance(50),
             ..common
         }
     }
 
     async fn set_up(aws: &Sandbox) -> Self {
-        let (pipeline, policy) = (User::new(aws, "pipeline"), chance(75).then_some(1));
-        let users = Self {
-            aws: aws.clone(),
-            api: pipeline.import_api(policy).await,
-            pipeline,
-            person: User::new(aws, "person"),
-            revision: 1,
-            policy,
+        let caller = |name, agent| Rc::new(Caller::new(aws, name, agent));
+        let body = Body {
+            routes: ROUTES[..2].iter().map(|path| ((*path).into(), 1)).collect(),
+            policy: chance(45).then_some(1),
+            typo: None,
+            has_responses: chance(25),
         };
-        if chance(70) {
-            users.person.scope_api(&users.api, "repair").await;
-        }
-        users.create_stage(STAGES[0], 90).await;
-        if chance(35) {
-            users.create_stage(STAGES[1], 50).await;
+        let mut users = Self {
+            aws: aws.clone(),
+            terraform: caller("pipeline", Agent::Terraform),
+            // One role may run both the tool and the scripts around it.
+            script: caller(
+                pick(&["pipeline", "script"]),
+                pick(&[Agent::AwsCli, Agent::Boto3]),
+            ),
+            team: caller("team", Agent::Pulumi),
+            console: caller(CONSOLE, Agent::Console),
+            stack: chance(30).then(|| caller("stack", Agent::CloudFormation)),
+            code: Terraform {
+                own_policy: (body.policy.is_none() && chance(60)).then_some(OWN_POLICIES[0]),
+                body,
+                mode: if chance(65) {
+                    PutMode::Overwrite
+                } else {
+                    PutMode::Merge
+                },
+                settings: Vec::new(),
+                patches_policy: chance(75),
+                resets_stages: chance(50),
+            },
+            deployments_in_state: BTreeMap::new(),
+            unfinished: None,
+            revision: 1,
+            intents: Vec::new(),
+        };
+        users.create_api().await;
+        users.create_stage("prod", 95).await;
+        if chance(45) {
+            users.create_stage("test", 75).await;
         }
         users
     }
 
     async fn act(&mut self) {
-        self.revision += 1;
-        let (api, revision, stage) = (&self.api.clone(), self.revision, &self.any_stage());
-        match fastrand::u8(..30) {
-            0..6 => self.apply_with_terraform(self.policy).await,
-            6..11 => self.apply_with_terraform(Some(revision)).await,
-            // CloudFormation, which deploys by itself.
-            11..14 => {
-                self.import(self.policy).await;
-                pause_ms(&[0, 2_500, 15_000]).await;
-                self.deploy(stage).await;
+        match fastrand::u8(..48) {
+            0..8 => self.apply(Commit::OneRoute).await,
+            8..12 => self.apply(Commit::Policy).await,
+            12 | 13 => self.apply(Commit::DropRoute).await,
+            14 => self.apply(Commit::Typo).await,
+            15 => self.apply(Commit::Comment).await,
+            16 => self.apply_unchanged().await,
+            17 | 18 => self.switch_setting().await,
+            19 => self.patch_policy().await,
+            20..23 => self.import_second_body().await,
+            23..28 => self.change_route().await,
+            28 => self.finish().await,
+            29..32 => {
+                self.die().await;
+                if chance(50) {
+                    pause_ms(&[10_000, 200_000]).await;
+                    self.finish().await;
+                }
             }
-            // A change that the routes do not show.
-            14..17 => {
-                let size = revision.to_string();
-                let patch = self
-                    .pipeline
-                    .patch_api(api, "/minimumCompressionSize", &size);
-                patch.await;
-            }
-            17 | 18 => self.import(None).await,
-            19 | 20 => {
-                let policy = chance(60).then(|| policy_document(OWNERS + revision));
-                let policy = policy.unwrap_or_default();
-                self.person.patch_api(api, "/policy", &policy).await;
-            }
-            21..25 => self.roll_back(stage).await,
-            25 => self.switch_canary(stage).await,
-            26 => {
-                let put = self.pipeline.gateway.put_rest_api().rest_api_id(api);
-                let put = put.mode(PutMode::Overwrite).body(Blob::new("["));
-                put.send().await.unwrap_err();
-            }
-            27 | 28 => {
-                let resource = pick(&[api.clone(), format!("{api}/{stage}")]);
-                self.person.scope_api(&resource, any_scope_tag()).await;
-            }
-            _ => {
-                let delete = self.pipeline.gateway.delete_stage().rest_api_id(api);
-                delete.stage_name(stage).send().await.unwrap();
-                pause_ms(&[2_500, 90_000]).await;
-                self.create_stage(stage, 60).await;
-            }
+            32 | 33 => self.use_console().await,
+            34..38 => self.update_stack().await,
+            38 | 39 => self.fail_smoke_test().await,
+            40..43 => self.roll_back().await,
+            43 => self.promote().await,
+            44..47 => self.try_canary().await,
+            _ if chance(50) => self.retag().await,
+            _ => self.recreate_stage().await,
         }
+    }
+
+    fn record(self, history: &mut History) {
+        history.intents = self.intents;
     }
 
     fn names(state: &State) -> Vec<String> {
@@ -122,7 +169,8 @@ impl Scenario for Users {
     }
 
     fn check_write(act: &Act<'_>) -> Result<()> {
-        writes::check(act)
+        writes::check(act)?;
+        only_meant::check(act)
     }
 
     fn step_of(act: &Act<'_>) -> (&'static str, Option<String>) {
@@ -137,92 +185,107 @@ impl Scenario for Users {
     }
 
     fn check_end(history: &History) -> Result<()> {
+        ordinary::check(history)?;
         end::check(history)
     }
 }
 
+/// How many times a stage had to serve an ordinary run.
+pub(crate) fn ordinary_runs_due(history: &History) -> usize {
+    ordinary::duties(history).len()
+}
+
 impl Users {
-    fn any_stage(&self) -> String {
-        let state = self.aws.state();
-        fastrand::choice(facts::api(&state).stages.keys())
-            .unwrap()
-            .clone()
+    async fn create_api(&mut self) {
+        let (caller, began) = (&self.terraform, self.aws.now());
+        let import = caller.user.gateway.import_rest_api();
+        import.body(self.code.body.to_blob()).send().await.unwrap();
+        if let Some(policy) = self.code.own_policy {
+            caller.set_policy(&policy_document(policy)).await;
+        }
+        if chance(25) {
+            let setting = pick(&SETTINGS);
+            caller.set(setting, true).await;
+            self.code.settings.extend(chance(50).then_some(setting));
+        }
+        if chance(80) {
+            caller.user.scope_api(&caller.api(), "repair").await;
+        }
+        if self.stack.is_some() {
+            self.aws.put_api_in_stack(&caller.api(), STACK);
+        }
+        let edits = [(POLICY.into(), self.live().remove(POLICY))].into();
+        let name = "the set-up";
+        self.mean(Intent::Run(Run {
+            name,
+            began,
+            edits,
+            ..Run::default()
+        }));
+        pause_ms(&[200, 3_000]).await;
     }
 
-    async fn create_stage(&self, stage: &str, opted_in_percent: u8) {
-        self.pipeline.deploy(&self.api, stage).await;
-        if chance(opted_in_percent) {
-            let resource = format!("{}/{stage}", self.api);
-            self.pipeline.scope_api(&resource, "repair").await;
+    fn live(&self) -> Parts {
+        facts::live(&self.aws.state())
+    }
+
+    fn stages(&self) -> Vec<String> {
+        self.deployments_in_state.keys().cloned().collect()
+    }
+
+    fn next_revision(&mut self) -> u64 {
+        self.revision += 1;
+        self.revision
+    }
+
+    fn mean(&mut self, intent: Intent) {
+        self.intents.push((self.aws.now(), intent));
+    }
+
+    /// A run is ordinary, and for every stage, until it says otherwise.
+    fn begin(&self, name: &'static str) -> Draft {
+        Draft {
+            run: Run {
+                name,
+                began: self.aws.now(),
+                stages: self.stages(),
+                is_ordinary: true,
+                ..Run::default()
+            },
+            before: self.live(),
+            edited: Vec::new(),
+            declared: Vec::new(),
         }
     }
 
-    async fn import(&self, policy: Option<u64>) {
-        let path = format!("/v{}", self.revision);
-        self.pipeline.put_api(&self.api, &path, policy).await;
-    }
-
-    /// AWS refuses during an import, and on a stage with a canary.
-    async fn deploy(&self, stage: &str) {
-        let deploy = self.pipeline.gateway.create_deployment();
-        let _ = deploy.rest_api_id(&self.api).stage_name(stage).send().await;
-    }
-
-    /// The provider patches the policy that it last read over the one that it has just imported.
-    async fn apply_with_terraform(&mut self, policy: Option<u64>) {
-        let read = facts::api(&self.aws.state()).definition.policy.clone();
-        self.policy = policy;
-        self.import(policy).await;
-        if let Some(read) = read {
-            pause_ms(&[0, 100, 900]).await;
-            let read = read.to_string();
-            self.pipeline.patch_api(&self.api, "/policy", &read).await;
+    fn end(&mut self, draft: Draft) {
+        let (mut run, after) = (draft.run, self.live());
+        for part in draft.edited {
+            let value = after.get(&part).cloned();
+            run.edits.entry(part).or_insert(value);
         }
-        match fastrand::u8(..10) {
-            0 | 1 => {
-                pause_ms(&[0, 2_500]).await;
-                self.deploy(STAGES[0]).await;
+        for part in differences(&draft.before, &after) {
+            run.changed.insert(part.clone());
+            match after.get(part).filter(|_| draft.declared.contains(part)) {
+                _ if run.edits.contains_key(part) => {}
+                Some(value) => drop(run.corrections.insert(part.clone(), value.clone())),
+                None => run.is_ordinary = false,
             }
-            // It resets the stage to the deployment in its state.
-            2 => {
-                let oldest = self.deployments().swap_remove(0);
-                let reset =
-                    self.pipeline
-                        .patch_stage(&self.api, STAGES[0], "/deploymentId", &oldest);
-                reset.await;
-            }
-            _ => {}
         }
+        self.mean(Intent::Run(run));
+    }
+}
+
+impl Draft {
+    /// Its edits are for one of `stages` only.
+    fn choose(&mut self, stages: &[String]) {
+        self.run.stages = vec![pick(stages)];
+        self.run.is_ordinary &= stages.len() == 1;
     }
 
-    /// Oldest first.
-    fn deployments(&self) -> Vec<String> {
-        let state = self.aws.state();
-        let mut deployments = Vec::from_iter(facts::api(&state).deployments.values());
-        deployments.sort_by_key(|deployment| deployment.created);
-        deployments.iter().map(|it| it.id.clone()).collect()
-    }
-
-    async fn roll_back(&self, stage: &str) {
-        let to = pick(&self.deployments());
-        let back = self
-            .person
-            .patch_stage(&self.api, stage, "/deploymentId", &to);
-        back.await;
-    }
-
-    async fn switch_canary(&self, stage: &str) {
-        let patch = match facts::api(&self.aws.state()).stages[stage].canary {
-            Some(_) => PatchOperation::builder()
-                .op(Op::Remove)
-                .path("/canarySettings"),
-            None => {
-                let add = PatchOperation::builder().op(Op::Replace);
-                add.path("/canarySettings/percentTraffic").value("10")
-            }
-        };
-        let update = self.person.gateway.update_stage().rest_api_id(&self.api);
-        let update = update.stage_name(stage).patch_operations(patch.build());
-        update.send().await.unwrap();
+    /// It leaves nothing that is meant to go out by itself.
+    fn abandon(&mut self) {
+        self.run.stages.clear();
+        self.run.is_ordinary = false;
     }
 }

@@ -1,0 +1,198 @@
+//! What the users meant. They say so themselves as they act, and Aftercare never sees it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use jiff::Timestamp;
+
+use super::facts::{POLICY, Parts, api, differences, served, stage_of};
+use crate::history::History;
+
+pub(crate) enum Intent {
+    Run(Run),
+    /// Someone deployed the stage, and so means it to serve this.
+    Deploy(String, Parts),
+    /// Someone gave the stage a release that another stage or its canary had.
+    Promote(String, Parts, Parts),
+    /// Someone took the stage from the first release back to the second.
+    Withdraw(String, Parts, Parts),
+}
+
+/// One thing that a user did, from its first call to its last.
+#[derive(Default)]
+pub(crate) struct Run {
+    pub(super) name: &'static str,
+    pub(super) began: Timestamp,
+    /// The stages that its edits are for. None, if it died or is unfinished.
+    pub(super) stages: Vec<String>,
+    /// What its author changed on purpose. No value is a removal.
+    pub(super) edits: BTreeMap<String, Option<String>>,
+    /// What it put back as its author's code has it.
+    pub(super) corrections: Parts,
+    /// Every part that it left different, by accident too.
+    pub(super) changed: BTreeSet<String>,
+    /// It finished, did no harm, and expects its edits on every stage.
+    pub(super) is_ordinary: bool,
+    /// Its provider patched the old policy over the new one.
+    pub(super) reverts_policy: bool,
+    /// Its import left out one of its own routes.
+    pub(super) drops_route: bool,
+}
+
+/// What one stage is meant to serve.
+#[derive(Default)]
+pub(super) struct StageIntent {
+    pub(super) parts: Parts,
+    /// The parts whose live value an ordinary run made.
+    pub(super) ordinary: BTreeSet<String>,
+    withdrawn: BTreeSet<(String, Option<String>)>,
+    pub(super) last_withdrawal: Timestamp,
+}
+
+#[derive(Default)]
+pub(super) struct Meant {
+    pub(super) stages: BTreeMap<String, StageIntent>,
+    /// The policy that the API is meant to have.
+    pub(super) policy: Option<String>,
+}
+
+impl Meant {
+    /// All that the users and the operator had meant before `time`.
+    pub(super) fn before(history: &History, time: Timestamp) -> Self {
+        let operator = operators_intents(history);
+        let mut intents = Vec::from_iter(history.intents.iter().chain(&operator));
+        intents.sort_by_key(|(at, _)| *at);
+        let mut meant = Self::default();
+        for (at, intent) in intents.iter().take_while(|(at, _)| *at < time) {
+            meant.add(history, *at, intent);
+        }
+        meant
+    }
+
+    fn add(&mut self, history: &History, at: Timestamp, intent: &Intent) {
+        match intent {
+            Intent::Run(run) => self.add_run(run, is_ordinary(history, at, run)),
+            Intent::Deploy(stage, parts) => {
+                let stage = self.stages.entry(stage.clone()).or_default();
+                stage.parts.clone_from(parts);
+                stage.withdrawn.clear();
+                // Nobody means a policy that their tool lost or reverted behind their back.
+                set(&mut stage.parts, POLICY, self.policy.as_ref());
+            }
+            Intent::Promote(stage, from, to) => {
+                let stage = self.stages.entry(stage.clone()).or_default();
+                for name in differences(from, to) {
+                    // A newer edit that is on its way is still meant.
+                    if stage.parts.get(name) == from.get(name) {
+                        set(&mut stage.parts, name, to.get(name));
+                    }
+                }
+            }
+            Intent::Withdraw(stage, from, to) => {
+                let stage = self.stages.entry(stage.clone()).or_default();
+                stage.last_withdrawal = at;
+                for name in differences(from, to) {
+                    set(&mut stage.parts, name, to.get(name));
+                    stage.ordinary.remove(name);
+                    let lost = (name.clone(), from.get(name).cloned());
+                    stage.withdrawn.insert(lost);
+                }
+            }
+        }
+    }
+
+    fn add_run(&mut self, run: &Run, is_ordinary: bool) {
+        if let Some(policy) = run.edits.get(POLICY) {
+            self.policy.clone_from(policy);
+        }
+        for (name, stage) in &mut self.stages {
+            stage.ordinary.retain(|part| !run.changed.contains(part));
+            if !run.stages.contains(name) {
+                continue;
+            }
+            for (part, value) in &run.corrections {
+                let correction = (part.clone(), Some(value.clone()));
+                if !stage.withdrawn.contains(&correction) {
+                    set(&mut stage.parts, part, Some(value));
+                }
+            }
+            for (part, value) in &run.edits {
+                set(&mut stage.parts, part, value.as_ref());
+                stage.withdrawn.remove(&(part.clone(), value.clone()));
+                let took_effect =
+                    run.changed.contains(part) || part == POLICY && run.reverts_policy;
+                if is_ordinary && took_effect {
+                    stage.ordinary.insert(part.clone());
+                }
+            }
+        }
+    }
+}
+
+fn set(parts: &mut Parts, name: &str, value: Option<&String>) {
+    match value {
+        Some(value) => parts.insert(name.to_owned(), value.clone()),
+        None => parts.remove(name),
+    };
+}
+
+/// Each run, with the time at which it ended.
+pub(super) fn runs(history: &History) -> impl DoubleEndedIterator<Item = (Timestamp, &Run)> {
+    let intents = history.intents.iter();
+    intents.filter_map(|(ended, intent)| match intent {
+        Intent::Run(run) => Some((*ended, run)),
+        _ => None,
+    })
+}
+
+/// An ordinary run that is mixed up with another sort cannot be told from it.
+pub(super) fn is_ordinary(history: &History, ended: Timestamp, run: &Run) -> bool {
+    const APART_SECONDS: i64 = 70;
+    let is_apart = |(its_end, other): (Timestamp, &Run)| {
+        let gap = (run.began.duration_since(its_end)).max(other.began.duration_since(ended));
+        other.is_ordinary || gap.as_secs() >= APART_SECONDS
+    };
+    let saw_it_made = history.heard_of(&history.writes[0].call);
+    run.is_ordinary
+        && runs(history).all(is_apart)
+        && (saw_it_made || !run.drops_route && !run.reverts_policy)
+}
+
+/// The operator sees each diff, and means each move that they order.
+fn operators_intents(history: &History) -> Vec<(Timestamp, Intent)> {
+    let ordered = history.acts().filter(|act| act.turn.manual.is_some());
+    let intents = ordered.filter_map(|act| {
+        let stage = stage_of(&act.write.call)?.to_owned();
+        let from = served(api(&act.write.before), &stage);
+        let to = served(api(&act.write.after), &stage);
+        let intent = match act.is_undo() {
+            true => Intent::Withdraw(stage, from, to),
+            false => Intent::Deploy(stage, to),
+        };
+        Some((act.write.call.time, intent))
+    });
+    intents.collect()
+}
+
+impl fmt::Display for Intent {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Run(run) => write!(
+                out,
+                "that was {}: it changed {:?}, and means {:?} for {:?}{}",
+                run.name,
+                run.changed,
+                run.edits.keys(),
+                run.stages,
+                if run.is_ordinary { ", ordinary" } else { "" }
+            ),
+            Self::Deploy(stage, _) => write!(out, "{stage} is meant as deployed"),
+            Self::Promote(stage, from, to) => {
+                write!(out, "{:?} promoted to {stage}", differences(from, to))
+            }
+            Self::Withdraw(stage, from, to) => {
+                write!(out, "{:?} withdrawn from {stage}", differences(from, to))
+            }
+        }
+    }
+}

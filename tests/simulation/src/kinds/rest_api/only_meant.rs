@@ -1,0 +1,128 @@
+//! We never publish anything but what the users meant. The manual lists each excuse here.
+
+use aftercare_sandbox::Call;
+use anyhow::{Result, ensure};
+
+use super::CONSOLE;
+use super::facts::{
+    POLICY, SETTINGS, api, changes, differences, hides_imported_policies, live, served, stage_of,
+};
+use super::intent::{Meant, runs};
+use crate::act::Act;
+use crate::history::{Turn, Write};
+use crate::installation::is_ours;
+
+pub(super) fn check(act: &Act<'_>) -> Result<()> {
+    let Write {
+        call,
+        before,
+        after,
+        ..
+    } = act.write;
+    if act.is_undo() {
+        return Ok(());
+    }
+    let meant = Meant::before(act.history, call.time);
+    match (call.operation, stage_of(call)) {
+        ("UpdateRestApi", _) => {
+            let written = live(after).remove(POLICY);
+            ensure!(
+                written == meant.policy || may_restore(act),
+                "it wrote the policy {written:?}, and {:?} is meant",
+                meant.policy
+            );
+        }
+        ("UpdateStage", Some(stage)) => {
+            let (old, new) = (served(api(before), stage), served(api(after), stage));
+            for part in differences(&old, &new) {
+                let value = new.get(part);
+                ensure!(
+                    value == meant.stages[stage].parts.get(part)
+                        || is_excused(act, &meant, stage, part, value),
+                    "it published {part} on {stage}, which nobody meant: {value:?}"
+                );
+            }
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// The operator asked for it, or the owner's latest word on the policy had not reached us.
+fn may_restore(act: &Act<'_>) -> bool {
+    let mut runs = runs(act.history).rev();
+    let latest =
+        runs.find(|(_, run)| run.began <= act.write.call.time && run.edits.contains_key(POLICY));
+    let mut calls =
+        users_calls(act).filter(|call| latest.is_some_and(|(_, run)| call.time >= run.began));
+    act.overrides("policy-reverted")
+        || calls.any(|call| {
+            matches!(call.operation, "PutRestApi" | "UpdateRestApi") && !act.knew_of(call)
+        })
+}
+
+fn is_excused(
+    act: &Act<'_>,
+    meant: &Meant,
+    stage: &str,
+    part: &str,
+    value: Option<&String>,
+) -> bool {
+    let is_raced = |write: &Write| changes(write, part) || stage_of(&write.call) == Some(stage);
+    if act.unseen().any(is_raced) {
+        return true;
+    }
+    let made_it = |write: &&Write| changes(write, part) && live(&write.after).get(part) == value;
+    let Some(origin) = act.earlier().rfind(made_it) else {
+        return false;
+    };
+    let since = origin.call.time.max(meant.stages[stage].last_withdrawal);
+    let is_current = |turn: &&Turn| (since..=act.write.call.time).contains(&turn.began);
+    let mut turns = act.history.turns.iter().filter(is_current);
+    let was_undone = origin
+        .turn
+        .is_some_and(|turn| act.history.turns[turn].undoes().is_some());
+    turns.any(|turn| approves(act, turn, stage, origin))
+        || was_undone
+        || was_not_told(act, stage, part, origin)
+        || SETTINGS.contains(&part) && was_never_seen(act, origin)
+        || part == POLICY && value.is_some() && hides_imported_policies(act.history)
+}
+
+/// The operator saw the diff, and overrode holds or vouched for a change by naming the stage.
+fn approves(act: &Act<'_>, turn: &Turn, stage: &str, origin: &Write) -> bool {
+    turn.manual.as_ref().is_some_and(|order| {
+        let needs_a_person = origin.call.caller == CONSOLE || !act.knew_of(&origin.call);
+        !order.overrides.is_empty() || needs_a_person && order.resource.ends_with(stage)
+    })
+}
+
+fn users_calls<'a>(act: &Act<'a>) -> impl Iterator<Item = &'a Call> + use<'a> {
+    let (calls, now) = (act.history.calls.iter(), act.write.call.time);
+    calls.filter(move |call| call.write && !is_ours(call) && call.time <= now)
+}
+
+/// An event that we had could explain the part, and the one that would have stopped us was lost or
+/// late: a call of the run that made the part, or a user's deployment of it.
+fn was_not_told(act: &Act<'_>, stage: &str, part: &str, origin: &Write) -> bool {
+    let before = api(&act.write.before);
+    let deployed = before.deployments[&before.stages[stage].deployment_id].created;
+    let explains = |write: &Write| {
+        (write.call.operation == "PutRestApi" || changes(write, part))
+            && write.call.time >= deployed
+            && act.may_know_of(&write.call)
+    };
+    let its_run = runs(act.history).rfind(|(_, run)| run.began <= origin.call.time);
+    let would_tell = |call: &Call| {
+        its_run.is_some_and(|(ended, run)| (run.began..=ended).contains(&call.time))
+            || call.operation == "CreateDeployment" && call.time >= origin.call.time
+    };
+    act.earlier().any(explains)
+        && users_calls(act).any(|call| would_tell(call) && !act.knew_of(call))
+}
+
+/// Nothing shows the settings of a deployment, so one that went before our first look is unknown.
+fn was_never_seen(act: &Act<'_>, origin: &Write) -> bool {
+    let mut sightings = act.history.sightings("GetRestApi");
+    sightings.all(|(ended, _)| ended >= origin.call.time)
+}
