@@ -20,6 +20,21 @@ async fn a_refused_call_has_an_event_and_no_effect() {
             "ThrottlingException",
         ),
         (Fault::ServerError, "500 InternalFailure", "InternalFailure"),
+        (
+            Fault::NotFound,
+            "404 NotFoundException",
+            "NotFoundException",
+        ),
+        (
+            Fault::Conflict,
+            "409 ConflictException",
+            "ConflictException",
+        ),
+        (
+            Fault::BadRequest,
+            "400 BadRequestException",
+            "BadRequestException",
+        ),
         (Fault::Deny, "403 AccessDeniedException", "AccessDenied"),
     ] {
         let (sandbox, iot) = fleet(1).await;
@@ -32,6 +47,17 @@ async fn a_refused_call_has_an_event_and_no_effect() {
             (1, 0)
         );
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_standing_refusal_meets_one_caller_until_it_is_ended() {
+    let (sandbox, iot) = fleet(1).await;
+    sandbox.refuse("bob", Some(Fault::Deny));
+    update(&iot).send().await.unwrap();
+    sandbox.refuse("alice", Some(Fault::Deny));
+    update(&iot).send().await.unwrap_err();
+    sandbox.refuse("alice", None);
+    update(&iot).send().await.unwrap();
 }
 
 #[tokio::test(start_paused = true)]

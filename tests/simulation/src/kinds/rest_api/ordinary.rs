@@ -45,7 +45,7 @@ pub(super) fn check(history: &History) -> Result<()> {
 pub(super) fn duties(history: &History) -> Vec<Duty<'_>> {
     let mut duties = Vec::new();
     for (ended, run) in runs(history) {
-        let deadline = deadline(history, ended).filter(|deadline| {
+        let deadline = deadline(history, run, ended).filter(|deadline| {
             is_ordinary(history, ended, run) && could_act(history, run, *deadline)
         });
         let Some(deadline) = deadline else { continue };
@@ -84,13 +84,20 @@ pub(super) fn duties(history: &History) -> Vec<Duty<'_>> {
 }
 
 /// Soon, if nothing has gone wrong, and else by the end. None if a user acts again before then.
-fn deadline(history: &History, ended: Timestamp) -> Option<Timestamp> {
+fn deadline(history: &History, run: &Run, ended: Timestamp) -> Option<Timestamp> {
     // A stack's end has no event, so it is found by asking again.
     let polling = history.settle() * u32::from(!history.end.stacks.is_empty()) * 5;
     let soon = ended + history.settle() + polling + GRACE;
     let is_calm = history.mishaps.iter().all(|(at, ..)| *at > soon)
         && history.pauses.iter().all(|(from, _)| *from > soon);
-    let deadline = if is_calm { soon } else { history.rested };
+    // A write of ours that the run overwrites at once keeps us waiting to read it back.
+    let meanwhile = run.began - Duration::from_secs(2)..ended;
+    let has_raced = (history.acts()).any(|act| meanwhile.contains(&act.write.call.time));
+    let deadline = if is_calm && !has_raced {
+        soon
+    } else {
+        history.rested
+    };
     let is_disturbed = runs(history).any(|(_, next)| (ended..deadline).contains(&next.began));
     (!is_disturbed).then_some(deadline)
 }
