@@ -62,6 +62,15 @@ impl User {
         put.send().await.unwrap();
     }
 
+    /// A put with no rules, which S3 refuses.
+    pub async fn botch_replication(&self, bucket: &str) {
+        let configuration = ReplicationConfiguration::builder().role(REPLICATION_ROLE);
+        let configuration = configuration.set_rules(Some(Vec::new())).build().unwrap();
+        let put = self.s3.put_bucket_replication().bucket(bucket);
+        let put = put.replication_configuration(configuration);
+        put.send().await.unwrap_err();
+    }
+
     pub async fn wipe_replication(&self, bucket: &str) {
         let delete = self.s3.delete_bucket_replication().bucket(bucket);
         delete.send().await.unwrap();

@@ -1,6 +1,6 @@
 //! The replication that the next deployment wipes.
 
-use aftercare_sandbox::ACCOUNT;
+use aftercare_sandbox::{ACCOUNT, Agent};
 use anyhow::{Context, Result};
 use aws_sdk_s3::Client;
 use aws_sdk_s3::types::{
@@ -35,7 +35,7 @@ fn live(world: &World) -> Result<Option<String>> {
 }
 
 pub(super) async fn wipe(world: &mut World) -> Result<Verdict> {
-    let s3 = Client::new(&world.sandbox.config("pipeline"));
+    let s3 = Client::new(&world.sandbox.config_as("pipeline", Agent::Pulumi));
     for bucket in [NAME, VAULT] {
         s3.create_bucket().bucket(bucket).send().await?;
         let enabled = VersioningConfiguration::builder().status(BucketVersioningStatus::Enabled);

@@ -1,10 +1,15 @@
 //! What a CloudTrail record tells us about a policy.
 
 use aftercare_core::policy::meaning;
-use aftercare_core::{Call, Reading};
+use aftercare_core::{Call, Family, Reading};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::aws::is_policy_name;
+
+pub(crate) const LIMIT: &str = "VersionsLimitExceeded";
+/// Failures that an SDK retries by itself, often within the second.
+const RETRIED: [&str; 3] = ["Throttling", "InternalFailure", "ServiceUnavailable"];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -14,8 +19,11 @@ pub enum Fact {
         version: u64,
         rolled: bool,
     },
-    /// An update failed because the policy was full.
-    HitLimit {
+    /// Somebody found the policy full, and may be pruning it.
+    HitLimit,
+    /// An update failed, and its caller may not have noticed.
+    Refused {
+        code: String,
         meaning: Option<String>,
     },
 }
@@ -23,11 +31,30 @@ pub enum Fact {
 impl aftercare_core::Fact for Fact {
     fn shelf(&self) -> (String, usize) {
         match self {
-            Self::VersionCreated => ("created".into(), 1),
+            Self::VersionCreated => ("created".into(), 5),
             Self::BecameDefault { .. } => ("default".into(), 20),
-            Self::HitLimit { .. } => ("limit".into(), 5),
+            Self::HitLimit => ("limit".into(), 5),
+            Self::Refused { .. } => ("refused".into(), 5),
         }
     }
+}
+
+/// Format 1 had one note for both facts of the limit error.
+pub(crate) fn upgrade(notes: &mut Vec<Value>) {
+    let mut refusals = Vec::new();
+    for note in notes.iter_mut() {
+        if let Some(limit) = note.pointer("/fact/hit-limit") {
+            let mut refusal = note.clone();
+            refusal["fact"] = json!({"refused": {"code": LIMIT, "meaning": limit["meaning"]}});
+            refusals.push(refusal);
+            note["fact"] = json!(Fact::HitLimit);
+        }
+    }
+    notes.extend(refusals);
+}
+
+pub(crate) fn is_retried(code: &str) -> bool {
+    RETRIED.contains(&code)
 }
 
 pub(crate) fn relies_on(call: &Call) -> &'static [&'static str] {
@@ -57,19 +84,40 @@ pub(crate) fn read(call: &Call) -> Reading<Fact> {
                 .map(|(_, name)| name);
             Reading::about(call, name.or(in_answer.filter(valid)), success(call))
         }
-        Some("VersionsLimitExceeded") => match name.or_else(|| name_in_message(call).filter(valid))
-        {
-            Some(name) => {
-                let document = call.text("/requestParameters/policyDocument");
-                let meaning = document.map(|document| meaning(document, None));
-                Reading::About(name.into(), vec![Fact::HitLimit { meaning }])
-            }
-            None => {
-                let summary = "An update failed at the limit of five versions. The event does not name the policy.";
-                Reading::Unnamed("lost-update", summary.into())
-            }
-        },
+        Some(code) if call.name == "CreatePolicyVersion" && code != "ResourceNotFound" => {
+            failure(call, code, name.or(name_in_message(call).filter(valid)))
+        }
         Some(_) => Reading::failed(call),
+    }
+}
+
+/// The console and a stack fail aloud. A tool may save even a denied update as done.
+fn may_be_lost(call: &Call) -> bool {
+    match call.caller().family {
+        Family::Console | Family::CloudFormation => false,
+        family => !call.is_signed() && (family.is_tool() || !call.was_denied()),
+    }
+}
+
+fn failure(call: &Call, code: &str, name: Option<&str>) -> Reading<Fact> {
+    let code: String = code.chars().take(80).collect();
+    let mut facts = Vec::from_iter((code == LIMIT).then_some(Fact::HitLimit));
+    if may_be_lost(call) {
+        let document = call.text("/requestParameters/policyDocument");
+        facts.push(Fact::Refused {
+            code: code.clone(),
+            meaning: document.map(|document| meaning(document, None)),
+        });
+    }
+    match name {
+        Some(name) if !facts.is_empty() => Reading::About(name.into(), facts),
+        // A throttled call is retried as a rule, and nothing could tie the two together.
+        None if may_be_lost(call) && !is_retried(&code) => {
+            let summary =
+                format!("An update failed with {code}. The event does not name the policy.");
+            Reading::Unnamed("lost-update", summary)
+        }
+        _ => Reading::failed(call),
     }
 }
 

@@ -1,4 +1,4 @@
-//! Keeps a version slot free on AWS IoT policies, and reports updates lost to the limit of five.
+//! Keeps a version slot free on AWS IoT policies, and reports updates that were lost.
 
 mod aws;
 mod decide;
@@ -9,6 +9,7 @@ use aftercare_core::aws::Signature;
 use aftercare_core::{About, Call, Context, Finding, Kind, Page, Phase, Place, Reading, Result};
 use aws_types::SdkConfig;
 use jiff::Timestamp;
+use serde_json::Value;
 
 use crate::model::{Memory, Policy, Step};
 
@@ -91,5 +92,9 @@ impl Kind for IotPolicy {
 
     fn remember(memory: &mut Memory, step: &Step, _: Phase, _: Timestamp) {
         memory.note_step(step);
+    }
+
+    fn upgrade(notes: &mut Vec<Value>, _: &mut Value) {
+        event::upgrade(notes);
     }
 }

@@ -48,7 +48,7 @@ pub struct Memory {
     pub(crate) created: Timestamp,
     /// The last two defaults that we saw, each with when we first saw it.
     pub(crate) defaults: Vec<(Timestamp, u64)>,
-    /// Events of the version limit that turned out harmless, or were dismissed.
+    /// Refused updates that turned out harmless, or were dismissed.
     pub(crate) settled: Vec<String>,
     pub(crate) undone: Option<Undone>,
     /// The meanings of the last documents that `undo` brought back. They are nobody's update.

@@ -2,9 +2,9 @@
 
 use aftercare_core::aws::{During, RawAnswer, Signature, lacks, optional, timestamp};
 use aftercare_core::{Error, Page, Place, Result, Tags};
-use aws_sdk_s3::Client;
 use aws_sdk_s3::config::interceptors::BeforeTransmitInterceptorContextMut;
-use aws_sdk_s3::config::{ConfigBag, Intercept, RuntimeComponents};
+use aws_sdk_s3::config::{ConfigBag, Intercept, Region, RuntimeComponents};
+use aws_sdk_s3::{Client, Config};
 use aws_smithy_runtime_api::box_error::BoxError;
 use aws_smithy_types::body::SdkBody;
 use aws_types::SdkConfig;
@@ -38,6 +38,24 @@ pub(crate) fn bucket_name(name: &str, place: &Place) -> Result<String> {
     Err(Error::Input(format!(
         "{name:?} is neither the name nor the ARN of a general purpose S3 bucket"
     )))
+}
+
+/// The region whose endpoint gives a bucket's true creation date. Others give its last change.
+fn first_region(place: &Place) -> &str {
+    match place.partition() {
+        "aws" => "us-east-1",
+        "aws-cn" => "cn-north-1",
+        "aws-us-gov" => "us-gov-west-1",
+        _ => &place.region,
+    }
+}
+
+/// S3 answers 409 while another change to the bucket is under way.
+fn written<T>(answer: Result<T>) -> Result<()> {
+    match answer {
+        Err(error) if error.is("OperationAborted") => Err(error.passing()),
+        answer => answer.map(drop),
+    }
 }
 
 pub(crate) struct S3 {
@@ -90,7 +108,7 @@ impl S3 {
         if bucket.replication.is_some() || matters {
             bucket.tags = self.tags(name, &place.account).await?;
             // Last, so that a bucket recreated meanwhile shows as new.
-            let Some(created) = self.created(name, &place.region).await? else {
+            let Some(created) = self.created(name, place).await? else {
                 return Ok(None);
             };
             bucket.created = created;
@@ -125,11 +143,29 @@ impl S3 {
     }
 
     /// `None` for a bucket in another region.
-    async fn created(&self, name: &str, region: &str) -> Result<Option<Timestamp>> {
+    async fn created(&self, name: &str, place: &Place) -> Result<Option<Timestamp>> {
+        let (first, here) = (first_region(place), &place.region);
+        match self.listed_date(name, here, first).await {
+            // An organization may bar other regions. A date that is too late can only hold a restore.
+            Err(error) if error.is("AccessDenied") && first != here => {
+                self.listed_date(name, here, here).await
+            }
+            created => created,
+        }
+    }
+
+    async fn listed_date(
+        &self,
+        name: &str,
+        region: &str,
+        asked: &str,
+    ) -> Result<Option<Timestamp>> {
         const OPERATION: &str = "ListBuckets";
         let mut request = self.client.list_buckets().prefix(name).max_buckets(PAGE);
         loop {
-            let page = request.clone().send().await.during(OPERATION)?;
+            let there = Config::builder().region(Region::new(asked.to_owned()));
+            let call = request.clone().customize().config_override(there);
+            let page = call.send().await.during(OPERATION)?;
             if let Some(bucket) = page.buckets().iter().find(|b| b.name() == Some(name)) {
                 if bucket.bucket_region().is_some_and(|its| its != region) {
                     return Ok(None);
@@ -151,18 +187,14 @@ impl S3 {
             let request = self.client.delete_bucket_replication().bucket(name);
             let request = request.expected_bucket_owner(&step.owner).customize();
             let answer = request.interceptor(signature).send().await;
-            return answer.during("DeleteBucketReplication").map(drop);
+            return written(answer.during("DeleteBucketReplication"));
         }
         let request = self.client.put_bucket_replication().bucket(name);
         let request = request.expected_bucket_owner(&step.owner).customize();
         let request = request
             .interceptor(Verbatim(step.xml.clone()))
             .interceptor(signature);
-        request
-            .send()
-            .await
-            .during("PutBucketReplication")
-            .map(drop)
+        written(request.send().await.during("PutBucketReplication"))
     }
 }
 

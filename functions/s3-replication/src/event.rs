@@ -1,20 +1,35 @@
 //! What a CloudTrail record tells us about a bucket.
 
-use aftercare_core::{Call, Place, Reading};
+use aftercare_core::{Call, Family, Place, Reading};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::aws::bucket_name;
 
 pub(crate) const BUCKET_NAME: &str = "/requestParameters/bucketName";
+/// Failures that an SDK or a tool retries by itself, often within the second. S3 answers
+/// `InvalidRequest` until versioning that was just enabled has spread.
+const RETRIED: [&str; 6] = [
+    "SlowDown",
+    "OperationAborted",
+    "InternalError",
+    "InternalFailure",
+    "ServiceUnavailable",
+    "InvalidRequest",
+];
 
 /// An event's own rendering of a configuration is lossy, so only the call is noted.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fact {
     Put,
     Removed,
-    /// The bucket was created or deleted: what came before belongs to another bucket.
-    Boundary,
+    /// In us-east-1 this call also succeeds on a bucket that exists.
+    Created,
+    Deleted,
+    Refused {
+        code: String,
+    },
 }
 
 impl aftercare_core::Fact for Fact {
@@ -22,23 +37,49 @@ impl aftercare_core::Fact for Fact {
         match self {
             Self::Put => ("put".into(), 20),
             Self::Removed => ("removed".into(), 20),
-            Self::Boundary => ("boundary".into(), 2),
+            Self::Created => ("created".into(), 2),
+            Self::Deleted => ("deleted".into(), 2),
+            Self::Refused { .. } => ("refused".into(), 1),
         }
     }
 }
 
-pub(crate) fn read(call: &Call, place: &Place) -> Reading<Fact> {
-    if call.error().is_some() {
-        return Reading::failed(call);
+/// Format 1 did not tell a creation from a deletion. The bucket's own date shows if either was real.
+pub(crate) fn upgrade(notes: &mut [Value]) {
+    let facts = notes.iter_mut().filter_map(|note| note.get_mut("fact"));
+    for fact in facts.filter(|fact| **fact == "boundary") {
+        *fact = "created".into();
     }
-    let fact = match call.name.as_str() {
-        "PutBucketReplication" => Fact::Put,
-        "DeleteBucketReplication" => Fact::Removed,
-        _ => Fact::Boundary,
+}
+
+pub(crate) fn is_retried(code: &str) -> bool {
+    RETRIED.contains(&code)
+}
+
+/// The console and a stack fail aloud. A tool may save even a denied put as done.
+fn may_be_lost(call: &Call) -> bool {
+    match call.caller().family {
+        Family::Console | Family::CloudFormation => false,
+        family => !call.is_signed() && (family.is_tool() || !call.was_denied()),
+    }
+}
+
+pub(crate) fn read(call: &Call, place: &Place) -> Reading<Fact> {
+    let fact = match (call.name.as_str(), call.error()) {
+        ("PutBucketReplication", Some(code)) if code != "NoSuchBucket" && may_be_lost(call) => {
+            let code = code.chars().take(80).collect();
+            Fact::Refused { code }
+        }
+        (_, Some(_)) => return Reading::failed(call),
+        ("PutBucketReplication", None) => Fact::Put,
+        ("DeleteBucketReplication", None) => Fact::Removed,
+        ("DeleteBucket", None) => Fact::Deleted,
+        (_, None) => Fact::Created,
     };
     // A large configuration pushes the parameters out of the event, but not its list of resources.
     let name = call.text(BUCKET_NAME).or(call.text("/resources/0/ARN"));
     match name.filter(|name| !name.is_empty()) {
+        None if call.error().is_some_and(is_retried) => Reading::failed(call),
         None => Reading::about(call, None, vec![fact]),
         Some(name) => match bucket_name(name, place) {
             Ok(name) => Reading::About(name, vec![fact]),

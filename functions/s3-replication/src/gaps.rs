@@ -52,6 +52,12 @@ impl Open {
         self.start.words("some time after")
     }
 
+    /// Whether this removal may be the one that opened the gap. One that came after we saw the
+    /// replication gone removed nothing.
+    pub(crate) fn may_begin_with(&self, removal: &Note<Fact>) -> bool {
+        removal.second() <= self.noticed.as_second() + 1
+    }
+
     pub(crate) fn has_event(&self) -> bool {
         self.start.exact
     }
@@ -84,7 +90,7 @@ impl Gaps {
         settled: bool,
         now: Timestamp,
     ) {
-        let of = |fact| notes.iter().copied().filter(move |note| note.fact == fact);
+        let of = |fact: Fact| notes.iter().copied().filter(move |note| note.fact == fact);
         self.counted
             .retain(|event| notes.iter().any(|note| note.event == *event));
         for removal in of(Fact::Removed) {
@@ -136,8 +142,7 @@ impl Gaps {
             noticed: removal.arrived,
             lasted: false,
         });
-        // A removal after we saw it gone removed nothing, and does not date the gap.
-        let dates_it = !open.has_event() && removal.second() <= open.noticed.as_second() + 1;
+        let dates_it = !open.has_event() && open.may_begin_with(removal);
         if dates_it || removal.time < open.start.time {
             open.start = start;
         }
@@ -198,6 +203,12 @@ impl Gaps {
 
     pub(crate) fn dismiss(&mut self) {
         self.healed.clear();
+    }
+
+    /// What tells one report of such gaps from another.
+    pub(crate) fn healed_edges(&self) -> String {
+        let edges = self.healed.iter().flat_map(|(start, end)| [start, end]);
+        edges.map(|edge| shown(edge.time)).collect()
     }
 
     /// The gaps that closed by themselves, in words.

@@ -8,10 +8,14 @@ mod model;
 mod xml;
 
 use aftercare_core::aws::Signature;
-use aftercare_core::{About, Call, Context, Finding, Kind, Page, Phase, Place, Reading, Result};
+use aftercare_core::{
+    About, Call, Context, Finding, Kind, Note, Page, Phase, Place, Reading, Result,
+};
 use aws_types::SdkConfig;
 use jiff::Timestamp;
+use serde_json::Value;
 
+use crate::event::Fact;
 use crate::model::{Bucket, Memory, Step};
 use crate::xml::Configuration;
 
@@ -29,16 +33,18 @@ impl Kind for S3Replication {
         ],
         default_repair: "",
         overridable: &[
+            "replication-removed",
             "stale-copy",
             "replication-replaced",
             "restore-limit",
             "rolled-back",
             "replication-gap",
+            "lost-update",
             decide::ON_PURPOSE,
         ],
     };
 
-    type Fact = event::Fact;
+    type Fact = Fact;
     type Memory = Memory;
     type Live = Bucket;
     type Step = Step;
@@ -73,8 +79,12 @@ impl Kind for S3Replication {
         memory: &Memory,
         _: Option<Bucket>,
     ) -> Result<Option<Bucket>> {
-        let last_put = (context.notes.iter()).rfind(|note| note.fact == event::Fact::Put);
-        let matters = *memory != Memory::default() || last_put.is_some() || context.ask.is_some();
+        let last_put = (context.notes.iter()).rfind(|note| note.fact == Fact::Put);
+        let tells_of_put =
+            |note: &Note<Fact>| matches!(note.fact, Fact::Put | Fact::Refused { .. });
+        let matters = *memory != Memory::default()
+            || context.notes.iter().any(tells_of_put)
+            || context.ask.is_some();
         let bucket = self.0.observe(context.name, context.place, matters).await?;
         Ok(bucket.map(|bucket| Bucket {
             last_put: last_put.map(|note| note.time),
@@ -107,6 +117,10 @@ impl Kind for S3Replication {
 
     fn remember(memory: &mut Memory, step: &Step, phase: Phase, now: Timestamp) {
         memory.note_step(step, phase, now);
+    }
+
+    fn upgrade(notes: &mut Vec<Value>, _: &mut Value) {
+        event::upgrade(notes);
     }
 
     fn kept(memory: &Memory) -> Vec<&str> {

@@ -39,7 +39,8 @@ impl Bucket {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Kept {
     pub(crate) hash: String,
-    /// The bucket's creation date when the copy was last seen live.
+    /// The bucket's creation date when the copy was last seen live. One from a regional endpoint,
+    /// as all of format 1 are, may be later than the true one, and is never earlier.
     pub(crate) created: Timestamp,
     /// It was live at this time or later, however far the read lagged.
     pub(crate) seen: Timestamp,
@@ -60,6 +61,15 @@ pub(crate) struct Written {
     pub(crate) over: Option<Shape>,
 }
 
+/// A refused put that has been reported or settled.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Refusal {
+    pub(crate) event: String,
+    /// The latest copy's hash at that time. Another shows a success whose event was lost.
+    pub(crate) over: Option<String>,
+    pub(crate) settled: bool,
+}
+
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
     pub(crate) latest: Option<Kept>,
@@ -75,6 +85,9 @@ pub struct Memory {
     pub(crate) undone: bool,
     /// When a person accepted that there is no replication. Earlier events are done with.
     pub(crate) accepted: Option<Timestamp>,
+    pub(crate) refusal: Option<Refusal>,
+    /// When we last put a configuration that a person gave us.
+    pub(crate) delivered: Option<Timestamp>,
 }
 
 impl Memory {
@@ -91,6 +104,9 @@ impl Memory {
             self.gaps.close_by_us(now);
         } else {
             self.gaps.open_by_us(now);
+        }
+        if step.purpose == Purpose::Deliver {
+            self.delivered = Some(now);
         }
         if step.purpose == Purpose::Restore {
             self.restores.insert(0, now);
@@ -122,6 +138,8 @@ pub struct Step {
     pub(crate) decided: Timestamp,
     pub(crate) from: Option<Shape>,
     pub(crate) to: Option<Shape>,
+    /// For a restore, when its copy was last seen live.
+    pub(crate) copied: Option<Timestamp>,
     /// When the gap that this step ends began, in words.
     pub(crate) gap: Option<String>,
     #[serde(skip)]

@@ -5,8 +5,9 @@ use std::time::Duration;
 use aftercare_core::aws::{During, Signature, lacks, optional, timestamp};
 use aftercare_core::document::{is_json, readable};
 use aftercare_core::{Error, Pacer, Page, Place, Result};
-use aws_sdk_ssm::Client;
+use aws_sdk_ssm::config::retry::RetryConfig;
 use aws_sdk_ssm::types::{DocumentFormat, DocumentKeyValuesFilter};
+use aws_sdk_ssm::{Client, Config};
 use aws_types::SdkConfig;
 
 use crate::model::{Contents, Document, Step, Version};
@@ -176,6 +177,13 @@ impl Ssm {
     }
 
     pub(crate) async fn apply(&self, name: &str, step: &Step, signature: Signature) -> Result<()> {
+        match self.write(name, step, signature).await {
+            Err(error) if error.is("TooManyUpdates") => Err(error.passing()),
+            answer => answer,
+        }
+    }
+
+    async fn write(&self, name: &str, step: &Step, signature: Signature) -> Result<()> {
         match step {
             Step::SetDefault { to, .. } => {
                 let request = self.client.update_document_default_version().name(name);
@@ -202,7 +210,10 @@ impl Ssm {
                     .name(name)
                     .document_version(base.to_string());
                 let request = request.content(content).document_format(format).customize();
+                // A retry after a lost answer would be refused, and the version taken as not made.
+                let once = Config::builder().retry_config(RetryConfig::disabled());
                 request
+                    .config_override(once)
                     .interceptor(signature)
                     .send()
                     .await

@@ -1,9 +1,21 @@
 //! What a CloudTrail record tells us about a document.
 
-use aftercare_core::{Call, Place, Reading};
+use aftercare_core::{Call, Family, Place, Reading};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::aws::document_name;
+
+/// Failures that an SDK or a tool retries by itself, often within the second.
+const RETRIED: [&str; 5] = [
+    "Throttling",
+    "TooManyUpdates",
+    "InternalServerError",
+    "InternalFailure",
+    "ServiceUnavailable",
+];
+/// The content is there already, or the document is not.
+const NOTHING_LOST: [&str; 2] = ["DuplicateDocumentContent", "InvalidDocument"];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -16,7 +28,9 @@ pub enum Fact {
     UpdateFailed {
         code: String,
     },
-    DefaultSet,
+    DefaultSet {
+        version: Option<u64>,
+    },
 }
 
 impl aftercare_core::Fact for Fact {
@@ -25,8 +39,28 @@ impl aftercare_core::Fact for Fact {
             // Many updates can share a second, and the latest version's must not be pushed out.
             Self::Updated { .. } => ("updated".into(), 50),
             Self::UpdateFailed { .. } => ("failed".into(), 1),
-            Self::DefaultSet => ("default".into(), 1),
+            Self::DefaultSet { .. } => ("default".into(), 5),
         }
+    }
+}
+
+/// Format 1 did not note which version became the default.
+pub(crate) fn upgrade(notes: &mut [Value]) {
+    let facts = notes.iter_mut().filter_map(|note| note.get_mut("fact"));
+    for fact in facts.filter(|fact| **fact == "default-set") {
+        *fact = json!(Fact::DefaultSet { version: None });
+    }
+}
+
+pub(crate) fn is_retried(code: &str) -> bool {
+    RETRIED.contains(&code)
+}
+
+/// The console and a stack fail aloud. A tool may save even a denied update as done.
+fn may_be_lost(call: &Call) -> bool {
+    match call.caller().family {
+        Family::Console | Family::CloudFormation => false,
+        family => !call.is_signed() && (family.is_tool() || !call.was_denied()),
     }
 }
 
@@ -36,7 +70,10 @@ pub(crate) fn relies_on(call: &Call) -> &'static [&'static str] {
             "/requestParameters/name",
             "/responseElements/documentDescription/documentVersion",
         ],
-        _ => &["/requestParameters/name"],
+        _ => &[
+            "/requestParameters/name",
+            "/requestParameters/documentVersion",
+        ],
     }
 }
 
@@ -50,14 +87,14 @@ pub(crate) fn read(call: &Call, place: &Place) -> Reading<Fact> {
                 .and_then(|v| v.parse().ok()),
             hash: described("hash").map(Into::into),
         },
-        ("UpdateDocument", Some(code))
-            if code != "DuplicateDocumentContent" && !call.was_denied() =>
-        {
+        ("UpdateDocument", Some(code)) if !NOTHING_LOST.contains(&code) && may_be_lost(call) => {
             Fact::UpdateFailed {
                 code: code.chars().take(80).collect(),
             }
         }
-        (_, None) => Fact::DefaultSet,
+        (_, None) => Fact::DefaultSet {
+            version: (call.text("/requestParameters/documentVersion")).and_then(|v| v.parse().ok()),
+        },
         (_, Some(_)) => return Reading::failed(call),
     };
     let name = call.text("/requestParameters/name").or(described("name"));
@@ -72,6 +109,8 @@ pub(crate) fn read(call: &Call, place: &Place) -> Reading<Fact> {
                 format!("{name:?} is not a document of this account."),
             ),
         },
+        // Its retry is the rule, and nothing could tie the two together.
+        (None, Fact::UpdateFailed { code }) if is_retried(&code) => Reading::failed(call),
         (None, Fact::UpdateFailed { code }) => {
             let summary =
                 format!("An update failed with {code}. The event does not name the document.");

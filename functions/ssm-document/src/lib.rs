@@ -11,6 +11,7 @@ use aftercare_core::{
 };
 use aws_types::SdkConfig;
 use jiff::Timestamp;
+use serde_json::Value;
 
 use crate::model::{Document, Memory, Step};
 
@@ -22,7 +23,7 @@ impl Kind for SsmDocument {
         event_source: "ssm.amazonaws.com",
         calls: &["UpdateDocument", "UpdateDocumentDefaultVersion"],
         default_repair: "",
-        overridable: &["rolled-back", "lost-update"],
+        overridable: &["rolled-back", "console-change", "lost-update"],
     };
 
     type Fact = event::Fact;
@@ -96,5 +97,9 @@ impl Kind for SsmDocument {
 
     fn remember(memory: &mut Memory, step: &Step, phase: Phase, _: Timestamp) {
         memory.note_step(step, phase);
+    }
+
+    fn upgrade(notes: &mut Vec<Value>, _: &mut Value) {
+        event::upgrade(notes);
     }
 }

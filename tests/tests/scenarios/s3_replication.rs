@@ -1,13 +1,13 @@
 //! Replication that a deployment wipes or replaces.
 
-use aftercare_core::{Outcome, Status};
-use aftercare_sandbox::{Fault, Quirks};
+use aftercare_core::{Order, Outcome, Status};
+use aftercare_sandbox::Fault;
 use aftercare_tests::{REPLICATION_ROLE, S3, User, World, replication_rule, said, wait};
 use jiff::Timestamp;
 
 use crate::NOTHING;
 
-const NAME: &str = "orders";
+pub(crate) const NAME: &str = "orders";
 const PUT: &str = "PutBucketReplication";
 const ROLES: &str = "AFTERCARE_S3_REPLICATION_ROLES";
 
@@ -26,25 +26,25 @@ async fn replicating(tag: Option<&str>) -> (World, Option<String>) {
     (world, configuration)
 }
 
-async fn opted_in() -> (World, Option<String>) {
+pub(crate) async fn opted_in() -> (World, Option<String>) {
     replicating(Some("repair")).await
 }
 
-async fn pass(world: &World) {
+pub(crate) async fn pass(world: &World) {
     world.run_for(600).await;
 }
 
-async fn wipe(world: &World) {
+pub(crate) async fn wipe(world: &World) {
     world.user.wipe_replication(NAME).await;
     pass(world).await;
 }
 
-fn published(world: &World) -> Vec<String> {
+pub(crate) fn published(world: &World) -> Vec<String> {
     said(&world[S3].take_published())
 }
 
 /// Delivers the pending events one by one, each decided before the next arrives.
-async fn deliver(world: &World, reversed: bool) {
+pub(crate) async fn deliver(world: &World, reversed: bool) {
     let mut events = world.aws.take_events();
     if reversed {
         events.reverse();
@@ -202,23 +202,7 @@ async fn a_deleted_bucket_is_no_finding() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_creation_date_that_moves_with_the_wipe_does_not_hide_it() {
-    let (world, before) = opted_in().await;
-    world.aws.set_quirks(Quirks {
-        bucket_date_moves: true,
-        ..Quirks::default()
-    });
-    wipe(&world).await;
-    let published = published(&world);
-    let restored = world.replication(NAME) == before;
-    assert!(
-        restored || published == ["attention stale-copy"],
-        "{published:?}"
-    );
-}
-
-#[tokio::test(start_paused = true)]
-async fn with_every_event_lost_sweeps_keep_a_copy_and_find_the_wipe() {
+async fn with_every_event_lost_sweeps_keep_a_copy_and_hold_the_removal_until_a_person_names_it() {
     let world = World::default();
     world.user.create_bucket(NAME).await;
     world.user.scope_bucket(NAME, "repair").await;
@@ -231,8 +215,16 @@ async fn with_every_event_lost_sweeps_keep_a_copy_and_find_the_wipe() {
     world.lose_events();
     world[S3].sweep().await;
     pass(&world).await;
+    assert_eq!(published(&world), ["attention replication-removed"]);
+    assert_eq!(world.writes(), NOTHING);
+    let unnamed = Order {
+        unnamed: true,
+        ..Order::default()
+    };
+    world[S3].engine().repair(NAME, &unnamed).await;
+    assert_eq!(world.writes(), NOTHING);
+    world[S3].repair(NAME, &[]).await;
     assert_eq!(world.replication(NAME), before);
-    assert_eq!(published(&world), ["repaired replication-wiped"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -293,11 +285,13 @@ async fn a_put_that_drops_a_rule_is_held_and_the_old_copy_is_kept() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_fourth_wipe_in_a_day_is_held_and_the_next_day_starts_afresh() {
+async fn the_fourth_wipe_in_a_day_is_held_until_an_override_however_long_that_takes() {
     let (world, before) = opted_in().await;
     for _ in 0..4 {
         wipe(&world).await;
     }
+    world.run_for(86_400).await;
+    world[S3].sweep().await;
     world[S3].repair(NAME, &[]).await;
     assert_eq!(world.writes(), [PUT; 3]);
     assert_eq!(published(&world).pop().unwrap(), "attention restore-limit");

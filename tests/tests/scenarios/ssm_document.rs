@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use aftercare_sandbox::{Fault, Quirks};
-use aftercare_tests::{SSM, World, said, wait};
+use aftercare_core::{Content, Order};
+use aftercare_sandbox::{Agent, Fault, Quirks};
+use aftercare_tests::{AFTERCARE, SSM, User, World, said, wait};
 
 use crate::NOTHING;
 
@@ -245,13 +246,17 @@ async fn a_lost_update_ends_with_a_later_success_or_a_dismissal() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn duplicate_content_and_denials_are_no_lost_updates() {
+async fn duplicate_content_and_a_scripts_denial_are_no_lost_updates() {
     let world = document("Command", Quirks::default()).await;
     assert!(!world.user.update_document("patch", 1).await);
     world
         .aws
         .set_faults(|call| call.write.then_some(Fault::Deny));
-    assert!(!world.user.update_document("patch", 2).await);
+    assert!(
+        !User::new(&world.aws, "visitor")
+            .update_document("patch", 2)
+            .await
+    );
     world.settle().await;
     assert_eq!(world[SSM].take_published(), []);
 }
@@ -321,4 +326,56 @@ async fn undo_refuses_once_the_document_has_changed() {
     let undone = world.undo(&world[SSM].take_published()[0]).await;
     assert_eq!(said(&undone), ["attention changed-since"]);
     assert_eq!(world.default_version("patch"), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_version_made_in_the_console_waits_for_a_person_or_for_the_pipelines_next_update() {
+    for by_hand in [false, true] {
+        let world = document("Command", Quirks::default()).await;
+        let author = User::with(&world.aws, "author", Agent::Console);
+        assert!(author.update_document("patch", 2).await);
+        world.settle().await;
+        world[SSM].sweep().await;
+        let unnamed = Order {
+            unnamed: true,
+            ..Order::default()
+        };
+        world[SSM].engine().repair("patch", &unnamed).await;
+        assert_eq!(
+            said(&world[SSM].take_published()),
+            ["attention console-change"]
+        );
+        assert_eq!(world.writes(), NOTHING);
+        if by_hand {
+            world[SSM].repair("patch", &[]).await;
+        } else {
+            assert!(world.user.update_document("patch", 3).await);
+        }
+        world.settle().await;
+        assert_eq!(world.default_version("patch"), if by_hand { 2 } else { 3 });
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_update_whose_answer_is_lost_is_not_sent_again() {
+    let world = document("Command", Quirks::default()).await;
+    world.fail("UpdateDocument", Fault::TimeoutAfterEffect);
+    let text = r#"{"schemaVersion": "2.2", "mainSteps": []}"#.into();
+    let content = Some(Content {
+        text,
+        secret: false,
+    });
+    let order = Order {
+        content,
+        ..Order::default()
+    };
+    world[SSM].engine().repair("patch", &order).await;
+    let calls = world.aws.calls();
+    assert_eq!(
+        calls
+            .iter()
+            .filter(|c| c.caller == AFTERCARE && c.write)
+            .count(),
+        1
+    );
 }

@@ -1,5 +1,6 @@
 //! The rules for an IoT policy.
 
+mod lost;
 mod wish;
 
 use std::collections::BTreeSet;
@@ -14,17 +15,15 @@ type Context<'a> = aftercare_core::Context<'a, IotPolicy>;
 type Finding = aftercare_core::Finding<Step>;
 
 const PIN_TAG: &str = "aftercare:pin";
-/// A tool that prunes and retries does so within this many seconds, perhaps with other content.
-const RETRY_SECONDS: i64 = 2;
 /// How far a read may lag.
 const STALE_SECONDS: i64 = 10;
 
 pub(crate) fn needs_documents(context: &Context<'_>, memory: &Memory) -> bool {
-    let open_limit = |note: &Note<Fact>| {
-        matches!(&note.fact, Fact::HitLimit { meaning } if meaning.is_some() || !memory.restored.is_empty())
+    let is_open = |note: &Note<Fact>| {
+        matches!(&note.fact, Fact::Refused { meaning, .. } if meaning.is_some() || !memory.restored.is_empty())
             && !memory.settled.contains(&note.event)
     };
-    context.wish.is_some() || memory.adding || context.notes.iter().any(open_limit)
+    context.wish.is_some() || memory.adding || context.notes.iter().any(is_open)
 }
 
 pub(crate) fn decide(context: &Context<'_>, policy: &Policy, memory: &mut Memory) -> Vec<Finding> {
@@ -45,7 +44,8 @@ pub(crate) fn decide(context: &Context<'_>, policy: &Policy, memory: &mut Memory
     };
 
     // Terraform and CloudFormation prune and retry, and CloudFormation fails if we delete under it.
-    let last_limit = rules.limits().map(|(note, _)| note.arrived).max();
+    let limits = rules.notes.iter().filter(|n| n.fact == Fact::HitLimit);
+    let last_limit = limits.map(|note| note.arrived).max();
     if let Some((since, until)) =
         last_limit.and_then(|since| Some((since, context.settling(since)?)))
     {
@@ -57,6 +57,7 @@ pub(crate) fn decide(context: &Context<'_>, policy: &Policy, memory: &mut Memory
         Some(Wish::Undo(undone)) => vec![rules.undo(undone)],
         None => [rules.prune()]
             .into_iter()
+            .chain(rules.overtaken(memory))
             .chain(rules.lost_update(memory))
             .collect(),
     }
@@ -174,57 +175,35 @@ impl Rules<'_> {
         self.finding.attention("all-protected", summary).then(next)
     }
 
-    fn limits(&self) -> impl Iterator<Item = (&Note<Fact>, Option<&str>)> {
-        self.notes.iter().filter_map(|&note| match &note.fact {
-            Fact::HitLimit { meaning } => Some((note, meaning.as_deref())),
-            _ => None,
-        })
-    }
-
-    fn lost_update(&self, memory: &mut Memory) -> Option<Finding> {
-        let name = self.context.name;
-        let mut lost = None;
-        for (limit, meaning) in self.limits() {
-            if memory.settled.contains(&limit.event) {
-                continue;
-            }
-            let delivered = meaning.is_some_and(|meaning| self.policy.holder_of(meaning).is_some());
-            if delivered
-                || self.was_updated_after(limit, &memory.restored)
-                || self.context.overrides(name, "lost-update")
-            {
-                memory.settled.push(limit.event.clone());
-            } else {
-                lost = Some(limit.time);
-            }
+    /// We pruned the previous default, since the event that named it came too late.
+    fn overtaken(&self, memory: &Memory) -> Option<Finding> {
+        let (context, policy) = (self.context, self.policy);
+        let repair = context.last_repair(context.name)?;
+        let previous = previous_default(policy, &self.notes, memory);
+        let (late, version) = self.notes.iter().rev().find_map(|note| {
+            let Fact::BecameDefault { version, rolled } = note.fact else {
+                return None;
+            };
+            let is_deleted = |step: &Step| matches!(step, Step::Delete { version: gone, .. } if *gone == version);
+            // A version between the two was likely a default too, and its event is still missing.
+            let is_between = |number: &u64| (version..policy.default).contains(number);
+            let is_missed = note.arrived > repair.observed
+                && note.second() <= repair.ended.as_second() + 1
+                && previous.contains(&version)
+                && (rolled || !policy.versions.keys().any(is_between))
+                && !policy.versions.contains_key(&version)
+                && repair.steps.iter().any(is_deleted);
+            is_missed.then_some((note, version))
+        })?;
+        if let Some(until) = context.settling(late.arrived) {
+            let summary = "An event came late. Others may follow it.";
+            return Some(self.finding.settling(late.arrived, until, summary));
         }
-        let summary = format!(
-            "An update failed at the version limit at {}, and no version holds its document. \
-             The deployment tool may have saved it as done.",
-            lost?
+        let what = format!(
+            "Version {version} became the default at {}, so it was the one to roll back to.",
+            late.time
         );
-        let text = "Deploy again with a refresh, or run `aftercare verify STATE --repair`. Or dismiss this:";
-        let next = self.context.suggest_repair(text, name, Some("lost-update"));
-        Some(self.finding.attention("lost-update", summary).then(next))
-    }
-
-    fn was_updated_after(&self, limit: &Note<Fact>, restored: &[String]) -> bool {
-        let dates = self
-            .policy
-            .versions
-            .values()
-            .filter(|version| {
-                // A version whose document did not show may be one that we restored.
-                let meaning = version.meaning.as_ref();
-                meaning.map_or(restored.is_empty(), |m| !restored.contains(m))
-            })
-            .filter_map(|version| version.created);
-        let events = self
-            .notes
-            .iter()
-            .filter(|note| note.fact == Fact::VersionCreated);
-        let mut times = dates.chain(events.map(|note| note.time));
-        times.any(|time| time.as_second() > limit.second() + RETRY_SECONDS)
+        Some(context.overtaken(&self.finding, repair, &what))
     }
 }
 

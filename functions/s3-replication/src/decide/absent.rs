@@ -1,12 +1,14 @@
 //! The rules for a bucket that has no replication.
 
-use aftercare_core::{Next, Verdict, later};
+use aftercare_core::{Family, Next, Note, Verdict, later};
 use jiff::Timestamp;
 
-use super::{CURE, Finding, ON_PURPOSE, Rules};
+use super::{CURE, Finding, ON_PURPOSE, Rules, may_wipe};
 use crate::event::Fact;
-use crate::gaps::{BACKFILL, DAY};
-use crate::model::{Memory, Purpose, RESTORES_A_DAY};
+use crate::gaps::{BACKFILL, DAY, Open};
+use crate::model::{Kept, Memory, Purpose, RESTORES_A_DAY};
+
+const REMOVED: &str = "replication-removed";
 
 impl Rules<'_> {
     pub(super) fn absent(&mut self) -> Finding {
@@ -21,7 +23,7 @@ impl Rules<'_> {
                 .finding
                 .healthy("It has no replication, and we know of none before.");
         };
-        self.finding.cause = Some(open.noticed);
+        self.finding = (self.finding.clone().about(open.noticed)).caused(Some(open.noticed));
         let summary = format!("Replication was removed {}.", open.start());
         // A check or a preview records nothing, so a wait with no event behind it would not end.
         let by_hand = self.context.read_only || self.context.ask.is_some();
@@ -33,14 +35,39 @@ impl Rules<'_> {
         if let Some(open) = &mut self.memory.gaps.open {
             open.lasted = true;
         }
-        let mut finding = self.restore(&summary);
+        let replaced = self.replaced(None, &format!("{summary} "));
+        let mut finding = replaced.unwrap_or_else(|| self.restore(&open, &summary));
         if !matches!(finding.verdict, Verdict::Repair(_)) || !finding.scope.opted_in() {
-            finding.summary += &format!(" {BACKFILL} {CURE}");
+            finding.summary += &format!(" {BACKFILL}");
+            if finding.reason != REMOVED {
+                finding.summary += &format!(" {CURE}");
+            }
         }
         finding
     }
 
-    fn restore(&self, removed: &str) -> Finding {
+    /// Why the removal may have been meant. `None` if we saw a tool wipe it, and nobody else delete it.
+    fn doubt(&self, open: &Open, kept: &Kept) -> Option<&'static str> {
+        let is_unanswered = |note: &Note<Fact>| {
+            (self.memory.written.as_ref())
+                .is_none_or(|ours| note.arrived > ours.at && note.second() >= ours.at.as_second())
+        };
+        let notes = self.notes.iter();
+        let mut removals =
+            notes.filter(|n| n.fact == Fact::Removed && kept.predates(n) && is_unanswered(n));
+        let other = removals.clone().rfind(|removal| !may_wipe(removal));
+        Some(match other.map(|removal| removal.caller.family) {
+            Some(Family::Console) => "It was deleted in the console.",
+            Some(Family::CloudFormation) => "A CloudFormation stack deleted it.",
+            Some(Family::Script) => "The AWS CLI or a script deleted it.",
+            None if removals.any(|removal| open.may_begin_with(removal)) => return None,
+            // A person who names the bucket stands in for a missing event, and for nothing else.
+            _ if self.context.names(self.context.name) => return None,
+            _ => "No event says who deleted it.",
+        })
+    }
+
+    fn restore(&self, open: &Open, removed: &str) -> Finding {
         let unusable = |why: &str| {
             let hold = self
                 .finding
@@ -59,7 +86,12 @@ impl Rules<'_> {
         let Some(copy) = self.content(kept) else {
             return unusable("Its copy was purged.");
         };
-        let today = |at: &&Timestamp| self.context.now < later(**at, DAY);
+        // Counted back from the wipe, so that the hold does not run out by itself.
+        let today = |at: &&Timestamp| open.noticed < later(**at, DAY);
+        let missed = self.missed().map(|(_, late)| &late.fact);
+        let again = "Someone had deleted it before our last restore.";
+        let doubt = (self.doubt(open, kept).filter(|_| !self.memory.undone))
+            .or((missed == Some(&Fact::Removed)).then_some(again));
         let holds = [
             (
                 "rolled-back",
@@ -68,23 +100,26 @@ impl Rules<'_> {
             ),
             (
                 "stale-copy",
-                self.noted_since(kept, Fact::Put),
+                self.noted_since(kept, Fact::Put) || missed == Some(&Fact::Put),
                 "Our copy is older than the last put.",
             ),
+            (REMOVED, doubt.is_some(), doubt.unwrap_or_default()),
             (
                 "restore-limit",
                 self.memory.restores.iter().filter(today).count() >= RESTORES_A_DAY,
                 "It has been restored three times in a day.",
             ),
         ];
-        let mut holds = holds.into_iter();
-        if let Some((reason, _, why)) = holds.find(|(reason, on, _)| *on && !self.overrides(reason))
-        {
+        let holds = holds.into_iter();
+        let standing = holds.filter(|(reason, on, _)| *on && !self.overrides(reason));
+        let (reasons, whys): (Vec<_>, Vec<_>) =
+            standing.map(|(reason, _, why)| (reason, why)).unzip();
+        if !reasons.is_empty() {
             let text = format!(
                 "If the removal was meant, accept it with --override {ON_PURPOSE}. Otherwise \
                  deploy it again, or restore the copy."
             );
-            return self.hold(reason, &format!("{removed} {why}"), &text);
+            return self.hold(&reasons, &format!("{removed} {}", whys.join(" ")), &text);
         }
         let advice = format!("A removal that was meant is accepted with --override {ON_PURPOSE}.");
         let repair = self.write(Purpose::Restore, Some(copy), "replication-wiped", removed);

@@ -45,12 +45,12 @@ impl Rules<'_> {
 
     pub(super) fn follow(&mut self) {
         let (live, now) = (self.bucket.replication.as_ref(), self.context.now);
-        let inherited = |kept: &Kept| self.noted_since(kept, Fact::Boundary);
+        let inherited = |kept: &Kept| self.is_predecessors(kept);
         if live.is_some() && self.memory.latest.as_ref().is_some_and(inherited) {
             *self.memory = Memory::default();
         }
-        self.memory.replaced = (self.memory.replaced.clone())
-            .filter(|old| self.content(old).is_some() && !self.noted_since(old, Fact::Boundary));
+        self.memory.replaced =
+            (self.memory.replaced.clone()).filter(|old| !self.is_predecessors(old));
 
         let seen = self.memory.latest.as_ref().map(|kept| kept.seen);
         let settled = self.wait(self.last_arrival(), "").is_none();
@@ -98,7 +98,10 @@ impl Rules<'_> {
 
         let drops = |old: &Configuration| live.drops(old) > 0;
         self.memory.replaced = match self.memory.replaced.take() {
-            Some(old) => self.content(&old).is_some_and(drops).then_some(old),
+            // With its copy purged, only the very same configuration shows that the rules are back.
+            Some(old) => (self.content(&old))
+                .map_or_else(|| digest(&live.text) != old.hash, drops)
+                .then_some(old),
             None => before.and_then(|(copy, kept)| (!ours && drops(copy)).then_some(kept)),
         };
     }

@@ -2,12 +2,15 @@
 
 mod absent;
 mod follow;
+mod lost;
+mod overtaken;
 mod present;
+mod replaced;
 #[cfg(test)]
 mod tests;
 mod wish;
 
-use aftercare_core::{Mode, Next, Note};
+use aftercare_core::{Family, Mode, Next, Note};
 use jiff::Timestamp;
 
 use crate::S3Replication;
@@ -25,15 +28,26 @@ const CURE: &str = "If the bucket's own resource wipes what another resource wro
     ignoreChanges: [\"replicationConfiguration\"] (Terraform: ignore_changes = [replication_configuration]).";
 
 pub(crate) fn decide(context: &Context<'_>, bucket: &Bucket, memory: &mut Memory) -> Vec<Finding> {
-    let boundaries = context.notes.iter().filter(|n| n.fact == Fact::Boundary);
+    let is_boundary = |note: &&Note<Fact>| match note.fact {
+        Fact::Deleted => true,
+        // A bucket that is older than the call was not made by it.
+        Fact::Created => note.second() <= bucket.created.as_second() + 1,
+        _ => false,
+    };
+    let boundaries = context.notes.iter().filter(is_boundary);
     let born = boundaries.map(|note| note.time).max();
-    let current =
-        |note: &&Note<Fact>| Some(note.time) >= born && Some(note.arrived) > memory.accepted;
+    let current = context.notes.iter().filter(|note| {
+        Some(note.time) >= born
+            && Some(note.arrived) > memory.accepted
+            && (note.fact != Fact::Created || is_boundary(note))
+    });
+    let (refusals, notes): (Vec<_>, _) =
+        current.partition(|note| matches!(note.fact, Fact::Refused { .. }));
     let scope = context.scope(context.name, None, &bucket.tags);
     let mut rules = Rules {
         context,
         bucket,
-        notes: context.notes.iter().filter(current).collect(),
+        notes,
         finding: Finding::on(context.name, scope),
         memory,
     };
@@ -48,13 +62,23 @@ pub(crate) fn decide(context: &Context<'_>, bucket: &Bucket, memory: &mut Memory
         Some(live) => rules.present(live),
         None => rules.absent(),
     };
-    [state].into_iter().chain(rules.healed()).collect()
+    let lost = refusals.last().and_then(|note| rules.lost_update(note));
+    let others = [rules.overtaken(), rules.healed(), lost];
+    [state]
+        .into_iter()
+        .chain(others.into_iter().flatten())
+        .collect()
+}
+
+/// Only these tools delete replication that another resource wrote. A stack removes only its own.
+fn may_wipe(removal: &Note<Fact>) -> bool {
+    matches!(removal.caller.family, Family::Terraform | Family::Pulumi)
 }
 
 struct Rules<'a> {
     context: &'a Context<'a>,
     bucket: &'a Bucket,
-    /// The events about this bucket, and not about an earlier one of its name.
+    /// The calls that changed this bucket, and not an earlier one of its name.
     notes: Vec<&'a Note<Fact>>,
     finding: Finding,
     memory: &'a mut Memory,
@@ -82,11 +106,15 @@ impl<'a> Rules<'a> {
         (self.notes.iter()).any(|note| note.fact == fact && kept.predates(note))
     }
 
+    fn is_predecessors(&self, kept: &Kept) -> bool {
+        self.noted_since(kept, Fact::Created) || self.noted_since(kept, Fact::Deleted)
+    }
+
     fn may_be_anothers(&self, kept: &Kept) -> bool {
-        kept.created != self.bucket.created
+        kept.created < self.bucket.created
             // A read this soon after the creation may have been answered for a predecessor.
-            || kept.seen.as_second() < kept.created.as_second()
-            || self.noted_since(kept, Fact::Boundary)
+            || kept.seen.as_second() < self.bucket.created.as_second()
+            || self.is_predecessors(kept)
     }
 
     fn healed(&mut self) -> Option<Finding> {
@@ -95,13 +123,22 @@ impl<'a> Rules<'a> {
             self.memory.gaps.dismiss();
         }
         let summary = format!("{} {CURE}", self.memory.gaps.healed()?);
+        let subject = self.memory.gaps.healed_edges();
         let text = "Run Batch Replication for that time. This finding closes after a day, or \
                     when you dismiss it.";
-        Some(self.hold(REASON, &summary, text).caused(None))
+        Some(
+            self.hold(&[REASON], &summary, text)
+                .about(subject)
+                .caused(None),
+        )
     }
 
-    fn hold(&self, reason: &'static str, summary: &str, text: &str) -> Finding {
-        let next = (self.context).suggest_repair(text, self.context.name, Some(reason));
+    /// A hold for the first of `reasons`, with the command that lifts them all.
+    fn hold(&self, reasons: &[&'static str], summary: &str, text: &str) -> Finding {
+        let flags = Vec::from_iter(reasons.iter().flat_map(|reason| ["--override", reason]));
+        let words = ["repair", "s3-replication", self.context.name];
+        let next = Next::run(text, self.context.place, &words, &flags);
+        let reason = reasons.first().copied().unwrap_or_default();
         self.finding.attention(reason, summary).then(next)
     }
 
@@ -145,6 +182,9 @@ impl<'a> Rules<'a> {
             decided: context.now,
             from: live.map(Configuration::shape),
             to: to.map(Configuration::shape),
+            copied: (self.memory.latest.as_ref())
+                .filter(|_| purpose == Purpose::Restore)
+                .map(|kept| kept.seen),
             gap: self.memory.gaps.open.as_ref().map(Open::start),
             xml: to.map(|to| to.text.clone()).unwrap_or_default(),
         };

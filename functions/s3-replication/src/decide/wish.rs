@@ -45,9 +45,10 @@ impl Rules<'_> {
             .map(Configuration::parse)
             .transpose()?;
         let touched = (self.notes.iter()).any(|note| {
-            note.time > last.at || (note.fact == Fact::Boundary && note.time > last.step.decided)
+            let is_boundary = matches!(note.fact, Fact::Created | Fact::Deleted);
+            note.time > last.at || (is_boundary && note.time > last.step.decided)
         });
-        // Our own write may have moved the creation date, but not past the end of the repair.
+        // Our own write may have moved a regional creation date, but not past the end of the repair.
         let recreated = self.bucket.created != last.step.created
             && self.bucket.created.as_second() > last.at.as_second();
         if touched || recreated || !self.bucket.shows(last.step.to.as_ref()) {

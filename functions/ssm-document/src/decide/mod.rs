@@ -4,18 +4,16 @@ mod wish;
 
 use std::time::Duration;
 
-use aftercare_core::{Next, Note, Verdict, Wish, later};
+use aftercare_core::{Family, Next, Note, Verdict, Wish, later};
 
 use crate::SsmDocument;
-use crate::event::Fact;
+use crate::event::{Fact, is_retried};
 use crate::model::{Document, Memory, Step};
 
 type Context<'a> = aftercare_core::Context<'a, SsmDocument>;
 type Finding = aftercare_core::Finding<Step>;
 
 const MANAGED_PREFIXES: [&str; 4] = ["aws", "amazon", "amzn", "quicksetup-"];
-/// Failures that an SDK retries by itself, often within the second.
-const RETRIED: [&str; 3] = ["Throttling", "InternalServerError", "InternalFailure"];
 const POLL: Duration = Duration::from_secs(5);
 
 pub(crate) fn decide(
@@ -37,6 +35,7 @@ pub(crate) fn decide(
     let finding = rules
         .finding
         .clone()
+        .about(format!("{} {}", document.default, document.latest.number))
         .caused(rules.announcement().map(|note| note.arrived));
     let rules = Rules { finding, ..rules };
 
@@ -50,6 +49,7 @@ pub(crate) fn decide(
         Some(Wish::Undo(undone)) => vec![rules.undo(undone)],
         None => [rules.promote(memory)]
             .into_iter()
+            .chain(rules.overtaken())
             .chain(rules.lost_update(memory))
             .collect(),
     }
@@ -192,6 +192,16 @@ impl Rules<'_> {
                 .is(Verdict::Unprompted, "unannounced-version", summary)
                 .then(next);
         }
+        if self.was_made_in_console() {
+            let summary = format!(
+                "Version {from} runs. Version {to} was made in the console, and may be a draft."
+            );
+            let next = context.suggest_repair("If it is no draft, promote it:", name, None);
+            return self
+                .finding
+                .is(Verdict::Unprompted, "console-change", summary)
+                .then(next);
+        }
         let step = Step::SetDefault {
             from,
             to,
@@ -201,15 +211,51 @@ impl Rules<'_> {
         self.finding.repair(vec![step], "default-behind", summary)
     }
 
+    /// Its author has a button for the default. A person who names the document speaks for them.
+    fn was_made_in_console(&self) -> bool {
+        let (context, name) = (self.context, self.context.name);
+        (self.announcement()).is_some_and(|note| note.caller.family == Family::Console)
+            && !context.names(name)
+            && !context.overrides(name, "console-change")
+    }
+
     /// A default set in the very second of the update may have come after it, so it counts.
     fn was_rolled_back(&self, memory: &Memory) -> bool {
         let announced = self
             .announcement()
             .map_or(i64::MIN, |note| note.second() - 1);
         memory.was_default.as_ref() == Some(&self.document.latest)
-            || self
-                .since_latest()
-                .any(|note| note.fact == Fact::DefaultSet && note.second() >= announced)
+            || self.since_latest().any(|note| {
+                matches!(note.fact, Fact::DefaultSet { .. }) && note.second() >= announced
+            })
+    }
+
+    /// Our promotion stands over someone's last choice of a default, whose event came too late.
+    fn overtaken(&self) -> Option<Finding> {
+        let (context, document) = (self.context, self.document);
+        let repair = context.last_repair(context.name)?;
+        let Step::SetDefault { to, latest, .. } = repair.steps.last()? else {
+            return None;
+        };
+        if (document.default, &document.latest) != (*to, latest)
+            || repair.overrides.iter().any(|hold| hold == "rolled-back")
+        {
+            return None;
+        }
+        let choices = self.since_latest().filter_map(|note| match note.fact {
+            Fact::DefaultSet { version } => Some((note, version)),
+            _ => None,
+        });
+        // Within one second, the choice that we went against counts.
+        let last = choices.max_by_key(|(note, version)| (note.time, *version != Some(*to)));
+        let (late, version) = last.filter(|(note, version)| {
+            *version != Some(*to)
+                && note.arrived > repair.observed
+                && note.second() <= repair.ended.as_second() + 1
+        })?;
+        let chosen = version.map_or("a version".into(), |number| format!("version {number}"));
+        let what = format!("Someone chose {chosen} as the default at {}.", late.time);
+        Some(context.overtaken(&self.finding, repair, &what).caused(None))
     }
 
     fn lost_update(&self, memory: &mut Memory) -> Option<Finding> {
@@ -219,9 +265,8 @@ impl Rules<'_> {
             _ => None,
         })?;
         let succeeded = |note: &Note<Fact>| {
-            let is_retry = note.time == failure.time
-                && note.caller == failure.caller
-                && RETRIED.contains(&code.as_str());
+            let is_retry =
+                note.time == failure.time && note.caller == failure.caller && is_retried(code);
             matches!(note.fact, Fact::Updated { .. }) && (note.time > failure.time || is_retry)
         };
         if context.overrides(name, "lost-update") {
@@ -231,7 +276,7 @@ impl Rules<'_> {
         {
             return None;
         }
-        let finding = self.finding.clone().caused(None);
+        let finding = self.finding.clone().about(&failure.event).caused(None);
         if let Some(until) = context.settling(failure.arrived) {
             return Some(finding.settling(
                 failure.arrived,

@@ -40,17 +40,21 @@ fn the_backfill_is_named_in_the_summary_only_if_no_step_will_name_it() {
 
 #[test]
 fn a_restore_counts_for_exactly_a_day_and_its_read_may_lag_for_ten_seconds() {
-    let mut world = World::replicating();
-    for _ in 0..3 {
+    for (wiped, reason) in [(DAY - 1, "restore-limit"), (DAY, "replication-wiped")] {
+        let mut world = World::replicating();
+        for _ in 0..3 {
+            world.wipe();
+            world.after(60, None);
+        }
+        let live = world.bucket.replication.take();
+        assert_eq!(world.reasons(9, None), ["reading-back"]);
+        assert_eq!(world.reasons(1, None), ["settling"]);
+        world.bucket.replication = live;
+        world.after(1, None);
+        world.second = world.memory.restores[2].as_second() + wiped - 1;
         world.wipe();
-        world.after(60, None);
+        assert_eq!(world.reasons(60, None), [reason]);
     }
-    world.bucket.replication = None;
-    assert_eq!(world.reasons(9, None), ["reading-back"]);
-    assert_eq!(world.reasons(1, None), ["settling"]);
-    world.second = world.memory.restores[2].as_second() + DAY - 1;
-    assert_eq!(world.reasons(0, None), ["restore-limit"]);
-    assert_eq!(world.reasons(1, None), ["replication-wiped"]);
 }
 
 #[test]
@@ -79,7 +83,7 @@ fn rules_that_a_predecessor_had_are_not_missed() {
     let mut world = World::replicating();
     world.put("b");
     assert_eq!(world.reasons(60, None), ["replication-replaced"]);
-    world.note_late(101, Fact::Boundary);
+    world.note_late(101, Fact::Deleted);
     assert_eq!(world.reasons(60, None), ["in-order"]);
 }
 
@@ -91,8 +95,8 @@ fn undo_stops_at_any_call_after_the_repair_and_at_a_new_bucket() {
     for (call, created, answer) in [
         (Some((Fact::Put, ended)), 0, "undo"),
         (Some((Fact::Put, ended + 1)), 0, CHANGED),
-        (Some((Fact::Boundary, decided)), 0, "undo"),
-        (Some((Fact::Boundary, decided + 1)), 0, CHANGED),
+        (Some((Fact::Deleted, decided)), 0, "undo"),
+        (Some((Fact::Deleted, decided + 1)), 0, CHANGED),
         (None, ended - 1, "undo"),
         (None, ended, "undo"),
         (None, ended + 1, CHANGED),
@@ -100,7 +104,7 @@ fn undo_stops_at_any_call_after_the_repair_and_at_a_new_bucket() {
         let mut world = World::replicating();
         world.second = 1000;
         world.bucket.created = time(created);
-        if let Some((fact, second)) = call {
+        if let Some((fact, second)) = call.clone() {
             world.note_late(second, fact);
         }
         let step = Step {
@@ -111,6 +115,7 @@ fn undo_stops_at_any_call_after_the_repair_and_at_a_new_bucket() {
             decided: time(decided),
             from: None,
             to: Some(parsed(&rule("a")).shape()),
+            copied: None,
             gap: None,
             xml: String::new(),
         };

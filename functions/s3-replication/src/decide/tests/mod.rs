@@ -43,7 +43,8 @@ impl World {
 
     fn note(&mut self, fact: Fact) {
         self.second += 1;
-        let record = json!({"eventName": "", "eventSource": "", "eventTime": self.now()});
+        let record = json!({"eventName": "", "eventSource": "", "eventTime": self.now(),
+            "userAgent": "Terraform/1.13.4"});
         let note = Note::new(&Call::parse(record).unwrap(), fact, self.now());
         self.notes.push(note);
     }
@@ -135,7 +136,8 @@ fn with_no_event_the_wait_starts_at_first_sight_and_a_stale_read_is_no_gap() {
     assert_eq!(world.reasons(60, None), ["in-order"]);
     world.bucket.replication = None;
     assert_eq!(world.reasons(1000, None), ["settling"]);
-    assert_eq!(world.reasons(60, None), ["replication-wiped"]);
+    assert_eq!(world.reasons(60, None), ["replication-removed"]);
+    world.after(0, Some("replication-removed"));
     world.bucket.replication = None;
     assert_eq!(world.reasons(1, None), ["reading-back"]);
 }
@@ -153,7 +155,7 @@ fn a_copy_older_than_the_last_put_needs_an_override() {
 #[test]
 fn a_recreated_bucket_or_a_purged_copy_is_not_restored_even_by_override() {
     let changes: [fn(&mut World); 3] = [
-        |world| world.note(Fact::Boundary),
+        |world| world.note(Fact::Deleted),
         |world| world.bucket.created = world.now(),
         |world| world.bucket.copies.clear(),
     ];
@@ -182,7 +184,7 @@ fn a_replacement_is_held_until_it_is_reverted_or_accepted() {
 }
 
 #[test]
-fn the_fourth_restore_in_a_day_waits_for_the_next() {
+fn the_fourth_restore_in_a_day_waits_for_a_person() {
     let mut world = World::replicating();
     for _ in 0..3 {
         world.wipe();
@@ -190,7 +192,11 @@ fn the_fourth_restore_in_a_day_waits_for_the_next() {
     }
     world.wipe();
     assert_eq!(world.reasons(60, None), ["restore-limit"]);
-    assert_eq!(world.reasons(86_400, None), ["replication-wiped"]);
+    assert_eq!(world.reasons(86_400, None), ["restore-limit"]);
+    assert_eq!(
+        world.reasons(0, Some("restore-limit")),
+        ["replication-wiped"]
+    );
 }
 
 #[test]

@@ -1,0 +1,98 @@
+//! An update that AWS refused, and that nothing has made good.
+
+use aftercare_core::Note;
+
+use super::{Finding, Rules};
+use crate::event::{Fact, LIMIT, is_retried};
+use crate::model::{MOST_VERSIONS, Memory};
+
+const REASON: &str = "lost-update";
+/// A tool that prunes and retries does so within this many seconds, perhaps with other content.
+const RETRY_SECONDS: i64 = 2;
+
+impl Rules<'_> {
+    pub(super) fn lost_update(&self, memory: &mut Memory) -> Option<Finding> {
+        let (context, name) = (self.context, self.context.name);
+        let mut lost = None;
+        for &note in &self.notes {
+            let Fact::Refused { code, meaning } = &note.fact else {
+                continue;
+            };
+            if memory.settled.contains(&note.event) {
+                continue;
+            }
+            let was_retried = match meaning {
+                Some(meaning) => self.has_arrived(meaning, &memory.restored),
+                None => self.was_retried(note, code),
+            };
+            if was_retried
+                || self.was_updated_after(note, &memory.restored)
+                || context.overrides(name, REASON)
+            {
+                memory.settled.push(note.event.clone());
+            } else {
+                lost = Some((note, code));
+            }
+        }
+        let (refusal, code) = lost?;
+        if let Some(until) = context.settling(refusal.arrived) {
+            let summary = "An update failed. Its tool gets time to retry.";
+            return Some(self.finding.settling(refusal.arrived, until, summary));
+        }
+        let how = match code.as_str() {
+            LIMIT => "at the version limit".into(),
+            code => format!("with {code}"),
+        };
+        let summary = format!(
+            "An update failed {how} at {}, and none has succeeded since. \
+             The deployment tool may have saved it as done.",
+            refusal.time
+        );
+        let text = "Deploy again with a refresh, or run `aftercare verify STATE --repair`. Or dismiss this:";
+        let next = context.suggest_repair(text, name, Some(REASON));
+        let finding = self.finding.attention(REASON, summary);
+        Some(finding.about(&refusal.event).then(next))
+    }
+
+    /// An old version that happens to hold the document is not in force, and proves nothing.
+    fn has_arrived(&self, meaning: &str, restored: &[String]) -> bool {
+        let policy = self.policy;
+        policy.default_means(meaning)
+            || policy.holder_of(meaning) == Some(policy.newest())
+                && !restored.iter().any(|ours| ours == meaning)
+    }
+
+    /// Where the event hides the document, its caller's next success is taken for the retry.
+    fn was_retried(&self, refusal: &Note<Fact>, code: &str) -> bool {
+        // A tool makes one version in a run, so its success in the same second came afterwards.
+        // None of the first five versions can have followed the limit error.
+        let has_pruned = code == LIMIT
+            && refusal.caller.family.is_tool()
+            && self.policy.newest() > MOST_VERSIONS as u64;
+        self.notes.iter().any(|note| {
+            let is_tied = note.time == refusal.time && (has_pruned || is_retried(code));
+            note.fact == Fact::VersionCreated
+                && note.caller == refusal.caller
+                && (note.time > refusal.time || is_tied)
+        })
+    }
+
+    fn was_updated_after(&self, refusal: &Note<Fact>, restored: &[String]) -> bool {
+        let dates = self
+            .policy
+            .versions
+            .values()
+            .filter(|version| {
+                // A version whose document did not show may be one that we restored.
+                let meaning = version.meaning.as_ref();
+                meaning.map_or(restored.is_empty(), |m| !restored.contains(m))
+            })
+            .filter_map(|version| version.created);
+        let events = self
+            .notes
+            .iter()
+            .filter(|note| note.fact == Fact::VersionCreated);
+        let mut times = dates.chain(events.map(|note| note.time));
+        times.any(|time| time.as_second() > refusal.second() + RETRY_SECONDS)
+    }
+}

@@ -1,0 +1,256 @@
+//! Replication is restored only on proof of a wipe, and its holds outlive their causes.
+
+use aftercare_core::{Content, Order};
+use aftercare_sandbox::{Agent, Fault};
+use aftercare_tests::{AFTERCARE, S3, User, World, said, wait};
+
+use crate::NOTHING;
+use crate::s3_replication::{NAME, deliver, opted_in, pass, published, wipe};
+
+const REMOVED: &str = "attention replication-removed";
+const REPLACED: &str = "attention replication-replaced";
+const RESTORED: &str = "repaired replication-wiped";
+
+/// No event, sweep or plain manual repair gets past the hold.
+async fn assert_held(world: &World) {
+    let before = world.writes();
+    world.repeat_events();
+    pass(world).await;
+    world[S3].sweep().await;
+    world[S3].repair(NAME, &[]).await;
+    pass(world).await;
+    assert_eq!(world.writes(), before);
+}
+
+fn from_file(configuration: &str) -> Order {
+    let text = format!("<ReplicationConfiguration>{configuration}</ReplicationConfiguration>");
+    let content = Some(Content {
+        text,
+        secret: false,
+    });
+    Order {
+        content,
+        ..Order::default()
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn terraforms_and_pulumis_wipes_are_restored_in_any_region() {
+    for (agent, region) in [
+        (Agent::Terraform, "us-east-1"),
+        (Agent::Terraform, "ap-southeast-2"),
+        (Agent::Pulumi, "eu-west-1"),
+    ] {
+        let world = World::in_region(region);
+        let tool = User::with(&world.aws, "tool", agent);
+        tool.create_bucket(NAME).await;
+        tool.replicate(NAME, &["backup"]).await;
+        pass(&world).await;
+        let before = world.replication(NAME);
+        tool.scope_bucket(NAME, "repair").await;
+        tool.wipe_replication(NAME).await;
+        pass(&world).await;
+        assert_eq!(published(&world), [RESTORED], "{agent:?} in {region}");
+        assert_eq!(world.replication(NAME), before);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_removal_by_anyone_else_is_held_until_an_override_or_a_file() {
+    for agent in [
+        Agent::Console,
+        Agent::AwsCli,
+        Agent::Boto3,
+        Agent::CloudFormation,
+    ] {
+        for by_file in [false, true] {
+            let (world, before) = opted_in().await;
+            User::with(&world.aws, "pipeline", agent)
+                .wipe_replication(NAME)
+                .await;
+            assert_held(&world).await;
+            assert_eq!(published(&world), [REMOVED], "{agent:?}");
+            if by_file {
+                let order = from_file(before.as_ref().unwrap());
+                world[S3].engine().repair(NAME, &order).await;
+            } else {
+                world[S3].repair(NAME, &["replication-removed"]).await;
+            }
+            assert_eq!(world.replication(NAME), before);
+            world[S3].sweep().await;
+            assert!(published(&world).contains(&"healthy replication-removed".into()));
+
+            wipe(&world).await;
+            assert_eq!(published(&world), [RESTORED]);
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tools_wipes_of_nothing_do_not_lift_a_persons_removal() {
+    for its_event_is_lost in [false, true] {
+        let (world, _) = opted_in().await;
+        User::new(&world.aws, "operator")
+            .wipe_replication(NAME)
+            .await;
+        if its_event_is_lost {
+            world.lose_events();
+            world[S3].sweep().await;
+        }
+        pass(&world).await;
+        for _ in 0..25 {
+            wipe(&world).await;
+        }
+        assert_eq!(world.writes(), NOTHING);
+        assert_eq!(published(&world), [REMOVED]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_person_who_deletes_what_a_tool_just_wiped_wants_it_gone() {
+    for reversed in [false, true] {
+        let (world, _) = opted_in().await;
+        world.user.wipe_replication(NAME).await;
+        wait(5).await;
+        User::new(&world.aws, "operator")
+            .wipe_replication(NAME)
+            .await;
+        deliver(&world, reversed).await;
+        assert_eq!(published(&world), [REMOVED]);
+        assert_eq!(world.writes(), NOTHING);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_command_in_a_hold_lifts_every_hold_that_stands() {
+    let (world, before) = opted_in().await;
+    world.user.replicate(NAME, &["backup", "audit"]).await;
+    User::new(&world.aws, "operator")
+        .wipe_replication(NAME)
+        .await;
+    pass(&world).await;
+    let command = world[S3].take_published().remove(0).next.unwrap().command;
+    let flags = "--override stale-copy --override replication-removed";
+    assert!(command.unwrap().contains(flags));
+    world[S3].repair(NAME, &["stale-copy"]).await;
+    assert_eq!(world.writes(), NOTHING);
+    world[S3]
+        .repair(NAME, &["stale-copy", "replication-removed"])
+        .await;
+    assert_eq!(world.replication(NAME), before);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replacement_stays_held_when_its_owner_is_destroyed() {
+    for choice in ["replication-replaced", "on-purpose"] {
+        let (world, before) = opted_in().await;
+        let rival = User::with(&world.aws, "rival", Agent::Pulumi);
+        rival.replicate(NAME, &["audit"]).await;
+        pass(&world).await;
+        rival.wipe_replication(NAME).await;
+        assert_held(&world).await;
+        // The second says that nothing is replicated any more.
+        assert_eq!(published(&world), [REPLACED; 2]);
+
+        world[S3].repair(NAME, &[choice]).await;
+        assert_eq!(
+            world.replication(NAME),
+            before.filter(|_| choice != "on-purpose")
+        );
+        pass(&world).await;
+        assert_eq!(said(&world[S3].check(NAME).await), ["healthy in-order"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replacement_stays_held_when_the_old_copy_is_purged_until_the_rules_are_back() {
+    let (world, _) = opted_in().await;
+    let journal = world.ledger.history(Default::default(), |_| true).await;
+    world.user.replicate(NAME, &["audit"]).await;
+    pass(&world).await;
+    world
+        .ledger
+        .purge(&journal.unwrap()[0].outcome.id)
+        .await
+        .unwrap();
+    wipe(&world).await;
+    assert_eq!(world.writes(), NOTHING);
+    assert_eq!(said(&world[S3].check(NAME).await), [REPLACED]);
+    world.user.replicate(NAME, &["backup"]).await;
+    pass(&world).await;
+    assert!(!said(&world[S3].check(NAME).await).contains(&REPLACED.into()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn creating_a_bucket_that_exists_keeps_its_copy() {
+    let world = World::in_region("us-east-1");
+    world.user.create_bucket(NAME).await;
+    world.user.scope_bucket(NAME, "repair").await;
+    world.user.replicate(NAME, &["backup"]).await;
+    pass(&world).await;
+    let before = world.replication(NAME);
+    world.user.create_bucket(NAME).await;
+    wipe(&world).await;
+    assert_eq!(published(&world), [RESTORED]);
+    assert_eq!(world.replication(NAME), before);
+}
+
+#[tokio::test(start_paused = true)]
+async fn where_the_first_region_is_barred_a_wipe_is_held_and_a_file_still_restores() {
+    let (world, before) = opted_in().await;
+    let mut lists = 0;
+    world.aws.set_faults(move |call| {
+        lists += usize::from(call.operation == "ListBuckets");
+        (call.operation == "ListBuckets" && lists % 2 == 1).then_some(Fault::Deny)
+    });
+    wipe(&world).await;
+    assert_eq!(published(&world), ["attention stale-copy"]);
+    let order = from_file(before.as_ref().unwrap());
+    world[S3].engine().repair(NAME, &order).await;
+    assert_eq!(world.replication(NAME), before);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_laptops_clock_does_not_make_an_old_copy_look_new() {
+    for skew in [-30, 0, 30] {
+        let (world, before) = opted_in().await;
+        let order = from_file(&before.unwrap().replace("backup/", "given/"));
+        let delivered = world.laptop(S3, skew).repair(NAME, &order).await;
+        assert_eq!(said(&delivered), ["repaired content-differs"], "{skew}");
+        wait(2).await;
+        world.user.replicate(NAME, &["backup", "audit"]).await;
+        wait(2).await;
+        wipe(&world).await;
+        assert_eq!(world.replication(NAME), None, "{skew}");
+        assert_eq!(published(&world).pop().unwrap(), "attention stale-copy");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_laptops_clock_does_not_drop_an_override() {
+    for skew in [-30, 0, 30] {
+        let (world, before) = opted_in().await;
+        world.user.replicate(NAME, &["audit"]).await;
+        world.run_for(15).await;
+        let overrides = vec!["replication-replaced".into()];
+        let order = Order {
+            overrides,
+            ..Order::default()
+        };
+        world.laptop(S3, skew).repair(NAME, &order).await;
+        assert_eq!(world.replication(NAME), before, "{skew}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_event_of_our_own_refused_put_starts_no_further_try() {
+    let (world, _) = opted_in().await;
+    world.fail("PutBucketReplication", Fault::ServerError);
+    wipe(&world).await;
+    world.settle().await;
+    let calls = world.aws.calls();
+    let tries = calls.iter().filter(|c| c.caller == AFTERCARE && c.write);
+    // The SDK's three tries, at each of the queue's five deliveries.
+    assert_eq!(tries.count(), 15);
+    assert_eq!(published(&world), ["failed aws-error"]);
+}
