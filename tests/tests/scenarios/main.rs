@@ -9,6 +9,7 @@ mod damaged;
 mod delivery;
 mod edges;
 mod faults;
+mod format_1;
 mod inputs;
 mod iot_policy;
 mod late_events;
