@@ -27,7 +27,11 @@ fn default_in(state: &State) -> Option<u64> {
 }
 
 fn hit_limit(call: &Call) -> bool {
-    call.caller == "pipeline" && call.error.as_deref() == Some("VersionsLimitExceededException")
+    is_users_update(call) && call.error.as_deref() == Some("VersionsLimitExceededException")
+}
+
+fn is_users_update(call: &Call) -> bool {
+    call.operation == "CreatePolicyVersion" && ["pipeline", "stack"].contains(&&*call.caller)
 }
 
 pub(super) fn deleted(act: &Act<'_>) -> Option<u64> {
@@ -178,30 +182,45 @@ pub(super) fn end(history: &History) -> Result<()> {
         "{open:?} is a false alarm"
     );
 
-    let limits = history.calls.iter().filter(|call| hit_limit(call));
-    let limits =
-        Vec::from_iter(limits.filter(|l| l.time.as_second() + 1 >= policy.created.as_second()));
-    let is_followed = |limit: &Call, seconds: i64, is_known: &dyn Fn(&Call) -> bool| {
+    // With no parameters, only the limit error names its policy.
+    let refusals = history.calls.iter().filter(|call| {
+        let is_named = hit_limit(call) || !history.quirks.null_parameters_on_failure;
+        is_users_update(call) && call.caller == "pipeline" && call.error.is_some() && is_named
+    });
+    let refusals =
+        Vec::from_iter(refusals.filter(|l| l.time.as_second() + 1 >= policy.created.as_second()));
+    let is_followed = |refusal: &Call, seconds: i64, is_known: &dyn Fn(&Call) -> bool| {
         let mut later = history.writes.iter().map(|write| &write.call);
         later.any(|call| {
-            (call.operation, &*call.caller) == ("CreatePolicyVersion", "pipeline")
-                && call.time.as_millisecond() > limit.time.as_millisecond() + seconds * 1000
+            is_users_update(call)
+                && call.time.as_millisecond() > refusal.time.as_millisecond() + seconds * 1000
                 && is_known(call)
         })
     };
-    let is_lost = limits.iter().any(|limit| {
-        limit.time > policy.created && history.heard_of(limit) && !is_followed(limit, 0, &|_| true)
+    let is_lost = refusals.iter().any(|refusal| {
+        refusal.time > policy.created
+            && history.heard_of(refusal)
+            && !is_followed(refusal, 0, &|_| true)
     });
-    let may_be_lost = limits
+    let may_be_lost = refusals
         .iter()
-        .any(|limit| !is_followed(limit, 4, &|call| history.heard_of(call)));
+        .any(|refusal| !is_followed(refusal, 4, &|call| history.heard_of(call)));
     let says_lost = open.contains(&"lost-update");
     ensure!(
         says_lost || !is_lost || history.was_overridden("lost-update"),
         "an update was lost in silence"
     );
     ensure!(may_be_lost || !says_lost, "lost-update is a false alarm");
-    let known = ["no-free-slot", "all-protected", "lost-update"];
+    let missed_a_default = history.acts().any(|act| {
+        let made_it_default = |write: &Write| default_in(&write.after) == deleted(&act);
+        (history.writes.iter())
+            .any(|w| made_it_default(w) && history.heard_of(&w.call) && !act.knew_of(&w.call))
+    });
+    ensure!(
+        missed_a_default || !open.contains(&"overtaken"),
+        "overtaken is a false alarm"
+    );
+    let known = ["no-free-slot", "all-protected", "lost-update", "overtaken"];
     ensure!(
         open.iter().all(|reason| known.contains(reason)),
         "{open:?} never closed"

@@ -3,7 +3,7 @@
 mod checks;
 
 use aftercare_iot_policy::IotPolicy;
-use aftercare_sandbox::{ACCOUNT, Quirks, REGION, Sandbox, State};
+use aftercare_sandbox::{ACCOUNT, Agent, Quirks, REGION, Sandbox, State};
 use aftercare_tests::policy_document;
 use anyhow::Result;
 use aws_sdk_iot::Client;
@@ -22,6 +22,7 @@ const REPAIR: &str = "AFTERCARE_IOT_POLICY_REPAIR";
 pub(crate) struct Users {
     aws: Sandbox,
     iot: Client,
+    stack: Client,
     revision: u64,
 }
 
@@ -47,6 +48,7 @@ impl Scenario for Users {
         let mut users = Self {
             aws: aws.clone(),
             iot: Client::new(&aws.config("pipeline")),
+            stack: Client::new(&aws.config_as("stack", Agent::CloudFormation)),
             revision: 0,
         };
         users.create().await;
@@ -54,7 +56,7 @@ impl Scenario for Users {
     }
 
     async fn act(&mut self) {
-        match fastrand::u8(..20) {
+        match fastrand::u8(..23) {
             // An old provider, or a script: one try.
             0..5 => drop(self.update(true).await),
             5..8 => {
@@ -71,6 +73,17 @@ impl Scenario for Users {
                 let pins = self.versions().into_iter().filter(|_| chance(60));
                 self.tag("aftercare:pin", &Vec::from_iter(pins).join(" "))
                     .await;
+            }
+            19 | 20 => {
+                let malformed = self.iot.create_policy_version().policy_name(NAME);
+                let _ = malformed.policy_document("{").send().await;
+            }
+            // A stack that fails says so itself.
+            21 => {
+                self.revision += 1;
+                let update = self.stack.create_policy_version().policy_name(NAME);
+                let update = update.policy_document(policy_document(self.revision));
+                let _ = update.set_as_default(true).send().await;
             }
             _ => self.recreate().await,
         }

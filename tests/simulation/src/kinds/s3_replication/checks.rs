@@ -1,8 +1,8 @@
 //! What the manual promises of a bucket's replication.
 
 use aftercare_core::Status;
-use aftercare_sandbox::State;
 use aftercare_sandbox::s3::Bucket;
+use aftercare_sandbox::{Call, State};
 use aftercare_tests::REPLICATION_ROLE;
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
@@ -35,6 +35,47 @@ fn scope_of(history: &History, bucket: &Bucket) -> &'static str {
 
 fn may_pass_role(history: &History) -> bool {
     history.variable(ROLES) == Some(REPLICATION_ROLE)
+}
+
+fn is_meant_removal(call: &Call) -> bool {
+    call.operation == WIPE && call.caller == "person"
+}
+
+/// Whether a person or a tag may have made us forget what we knew of the bucket.
+fn was_reset(history: &History) -> bool {
+    let was_off =
+        |write: &Write| bucket(&write.after).is_some_and(|b| scope_of(history, b) == "off");
+    since_creation(&history.writes).iter().any(was_off) || history.was_overridden("on-purpose")
+}
+
+/// The configurations that functions surely read from this very bucket before `end`.
+fn seen<'a>(history: &'a History, live: &Bucket, end: Timestamp) -> Vec<&'a str> {
+    let seen = history.sightings(READ);
+    let seen = seen.filter(|(at, _)| is_past_lag(live.created, *at) && *at < end);
+    let seen = seen.filter_map(|(_, state)| bucket(state));
+    let seen = seen.filter(|seen| seen.created == live.created);
+    seen.filter_map(|seen| seen.replication.as_deref())
+        .collect()
+}
+
+/// Whether `configuration` lacks a rule that was seen, and no person has had a say in that.
+fn drops_unasked(history: &History, seen: &[&str], configuration: &str) -> bool {
+    let is_dropped = |id| rule_ids(configuration).all(|kept| kept != id);
+    seen.iter().any(|old| rule_ids(old).any(is_dropped))
+        && !history.was_overridden("replication-replaced")
+        && !history.acts().any(|act| act.is_undo())
+        && !was_reset(history)
+}
+
+/// The refused puts that a function heard of, since the bucket was made.
+fn refusals(history: &History) -> impl Iterator<Item = &Call> {
+    let created = history.end.buckets[NAME].created.as_second();
+    history.calls.iter().filter(move |call| {
+        (call.operation, &*call.caller) == (PUT, "pipeline")
+            && call.error.is_some()
+            && history.heard_of(call)
+            && call.time.as_second() > created + 1
+    })
 }
 
 /// Ten seconds, with room for an event's late time and for the turn's own length.
@@ -88,6 +129,10 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
     if act.is_undo() || !plainly(&|seen| seen.replication.is_none()) {
         return Ok(());
     }
+    ensure!(
+        !drops_unasked(history, &seen(history, before, act.turn.began), put),
+        "it restored a configuration that had replaced another"
+    );
     restore(act, earlier, &earlier[last_live + 1..])
 }
 
@@ -107,6 +152,23 @@ fn restore(act: &Act<'_>, earlier: &[Write], since: &[Write]) -> Result<()> {
             "the tool had no time to put it back"
         );
     }
+    // Where a put's event is missing, the wipe before it still looks like the last.
+    let is_known_put =
+        |w: &&Write| w.call.operation == PUT && (w.turn.is_some() || act.knew_of(&w.call));
+    let unanswered = || {
+        earlier
+            .iter()
+            .rev()
+            .take_while(|write| !is_known_put(write))
+    };
+    let calls = || since.iter().chain(unanswered()).map(|write| &write.call);
+    let is_wipe = |call: &Call| (call.operation, &*call.caller) == (WIPE, "pipeline");
+    let is_proven = (act.names(NAME) || calls().any(|call| is_wipe(call) && act.may_know_of(call)))
+        && !(since.iter()).any(|write| is_meant_removal(&write.call) && act.knew_of(&write.call));
+    ensure!(
+        is_proven || is_lifted("replication-removed") || is_lifted("rolled-back"),
+        "the removal may have been meant"
+    );
     let last_change = since.iter().rfind(|w| w.before.buckets != w.after.buckets);
     ensure!(
         last_change.is_none_or(|write| write.turn.is_none() || write.call.operation != WIPE)
@@ -136,33 +198,39 @@ pub(super) fn end(history: &History) -> Result<()> {
             "{reason} is a false alarm"
         );
     }
-    let was_off =
-        |write: &Write| bucket(&write.after).is_some_and(|b| scope_of(history, b) == "off");
-    let writes = since_creation(&history.writes);
-    if writes.iter().any(was_off) || history.was_overridden("on-purpose") {
+    if was_reset(history) {
         return Ok(());
     }
+    let writes = since_creation(&history.writes);
+    let is_made_good = |refusal: &Call| {
+        let mut puts = writes.iter().filter(|write| write.call.operation == PUT);
+        puts.any(|put| {
+            let is_by_hand = put
+                .turn
+                .is_none_or(|turn| history.turns[turn].manual.is_some());
+            // Where its event was lost, an earlier put may be seen only after the refusal.
+            is_by_hand && (put.call.time > refusal.time || !history.heard_of(&put.call))
+        })
+    };
+    ensure!(
+        open.contains(&"lost-update")
+            || history.was_overridden("lost-update")
+            || refusals(history).all(is_made_good),
+        "a put was lost in silence"
+    );
 
-    let seen = history
-        .sightings(READ)
-        .filter(|(at, _)| is_past_lag(live.created, *at));
-    let seen = seen.filter_map(|(_, state)| bucket(state));
-    let seen = seen.filter(|seen| seen.created == live.created);
-    let seen = Vec::from_iter(seen.filter_map(|seen| seen.replication.as_deref()));
+    let seen = seen(history, live, Timestamp::MAX);
     let Some(configuration) = &live.replication else {
-        let is_aside = |reason: &&str| *reason == "replication-gap";
+        let is_aside =
+            |reason: &&str| ["replication-gap", "lost-update", "overtaken"].contains(reason);
         ensure!(
             seen.is_empty() || !open.iter().all(is_aside),
             "the replication is gone, and no finding"
         );
         return Ok(());
     };
-    let is_dropped = |id| rule_ids(configuration).all(|live| live != id);
     ensure!(
-        open.contains(&"replication-replaced")
-            || history.was_overridden("replication-replaced")
-            || !seen.iter().any(|old| rule_ids(old).any(is_dropped))
-            || history.acts().any(|act| act.is_undo()),
+        open.contains(&"replication-replaced") || !drops_unasked(history, &seen, configuration),
         "a rule was dropped, and no finding"
     );
 
@@ -202,6 +270,27 @@ fn is_warranted(history: &History, reason: &str) -> bool {
         "replication-wiped" => {
             is_absent && (scope_of(history, live) != "repair" || history.is_dry_run())
         }
+        "replication-removed" => is_absent && !was_plainly_wiped(history),
+        "overtaken" => history.acts().any(|act| {
+            let is_missed = |call: &Call| {
+                (call.operation == PUT && call.caller == "pipeline" || is_meant_removal(call))
+                    && history.heard_of(call)
+                    && !act.knew_of(call)
+                    && (call.time.as_second() <= act.write.call.time.as_second() + 3
+                        || !act.turn.was_undisturbed()
+                        || !act.turn.stale.is_zero())
+            };
+            writes.iter().any(|write| is_missed(&write.call))
+        }),
+        "lost-update" => history.calls.iter().any(|refusal| {
+            let is_after = |call: &Call| call.time.as_second() > refusal.time.as_second();
+            let mut puts = writes
+                .iter()
+                .filter(|w| w.turn.is_none() && w.call.operation == PUT);
+            (refusal.operation, &*refusal.caller) == (PUT, "pipeline")
+                && refusal.error.is_some()
+                && !puts.any(|put| is_after(&put.call) && history.heard_of(&put.call))
+        }),
         "role-not-passable" => is_absent && !may_pass_role(history),
         "not-retroactive" => is_absent && history.was_called("PutBucketTagging"),
         "rolled-back" => is_absent && history.turns.iter().any(|turn| turn.manual.is_some()),
@@ -214,15 +303,31 @@ fn is_warranted(history: &History, reason: &str) -> bool {
             let begun = steps.filter(|step| step.action == "put-replication");
             is_absent && begun.count().max(history.acts().count()) >= 3
         }
-        "stale-copy" => is_absent && !has_a_good_copy(history),
+        "stale-copy" => {
+            is_absent && (!has_a_good_copy(history) || is_warranted(history, "overtaken"))
+        }
         "replication-gap" => history.was_called(WIPE) || history.was_called("DeleteBucket"),
-        "replication-replaced" => live.replication.as_deref().is_some_and(|live| {
-            let earlier = writes.iter().filter_map(|write| replication(&write.after));
-            let mut earlier = earlier.flat_map(rule_ids);
-            earlier.any(|id| rule_ids(live).all(|kept| kept != id))
-        }),
+        "replication-replaced" => {
+            let mut configurations = writes.iter().filter_map(|write| replication(&write.after));
+            configurations.next_back().is_some_and(|last| {
+                let mut earlier = configurations.flat_map(rule_ids);
+                earlier.any(|id| rule_ids(last).all(|kept| kept != id))
+            })
+        }
         _ => false,
     }
+}
+
+/// Whether the pipeline removed the replication, a function heard so, and nobody else deleted it.
+fn was_plainly_wiped(history: &History) -> bool {
+    let writes = since_creation(&history.writes);
+    let removes = |w: &&Write| replication(&w.before).is_some() && replication(&w.after).is_none();
+    writes
+        .iter()
+        .rfind(removes)
+        .is_some_and(|wipe| wipe.call.caller == "pipeline" && history.heard_of(&wipe.call))
+        && !writes.iter().any(|write| is_meant_removal(&write.call))
+        && history.turns.iter().all(|turn| turn.stale.is_zero())
 }
 
 /// Whether a function surely saw the pipeline's last configuration, well after it was put.
@@ -237,8 +342,7 @@ fn has_a_good_copy(history: &History) -> bool {
     let last_told = puts
         .filter_map(|put| history.handled.get(&put.call.request_id))
         .max();
-    !history.quirks.bucket_date_moves
-        && !history.was_called("PutBucketTagging")
+    !history.was_called("PutBucketTagging")
         && !history.was_overridden("on-purpose")
         && history.turns.iter().all(|turn| turn.stale.is_zero())
         && history.sightings(READ).any(|(at, state)| {

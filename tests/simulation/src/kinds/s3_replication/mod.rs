@@ -3,14 +3,14 @@
 mod checks;
 
 use aftercare_s3_replication::S3Replication;
-use aftercare_sandbox::{Quirks, Sandbox, State};
+use aftercare_sandbox::{Agent, Quirks, Sandbox, State};
 use aftercare_tests::{REPLICATION_ROLE, User};
 use anyhow::Result;
 
 use super::any_scope_tag;
 use crate::act::Act;
 use crate::history::History;
-use crate::{Scenario, chance, pause_ms};
+use crate::{Scenario, chance, pause_ms, pick};
 
 const NAME: &str = "orders";
 const REPAIR: &str = "AFTERCARE_S3_REPLICATION_REPAIR";
@@ -18,6 +18,8 @@ const ROLES: &str = "AFTERCARE_S3_REPLICATION_ROLES";
 
 pub(crate) struct Users {
     pipeline: User,
+    /// Whoever removes the replication and means it.
+    person: User,
     /// The ids of the rules that the pipeline declares.
     rules: Vec<String>,
     last_rule: u32,
@@ -38,15 +40,15 @@ impl Scenario for Users {
     }
 
     fn quirks(common: Quirks) -> Quirks {
-        Quirks {
-            bucket_date_moves: chance(12),
-            ..common
-        }
+        common
     }
 
     async fn set_up(aws: &Sandbox) -> Self {
+        let tool = pick(&[Agent::Terraform, Agent::Pulumi]);
+        let other = pick(&[Agent::Console, Agent::AwsCli, Agent::CloudFormation]);
         let mut users = Self {
-            pipeline: User::new(aws, "pipeline"),
+            pipeline: User::with(aws, "pipeline", tool),
+            person: User::with(aws, "person", other),
             rules: Vec::new(),
             last_rule: 0,
         };
@@ -55,7 +57,7 @@ impl Scenario for Users {
     }
 
     async fn act(&mut self) {
-        match fastrand::u8(..20) {
+        match fastrand::u8(..24) {
             0..7 => self.pipeline.wipe_replication(NAME).await,
             // The bucket's resource wipes it, and the other resource puts it back in the same apply.
             7..10 => {
@@ -78,6 +80,14 @@ impl Scenario for Users {
                 }
             }
             17 => self.pipeline.scope_bucket(NAME, any_scope_tag()).await,
+            18 | 19 => self.person.wipe_replication(NAME).await,
+            20 | 21 => {
+                self.pipeline.botch_replication(NAME).await;
+                if chance(40) {
+                    pause_ms(&[1_500, 30_000]).await;
+                    self.put().await;
+                }
+            }
             _ => {
                 self.pipeline.delete_bucket(NAME).await;
                 pause_ms(&[1_000, 2_000, 90_000]).await;

@@ -85,6 +85,10 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
         "no event announced version {to}"
     );
     ensure!(
+        act.names(NAME) || update.caller != "console",
+        "version {to} was made in the console"
+    );
+    ensure!(
         !act.is_settling_after(update),
         "its tool had no time to set the default"
     );
@@ -121,6 +125,7 @@ pub(super) fn end(history: &History) -> Result<()> {
 
     let failures = history.calls.iter().filter(|call| {
         call.operation == "UpdateDocument"
+            && call.caller == "pipeline"
             && call.error.is_some()
             && history.heard_of(call)
             && !history.quirks.null_parameters_on_failure
@@ -130,11 +135,22 @@ pub(super) fn end(history: &History) -> Result<()> {
         let is_by_hand = (write.turn).is_none_or(|turn| history.turns[turn].manual.is_some());
         write.call.operation == SET_DEFAULT && is_by_hand && may_follow(&write.call)
     });
+    let overtaken = history.acts().last().filter(|act| {
+        let mut choices = history.writes.iter().map(|write| &write.call);
+        choices.any(|call| {
+            call.operation == SET_DEFAULT
+                && may_follow(call)
+                && history.heard_of(call)
+                && !act.knew_of(call)
+        })
+    });
     let is_warranted = |reason: &str| match reason {
         "lost-update" => failures.iter().any(|failure| may_follow(failure)),
         "version-failed" => is_behind && latest.fails,
         "rolled-back" => is_behind && (was_chosen || history.had_a_blind_write()),
         "unannounced-version" => is_behind && !history.heard_of(&since[0].call),
+        "console-change" => is_behind && since[0].call.caller == "console",
+        "overtaken" => overtaken.is_some(),
         "default-behind" => is_behind && (scope != "repair" || history.is_dry_run()),
         "not-retroactive" => is_behind && history.was_called("AddTagsToResource"),
         _ => false,
@@ -147,6 +163,26 @@ pub(super) fn end(history: &History) -> Result<()> {
     }
     if scope == "off" {
         return Ok(());
+    }
+    // Our promotion is the last word, and the one before it was a person's choice of another version.
+    let mut changes = since
+        .iter()
+        .rev()
+        .filter(|w| w.call.operation == SET_DEFAULT);
+    if let (Some(ours), Some(choice)) = (changes.next(), changes.next()) {
+        let is_unasked = (ours.turn).is_some_and(|turn| {
+            let turn = &history.turns[turn];
+            turn.manual.is_none() && turn.was_undisturbed()
+        });
+        ensure!(
+            !(is_unasked
+                && choice.turn.is_none()
+                && history.heard_of(&choice.call)
+                && document.default_version == document.latest_version()
+                && choice.after.documents[NAME].default_version != document.default_version)
+                || open.contains(&"overtaken"),
+            "a rollback was overwritten in silence"
+        );
     }
     let is_aside = |reason: &&str| *reason == "lost-update";
     ensure!(

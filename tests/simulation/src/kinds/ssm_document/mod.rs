@@ -4,7 +4,7 @@ mod checks;
 
 use std::time::Duration;
 
-use aftercare_sandbox::{Quirks, Sandbox, State};
+use aftercare_sandbox::{Agent, Quirks, Sandbox, State};
 use aftercare_ssm_document::SsmDocument;
 use aftercare_tests::User;
 use anyhow::Result;
@@ -21,6 +21,7 @@ pub(crate) struct Users {
     aws: Sandbox,
     pipeline: User,
     person: User,
+    console: User,
     revision: u64,
 }
 
@@ -45,6 +46,7 @@ impl Scenario for Users {
             aws: aws.clone(),
             pipeline: User::new(aws, "pipeline"),
             person: User::new(aws, "person"),
+            console: User::with(aws, "console", Agent::Console),
             revision: 1,
         };
         users.create().await;
@@ -52,7 +54,7 @@ impl Scenario for Users {
     }
 
     async fn act(&mut self) {
-        match fastrand::u8(..20) {
+        match fastrand::u8(..23) {
             // A script, or an old provider.
             0..6 => drop(self.update().await),
             6..8 => {
@@ -84,6 +86,11 @@ impl Scenario for Users {
                 let review = pick(&["PENDING", "REJECTED", "APPROVED"]);
                 self.aws.set_review_status(NAME, version, review);
             }
+            19 | 20 => {
+                self.revision += 1;
+                self.console.update_document(NAME, self.revision).await;
+            }
+            21 => self.console.botch_document_update(NAME).await,
             _ => {
                 self.pipeline.delete_document(NAME).await;
                 pause_ms(&[0, 2_000, 90_000]).await;
