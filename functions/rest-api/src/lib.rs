@@ -1,10 +1,16 @@
 //! Redeploys API Gateway stages after their definition changes, unless that would do harm.
 
 mod aws;
+mod change;
 mod decide;
 mod event;
+mod fact;
+mod hold;
+mod looks;
 mod model;
+mod parts;
 mod step;
+mod upgrade;
 
 use aftercare_core::aws::Signature;
 use aftercare_core::{
@@ -29,7 +35,14 @@ impl Kind for RestApi {
         // `canary` is accepted so that the answer can say why it stands.
         overridable: &[
             "rolled-back",
+            "stage-reset",
             "change-failed",
+            "console-change",
+            "staged-rollout",
+            "route-removed",
+            "setting-removed",
+            "setting-reverted",
+            "unexplained-change",
             "policy-removed",
             "no-baseline",
             "policy-reverted",
@@ -37,7 +50,9 @@ impl Kind for RestApi {
         ],
     };
 
-    type Fact = event::Fact;
+    const READS_UNNAMED: bool = true;
+
+    type Fact = fact::Fact;
     type Memory = Memory;
     type Live = Api;
     type Step = Step;
@@ -107,5 +122,13 @@ impl Kind for RestApi {
 
     fn remember(memory: &mut Memory, step: &Step, phase: Phase, now: Timestamp) {
         step.note_in(memory, phase, now);
+    }
+
+    fn refused(memory: &mut Memory, step: &Step, words: &str) {
+        step.note_refusal(memory, words);
+    }
+
+    fn upgrade(notes: &mut Vec<Value>, memory: &mut Value) {
+        upgrade::from_format_1(notes, memory);
     }
 }

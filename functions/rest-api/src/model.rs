@@ -1,11 +1,15 @@
 //! An API as we see it, and what we remember of it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use aftercare_core::policy::meaning;
 use aftercare_core::{Note, Place, Tags};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use crate::hold::Hold;
+use crate::looks::Looks;
+use crate::parts::{Definition, Routes};
 
 #[derive(Debug, Clone)]
 pub struct Api {
@@ -15,12 +19,14 @@ pub struct Api {
     pub(crate) policy: Option<String>,
     pub(crate) policy_meaning: Option<String>,
     pub(crate) stages: Vec<Stage>,
-    /// Read only once the API is quiet, as are the stages' deployments.
-    pub(crate) routes: Option<Routes>,
-    /// A digest of everything that a deployment takes in. Read only when we may deploy.
-    pub(crate) definition: Option<String>,
-    /// The deployment that [`Memory::deployment`] describes, if it was looked for and exists.
-    pub(crate) own_deployment: Option<Deployment>,
+    /// Read only once the API is quiet, as is everything below.
+    pub(crate) definition: Option<Definition>,
+    /// When the reads of the definition ended.
+    pub(crate) read_until: Timestamp,
+    /// Those that the stages serve, and the others if a stage may have been moved. By id.
+    pub(crate) deployments: BTreeMap<String, Deployment>,
+    /// The latest operation of its stack, if that was read.
+    pub(crate) operation: Option<Operation>,
 }
 
 #[derive(Debug, Clone)]
@@ -29,21 +35,42 @@ pub(crate) struct Stage {
     pub(crate) tags: Tags,
     pub(crate) created: Timestamp,
     pub(crate) updated: Timestamp,
-    pub(crate) has_canary: bool,
+    /// The deployment of its canary.
+    pub(crate) canary: Option<String>,
     pub(crate) deployment_id: String,
-    pub(crate) deployment: Option<Deployment>,
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Deployment {
     pub(crate) id: String,
-    pub(crate) created: Timestamp,
+    pub(crate) created: i64,
     pub(crate) description: String,
+    /// Its summary, if that was read and AWS gave one.
     pub(crate) routes: Option<Routes>,
 }
 
-/// Each `METHOD /path`, with its authorization type and whether it needs an API key.
-pub(crate) type Routes = BTreeMap<String, (String, bool)>;
+/// One create, update or rollback of a CloudFormation stack.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Operation {
+    pub(crate) began: i64,
+    /// `None` while it is in progress.
+    pub(crate) ended: Option<i64>,
+    pub(crate) status: String,
+}
+
+impl Operation {
+    pub(crate) fn covers(&self, second: i64) -> bool {
+        // An event may be stamped a second late.
+        self.began <= second && self.ended.is_none_or(|ended| second <= ended + 1)
+    }
+}
+
+impl Api {
+    pub(crate) fn described_as(&self, description: &str) -> Option<&Deployment> {
+        let mut deployments = self.deployments.values();
+        deployments.find(|deployment| deployment.description == description)
+    }
+}
 
 const OWN_PREFIX: &str = "aftercare step ";
 const DEFINITION: &str = ", definition ";
@@ -66,6 +93,7 @@ impl Deployment {
 }
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Memory {
     /// When we last saw a policy. Only its explicit removal or an override clears this.
     pub(crate) policy_seen: Option<Timestamp>,
@@ -79,6 +107,12 @@ pub struct Memory {
     pub(crate) deployment: Option<OwnDeployment>,
     /// When the definition was seen to change under a deployment of ours.
     pub(crate) disturbed: Option<Timestamp>,
+    pub(crate) refusal: Option<Refusal>,
+    pub(crate) looks: Looks,
+    /// The last operations of its stack, oldest first. A stack shows only its latest.
+    pub(crate) operations: Vec<Operation>,
+    /// When the stack was last seen at rest.
+    pub(crate) stack_read: Option<i64>,
     pub(crate) stages: BTreeMap<String, StageMemory>,
 }
 
@@ -90,6 +124,8 @@ pub(crate) struct PolicyWrite {
     pub(crate) decided: i64,
     /// The last import that was noted then.
     pub(crate) import: Option<String>,
+    /// It restored the policy of the import of this second, and so belongs to that import's run.
+    pub(crate) restores: Option<i64>,
 }
 
 impl PolicyWrite {
@@ -108,20 +144,54 @@ pub(crate) struct OwnDeployment {
     pub(crate) covers: Option<i64>,
     /// The definition was the same before and after it was made.
     pub(crate) verified: bool,
+    #[serde(default)]
+    pub(crate) planned: Timestamp,
+}
+
+/// AWS would not deploy this definition.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Refusal {
+    pub(crate) definition: String,
+    pub(crate) planned: Timestamp,
+    pub(crate) words: String,
 }
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct StageMemory {
     /// Tells the stage from a predecessor of the same name.
     pub(crate) created: Timestamp,
-    /// The stage was up to date, on this deployment, with the change of this second.
-    pub(crate) current: Option<(String, i64)>,
-    /// When we last moved it, which explains its `lastUpdatedDate`.
-    pub(crate) moved: Option<Timestamp>,
-    /// A `lastUpdatedDate` that was ours. It outlasts a later move that never took effect.
-    pub(crate) own_update: Option<Timestamp>,
-    /// `undo` moved it back to this deployment, in this second.
-    pub(crate) undone: Option<(String, i64)>,
+    /// Its `lastUpdatedDate` when we last looked.
+    pub(crate) updated: Timestamp,
+    /// The deployments that we know it to have had without an event, oldest first.
+    pub(crate) sightings: Vec<Sighting>,
+    /// Our latest move, from before the call until we see the stage where it should be.
+    pub(crate) moving: Option<Sighting>,
+    /// This deployment lacked nothing at the look that began in this second.
+    pub(crate) complete: Option<(String, i64)>,
+    /// The holds that last stood. They stay for parts whose evidence has been dropped since.
+    pub(crate) holds: BTreeSet<Hold>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Sighting {
+    pub(crate) at: i64,
+    pub(crate) id: String,
+    pub(crate) created: i64,
+    pub(crate) how: How,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum How {
+    /// We found it there, on somebody else's deployment.
+    Found,
+    /// We moved it there, or found it on a deployment of ours.
+    Ours,
+    /// It was tried on the stage, as a canary, and is withdrawn unless the stage gets that far.
+    Tried,
+    /// Like `Tried`, unless an event explains why the stage was updated in that second.
+    Suspected,
 }
 
 /// What `execute-api:` stands for in the policy of the API `id`.

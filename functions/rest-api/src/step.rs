@@ -6,7 +6,7 @@ use aftercare_core::{Description, Phase};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Api, Memory, OwnDeployment, PolicyWrite};
+use crate::model::{Api, How, Memory, OwnDeployment, PolicyWrite, Refusal, Sighting};
 
 /// AWS allows an account one deployment in this time.
 const DEPLOYMENT_GAP: Duration = Duration::from_secs(5);
@@ -36,6 +36,8 @@ pub(crate) struct SetPolicy {
     pub(crate) replaces: Option<String>,
     pub(crate) replaces_stale: bool,
     pub(crate) import: Option<String>,
+    /// The second of the import whose policy this is.
+    pub(crate) restores: Option<i64>,
     pub(crate) decided: i64,
     #[serde(skip)]
     pub(crate) policy: String,
@@ -47,25 +49,13 @@ pub(crate) struct Move {
     pub(crate) from: String,
     /// Empty in a plan whose deployment is still to be made.
     pub(crate) to: String,
-    pub(crate) purpose: Purpose,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Purpose {
-    /// Catches up with the change of this second, or with none that we know of.
-    CatchUp(Option<i64>),
-    Undo,
 }
 
 impl Step {
     pub(crate) fn shows_in(&self, api: &Api) -> bool {
         match self {
             Self::SetPolicy(set) => api.policy_meaning == set.meaning,
-            Self::Deploy { deployment, .. } => api
-                .own_deployment
-                .as_ref()
-                .is_some_and(|own| own.description == deployment.description),
+            Self::Deploy { deployment, .. } => api.described_as(&deployment.description).is_some(),
             Self::Move(Move { stage, to, .. }) => api
                 .stages
                 .iter()
@@ -83,6 +73,7 @@ impl Step {
                     second: now.as_second(),
                     decided: set.decided,
                     import: set.import.clone(),
+                    restores: set.restores,
                 });
                 if let Some(stale) = set.replaces.as_ref().filter(|_| set.replaces_stale) {
                     memory.stale_policies.retain(|known| known != stale);
@@ -91,23 +82,32 @@ impl Step {
                 }
             }
             Self::Deploy { .. } | Self::SetPolicy(_) => {}
-            Self::Move(Move {
-                stage, to, purpose, ..
-            }) => {
+            Self::Move(Move { stage, to, .. }) => {
                 let stage = memory.stages.entry(stage.clone()).or_default();
-                match (phase, purpose) {
-                    (Phase::Begun, Purpose::Undo) => {
-                        stage.moved = Some(now);
-                        stage.undone = Some((to.clone(), now.as_second()));
+                match phase {
+                    Phase::Begun => {
+                        stage.moving = Some(Sighting {
+                            at: now.as_second(),
+                            id: to.clone(),
+                            // At the latest. The deployment's own date counts where it is known.
+                            created: now.as_second(),
+                            how: How::Ours,
+                        })
                     }
-                    (Phase::Begun, Purpose::CatchUp(_)) => stage.moved = Some(now),
-                    (Phase::Made, Purpose::CatchUp(change)) => {
-                        stage.current = change.map(|second| (to.clone(), second));
-                        stage.undone = None;
-                    }
-                    (Phase::Made, Purpose::Undo) => {}
+                    Phase::Made => stage.sightings.extend(stage.moving.take()),
                 }
             }
+        }
+    }
+
+    pub(crate) fn note_refusal(&self, memory: &mut Memory, words: &str) {
+        if let Self::Deploy { deployment, .. } = self {
+            memory.deployment = None;
+            memory.refusal = Some(Refusal {
+                definition: deployment.definition.clone(),
+                planned: deployment.planned,
+                words: words.into(),
+            });
         }
     }
 }

@@ -16,6 +16,7 @@ mod late_events;
 mod lost_updates;
 mod outcomes;
 mod policy_revert;
+mod real_deployments;
 mod rest_api;
 mod rest_api_late_events;
 mod s3_holds;

@@ -183,7 +183,7 @@ async fn a_policy_attribute_overrules_the_body() {
         Some(OWN),
         Some(OWN),
     );
-    let no_change: Update = (&[Patch(OWN)], DEPLOY, Some(OWN), Some(OWN));
+    let no_change: Update = (&[Patch(OWN)], &[], Some(OWN), Some(OWN));
     play(
         true,
         &[Import(Some(2)), Patch(OWN)],

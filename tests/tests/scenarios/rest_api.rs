@@ -96,6 +96,7 @@ async fn ten_changes_make_one_deployment_for_opted_in_stages_with_their_variable
     for stage in ["beta", "frozen"] {
         world.user.deploy(api, stage).await;
     }
+    wait(600).await;
     for number in 2..=11 {
         world.run_for(20).await;
         shop.put(&format!("/v{number}"), None).await;
@@ -182,7 +183,9 @@ async fn a_sweep_only_reports_a_stage_whose_change_it_never_heard_of() {
     );
     assert_eq!(shop.world.writes(), NOTHING);
     for _twice in 0..2 {
-        shop.world[API].repair("shop/prod", &[]).await;
+        shop.world[API]
+            .repair("shop/prod", &["route-removed"])
+            .await;
         shop.world.settle().await;
     }
     assert_eq!(shop.world.writes(), REDEPLOYMENT);
@@ -244,10 +247,8 @@ async fn a_canary_holds_its_stage_and_cannot_be_overridden() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_rollback_stands_until_an_override_or_the_next_change() {
-    for (its_event_is_lost, overridden) in
-        [(false, false), (false, true), (true, false), (true, true)]
-    {
+async fn a_rollback_stands_until_an_override_even_if_its_event_is_lost() {
+    for its_event_is_lost in [false, true] {
         let shop = Shop::new(None).await;
         shop.redeployed().await;
         wait(20).await;
@@ -257,18 +258,13 @@ async fn a_rollback_stands_until_an_override_or_the_next_change() {
             shop.world.lose_events();
         }
         shop.assert_held("rolled-back").await;
-        if overridden {
-            shop.lift("rolled-back").await;
-            shop.assert_serves("/v2");
-        } else {
-            wait(20).await;
-            shop.redeployed().await;
-        }
+        shop.lift("rolled-back").await;
+        shop.assert_serves("/v2");
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_move_by_the_changes_own_caller_is_a_rollback_only_after_five_minutes() {
+async fn a_tools_reset_belongs_to_its_change_only_within_that_run() {
     for (pause, served) in [(1, "/v3"), (400, "/v1")] {
         let shop = Shop::new(None).await;
         shop.redeployed().await;
@@ -295,7 +291,7 @@ async fn a_stage_setting_that_an_event_explains_is_no_rollback() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_failed_change_holds_the_stage_unless_it_was_denied_or_repeated_with_success() {
+async fn a_failed_change_holds_the_stage_unless_it_was_repeated_with_success() {
     for ending in ["failed", "denied", "repeated"] {
         let shop = Shop::new(None).await;
         shop.put("/v2", None).await;
@@ -314,7 +310,7 @@ async fn a_failed_change_holds_the_stage_unless_it_was_denied_or_repeated_with_s
         wait(3).await;
         if ending == "repeated" {
             shop.put("/v2", None).await;
-        } else if ending == "failed" {
+        } else {
             shop.assert_held("change-failed").await;
             shop.lift("change-failed").await;
         }
@@ -365,7 +361,8 @@ async fn a_policy_that_was_put_back_or_explicitly_removed_holds_nothing() {
             .patch_api(&shop.api, "/policy", &patch)
             .await;
         shop.world.settle().await;
-        assert_eq!(shop.world.writes(), REDEPLOYMENT);
+        let published = shop.world[API].take_published();
+        assert_eq!(shop.world.writes(), REDEPLOYMENT, "{published:#?}");
     }
 }
 
@@ -378,13 +375,17 @@ async fn an_overwrite_that_leaves_no_policy_is_held_unless_a_sweep_saw_the_api_b
             shop.world[API].sweep().await;
             wait(10).await;
         }
-        shop.put("/v2", None).await;
+        shop.put("/v1", None).await;
+        shop.world
+            .user
+            .patch_api(&shop.api, "/minimumCompressionSize", "5")
+            .await;
         if !swept {
             shop.assert_held("no-baseline").await;
             shop.lift("no-baseline").await;
         }
         shop.world.settle().await;
-        shop.assert_serves("/v2");
+        assert_eq!(shop.world.writes(), REDEPLOYMENT);
     }
 }
 

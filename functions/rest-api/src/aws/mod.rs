@@ -3,11 +3,12 @@
 mod definition;
 mod names;
 mod observe;
+mod stack;
 
 use std::time::Duration;
 
 use aftercare_core::aws::{During, Signature};
-use aftercare_core::{Pacer, Result};
+use aftercare_core::{Clock, Error, Pacer, Result};
 use aws_sdk_apigateway::config::retry::RetryConfig;
 use aws_sdk_apigateway::types::{Op, PatchOperation};
 use aws_sdk_apigateway::{Client, Config};
@@ -22,14 +23,18 @@ const NOT_FOUND: &str = "NotFound";
 
 pub(crate) struct Gateway {
     client: Client,
+    stacks: aws_sdk_cloudformation::Client,
     pacer: Pacer,
+    clock: Clock,
 }
 
 impl Gateway {
     pub(crate) fn new(config: &SdkConfig) -> Self {
         Self {
             client: Client::new(config),
+            stacks: aws_sdk_cloudformation::Client::new(config),
             pacer: Pacer::new(config),
+            clock: Clock::of(config),
         }
     }
 
@@ -42,46 +47,47 @@ impl Gateway {
         call.await.during(operation)
     }
 
-    /// Writes are not paced: a pause would age the observation that they were decided on.
+    /// Writes are not paced: a pause would age the observation that they were decided on. Nor does
+    /// the SDK retry them, since a second try must be decided afresh.
     pub(crate) async fn apply(&self, id: &str, step: &Step, signature: Signature) -> Result<()> {
-        match step {
+        let once = Config::builder().retry_config(RetryConfig::disabled());
+        macro_rules! write {
+            ($operation:literal, $request:expr) => {{
+                let request = $request.rest_api_id(id).customize();
+                let request = request.config_override(once).interceptor(signature);
+                request.send().await.during($operation).map(drop)
+            }};
+        }
+        let client = &self.client;
+        let answer = match step {
             Step::SetPolicy(set) => {
-                let request = self.client.update_rest_api().rest_api_id(id);
-                let request = request
-                    .patch_operations(replace("/policy", &set.policy))
-                    .customize();
-                request
-                    .interceptor(signature)
-                    .send()
-                    .await
-                    .during("UpdateRestApi")
-                    .map(drop)
+                let patch = replace("/policy", &set.policy);
+                write!(
+                    "UpdateRestApi",
+                    client.update_rest_api().patch_operations(patch)
+                )
             }
             Step::Deploy { deployment, .. } => {
-                let request = self.client.create_deployment().rest_api_id(id);
-                let request = request.description(&deployment.description).customize();
-                // A retry must first look for the description, and wait for its turn.
-                let once = Config::builder().retry_config(RetryConfig::disabled());
-                let answer = request
-                    .config_override(once)
-                    .interceptor(signature)
-                    .send()
-                    .await;
-                answer.during("CreateDeployment").map(drop)
+                let request = client.create_deployment();
+                write!(
+                    "CreateDeployment",
+                    request.description(&deployment.description)
+                )
             }
             Step::Move(Move { stage, to, .. }) => {
-                let request = self.client.update_stage().rest_api_id(id).stage_name(stage);
-                let request = request
-                    .patch_operations(replace("/deploymentId", to))
-                    .customize();
-                request
-                    .interceptor(signature)
-                    .send()
-                    .await
-                    .during("UpdateStage")
-                    .map(drop)
+                let request = client.update_stage().stage_name(stage);
+                write!(
+                    "UpdateStage",
+                    request.patch_operations(replace("/deploymentId", to))
+                )
             }
-        }
+        };
+        answer.map_err(|error: Error| match step {
+            // Another change to the API is under way.
+            _ if error.is("Conflict") => error.passing(),
+            Step::Deploy { .. } if error.is("BadRequest") => error.lasting(),
+            _ => error,
+        })
     }
 }
 

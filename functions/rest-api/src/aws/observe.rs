@@ -1,14 +1,19 @@
 //! Reads as much of an API as the rules need, since the quotas are small and shared.
 
-use aftercare_core::aws::{lacks, optional, timestamp};
+use std::collections::BTreeSet;
+
+use aftercare_core::aws::{RawAnswer, lacks, optional, timestamp};
 use aftercare_core::policy::unescape;
-use aftercare_core::{Mode, Result};
+use aftercare_core::{Family, Mode, Result};
 use aws_sdk_apigateway::types;
 
-use super::definition::route;
+use super::definition::body;
 use super::{Gateway, NOT_FOUND, PAGE_SIZE, next_page};
-use crate::decide::{Context, History, stage_scope};
-use crate::model::{Api, Deployment, Memory, Routes, Stage, policy_meaning};
+use crate::decide::{Context, Trail, api_scope, settling, stage_scope};
+use crate::model::{Api, Deployment, Memory, Stage, policy_meaning};
+use crate::parts::{Definition, Part, Routes, access};
+
+const STACK_TAG: &str = "aws:cloudformation:stack-id";
 
 impl Gateway {
     pub(crate) async fn observe(
@@ -16,147 +21,169 @@ impl Gateway {
         context: &Context<'_>,
         memory: &Memory,
     ) -> Result<Option<Api>> {
-        let id = context.name;
-        let found = self
-            .call(
-                "GetRestApi",
-                self.client.get_rest_api().rest_api_id(id).send(),
-            )
-            .await;
-        let Some(settings) = optional(found, NOT_FOUND)? else {
+        let (id, raw) = (context.name, RawAnswer::default());
+        let request = self.client.get_rest_api().rest_api_id(id).customize();
+        let found = self.call("GetRestApi", request.interceptor(raw.clone()).send());
+        let Some(settings) = optional(body("GetRestApi", found.await, &raw), NOT_FOUND)? else {
             return Ok(None);
         };
         let stages = self
             .call("GetStages", self.client.get_stages().rest_api_id(id).send())
             .await?;
-        let policy = settings
-            .policy()
-            .filter(|policy| !policy.is_empty())
-            .map(unescape);
+        let policy = settings["policy"].as_str();
+        let policy = policy.filter(|policy| !policy.is_empty()).map(unescape);
+        let tags = settings["tags"].as_object().into_iter().flatten();
         let mut api = Api {
-            name: settings.name.clone().unwrap_or_default(),
-            tags: settings.tags.clone().into_iter().flatten().collect(),
+            name: settings["name"].as_str().unwrap_or_default().into(),
+            tags: tags
+                .map(|(key, value)| (key.clone(), value.as_str().unwrap_or_default().into()))
+                .collect(),
             policy_meaning: policy
                 .as_ref()
                 .map(|policy| policy_meaning(policy, id, context.place)),
             policy,
             stages: stages.item.into_iter().flatten().map(stage).collect(),
-            routes: None,
             definition: None,
-            own_deployment: None,
+            read_until: context.now,
+            deployments: Default::default(),
+            operation: None,
         };
         api.stages.sort_by(|a, b| a.name.cmp(&b.name));
 
-        let history = History::of(context, memory);
-        let is_quiet = history.settling.is_none();
-        let unverified = memory.deployment.as_ref().is_some_and(|own| !own.verified);
-        let (mut compares, mut may_deploy) = (false, is_quiet && unverified);
-        let mut stages = std::mem::take(&mut api.stages);
-        for stage in stages
-            .iter_mut()
-            .filter(|stage| is_quiet && !stage.deployment_id.is_empty())
-        {
-            if stage_scope(context, &api, stage).mode != Mode::Off {
-                let deployment = self.deployment(id, &stage.deployment_id).await?;
-                compares = true;
-                may_deploy |= context.ask.is_some()
-                    || history.last_write() >= Some(deployment.created.as_second());
-                stage.deployment = Some(deployment);
+        let is_ours = |stage: &&Stage| stage_scope(context, &api, stage).mode != Mode::Off;
+        let ours: Vec<_> = api.stages.iter().filter(is_ours).cloned().collect();
+        let is_off =
+            api_scope(context, &api).mode == Mode::Off || ours.is_empty() && !api.stages.is_empty();
+        let is_unverified = memory.deployment.as_ref().is_some_and(|own| !own.verified);
+        if is_off || settling(context, memory).is_some() {
+            if is_unverified {
+                self.list_deployments(id, &mut api).await?;
             }
+            return Ok(Some(api));
         }
-        api.stages = stages;
 
-        if let Some(own) = memory
-            .deployment
-            .as_ref()
-            .filter(|_| may_deploy || unverified)
+        let listings = self.listings(id).await?;
+        api.definition = Some(Definition::of(
+            &settings,
+            api.policy_meaning.as_deref(),
+            listings,
+        ));
+        api.read_until = self.clock.now();
+        self.read_deployments(context, memory, &ours, &mut api)
+            .await?;
+        if let Some(stack) = api
+            .tags
+            .get(STACK_TAG)
+            .filter(|_| stack_acted(context, memory))
         {
-            api.own_deployment = self.find_deployment(id, &own.description).await?;
-        }
-        if compares || may_deploy {
-            let (routes, resources) = self.resources(id).await?;
-            api.routes = Some(routes);
-            if may_deploy {
-                api.definition = Some(self.definition(id, &settings, resources).await?);
-            }
+            api.operation = self.operation(stack).await?;
         }
         Ok(Some(api))
     }
 
+    async fn read_deployments(
+        &self,
+        context: &Context<'_>,
+        memory: &Memory,
+        stages: &[Stage],
+        api: &mut Api,
+    ) -> Result<()> {
+        let id = context.name;
+        let served = stages.iter().map(|stage| stage.deployment_id.clone());
+        let served: BTreeSet<_> = served.filter(|id| !id.is_empty()).collect();
+        for deployment in &served {
+            let found = self.deployment(id, deployment).await?;
+            api.deployments.insert(deployment.clone(), found);
+        }
+        let may_have_moved = |stage: &Stage| {
+            let served = api.deployments.get(&stage.deployment_id);
+            stage.canary.is_some() || served.is_some_and(|d| stage.updated.as_second() > d.created)
+        };
+        let own = memory.deployment.as_ref();
+        if stages.iter().any(may_have_moved)
+            || own.is_some_and(|own| api.described_as(&own.description).is_none())
+        {
+            self.list_deployments(id, api).await?;
+        }
+        // A stage that its tool has reset is judged from the deployment that it had before.
+        let bases = stages.iter().filter_map(|stage| {
+            let remembered = memory.stages.get(&stage.name)?;
+            Some(
+                Trail::of(context.notes, api, stage, remembered, None)?
+                    .base
+                    .id,
+            )
+        });
+        for base in &bases.collect::<BTreeSet<_>>() - &served {
+            if let Some(found) = optional(self.deployment(id, &base).await, NOT_FOUND)? {
+                api.deployments.insert(base, found);
+            }
+        }
+        Ok(())
+    }
+
     async fn deployment(&self, api: &str, id: &str) -> Result<Deployment> {
-        let request = self
-            .client
-            .get_deployment()
-            .rest_api_id(api)
-            .deployment_id(id);
-        let found = self
-            .call("GetDeployment", request.embed("apisummary").send())
-            .await?;
-        let methods = found.api_summary.iter().flatten();
-        let methods =
-            methods.flat_map(|(path, methods)| methods.iter().map(move |method| (path, method)));
-        let routes: Routes = methods
-            .map(|(path, (verb, method))| {
-                route(
-                    verb,
-                    path,
-                    method.authorization_type(),
-                    method.api_key_required,
-                )
-            })
-            .collect();
+        let request = self.client.get_deployment().rest_api_id(api);
+        let request = request.deployment_id(id).embed("apisummary");
+        let found = self.call("GetDeployment", request.send()).await?;
+        let mut routes = Routes::new();
+        for (path, methods) in found.api_summary.iter().flatten() {
+            routes.extend(methods.iter().map(|(verb, method)| {
+                let access = access(method.authorization_type(), method.api_key_required);
+                (Part::route(verb, path), access)
+            }));
+        }
+        let created = timestamp(found.created_date());
         Ok(Deployment {
             id: id.into(),
-            created: timestamp(found.created_date())
-                .ok_or_else(|| lacks("GetDeployment", "createdDate"))?,
+            created: (created.ok_or_else(|| lacks("GetDeployment", "createdDate"))?).as_second(),
             description: found.description.unwrap_or_default(),
             // No deployment is without routes, so an empty summary is a missing one.
             routes: Some(routes).filter(|routes| !routes.is_empty()),
         })
     }
 
-    async fn find_deployment(&self, api: &str, description: &str) -> Result<Option<Deployment>> {
+    async fn list_deployments(&self, id: &str, api: &mut Api) -> Result<()> {
         let mut position = None;
         loop {
-            let request = self
-                .client
-                .get_deployments()
-                .rest_api_id(api)
-                .limit(PAGE_SIZE);
-            let page = self
-                .call("GetDeployments", request.set_position(position).send())
-                .await?;
-            if let Some(found) = page
-                .items()
-                .iter()
-                .find(|found| found.description() == Some(description))
-            {
-                return Ok(Some(Deployment {
-                    id: found
-                        .id()
-                        .ok_or_else(|| lacks("GetDeployments", "id"))?
-                        .into(),
-                    created: timestamp(found.created_date()).unwrap_or_default(),
-                    description: description.into(),
+            let request = self.client.get_deployments().rest_api_id(id);
+            let request = request.limit(PAGE_SIZE).set_position(position);
+            let page = self.call("GetDeployments", request.send()).await?;
+            for found in page.items.into_iter().flatten() {
+                let created = timestamp(found.created_date());
+                let (id, created) = (found.id.zip(created))
+                    .ok_or_else(|| lacks("GetDeployments", "id and createdDate"))?;
+                api.deployments.entry(id.clone()).or_insert(Deployment {
+                    id,
+                    created: created.as_second(),
+                    description: found.description.unwrap_or_default(),
                     routes: None,
-                }));
+                });
             }
             position = next_page(page.position);
             if position.is_none() {
-                return Ok(None);
+                return Ok(());
             }
         }
     }
+}
+
+/// Whether CloudFormation has changed the API since we last saw its stack at rest.
+fn stack_acted(context: &Context<'_>, memory: &Memory) -> bool {
+    context.notes.iter().any(|note| {
+        note.caller.family == Family::CloudFormation
+            && note.fact.changes().is_some()
+            && Some(note.second()) >= memory.stack_read
+    })
 }
 
 fn stage(stage: types::Stage) -> Stage {
     Stage {
         created: timestamp(stage.created_date()).unwrap_or_default(),
         updated: timestamp(stage.last_updated_date()).unwrap_or_default(),
-        has_canary: stage.canary_settings.is_some(),
+        canary: (stage.canary_settings).map(|canary| canary.deployment_id.unwrap_or_default()),
         name: stage.stage_name.unwrap_or_default(),
         tags: stage.tags.into_iter().flatten().collect(),
         deployment_id: stage.deployment_id.unwrap_or_default(),
-        deployment: None,
     }
 }

@@ -1,19 +1,33 @@
 //! The rules for a REST API. Its policy is judged first, since a deployment publishes it.
+//!
+//! For each stage: [`trail`] says where it has been, [`difference`] lists the parts that it lacks,
+//! [`runs`] says who changed them and how that ended, and [`proof`] tests each part.
 
-mod history;
+mod difference;
+mod overtaken;
+mod plan;
 mod policy;
+mod proof;
+mod remember;
 mod revert;
-mod rollback;
+mod runs;
 mod stage;
+mod summary;
 #[cfg(test)]
 mod tests;
+mod trail;
 mod wish;
 
-use aftercare_core::{Mode, Scope, Verdict, Wish};
+use aftercare_core::{Mode, Note, Scope, Verdict, Wish};
+use jiff::Timestamp;
 
-pub(crate) use history::History;
+pub(crate) use trail::Trail;
 
+use self::difference::Comparison;
+use self::policy::Judgement;
+use self::runs::Runs;
 use crate::RestApi;
+use crate::fact::Fact;
 use crate::model::{Api, Memory, Stage};
 use crate::step::Step;
 
@@ -21,15 +35,15 @@ pub(crate) type Context<'a> = aftercare_core::Context<'a, RestApi>;
 type Finding = aftercare_core::Finding<Step>;
 
 pub(crate) fn decide(context: &Context<'_>, api: &Api, memory: &mut Memory) -> Vec<Finding> {
-    remember(context, api, memory);
-    let history = History::of(context, memory);
-    let cause = history.last_change.map(|change| change.arrived);
-    let whole = Finding::on(context.name, api_scope(context, api)).caused(cause);
-    let on_stage = |stage: &Stage| {
-        let resource = format!("{}/{}", context.name, stage.name);
-        Finding::on(&resource, stage_scope(context, api, stage)).caused(cause)
-    };
+    remember::remember(context, api, memory);
+    let findings = judge(context, api, memory);
+    memory.looks.forget_if_too_large();
+    findings
+}
 
+fn judge(context: &Context<'_>, api: &Api, memory: &mut Memory) -> Vec<Finding> {
+    let whole = Finding::on(context.name, api_scope(context, api)).caused(cause(context));
+    let on_stage = |stage: &Stage| on_stage(context, api, stage);
     let wished = match context.wish {
         None => None,
         Some(Wish::Deliver(content)) => Some(wish::deliver(context, api, &whole, content)),
@@ -41,7 +55,7 @@ pub(crate) fn decide(context: &Context<'_>, api: &Api, memory: &mut Memory) -> V
             Some(judgement)
         }
     };
-    if let Some((since, until)) = history.settling {
+    if let Some((since, until)) = settling(context, memory) {
         if let Some(granted) = wished.filter(|wished| wished.finding.verdict == Verdict::Healthy) {
             return vec![granted.finding];
         }
@@ -53,25 +67,127 @@ pub(crate) fn decide(context: &Context<'_>, api: &Api, memory: &mut Memory) -> V
     }
 
     let policy = wished.unwrap_or_else(|| policy::judge(context, api, &whole, memory));
-    let mut findings = vec![policy.finding.clone()];
-    for stage in &api.stages {
+    let stages = judge_stages(context, api, &policy, memory);
+    [policy.finding].into_iter().chain(stages).collect()
+}
+
+fn judge_stages(
+    context: &Context<'_>,
+    api: &Api,
+    policy: &Judgement,
+    memory: &mut Memory,
+) -> Vec<Finding> {
+    let Some(definition) = &api.definition else {
+        // Every stage is off.
+        let stages = api.stages.iter().filter(|_| context.wish.is_none());
+        return stages.map(|stage| on_stage(context, api, stage)).collect();
+    };
+    let mut remembered = std::mem::take(&mut memory.stages);
+    let trails = api.stages.iter().map(|stage| {
+        Trail::of(
+            context.notes,
+            api,
+            stage,
+            remembered.get(&stage.name)?,
+            None,
+        )
+    });
+    let trails: Vec<_> = trails.collect();
+    let resets = trails.iter().flatten().flat_map(|trail| &trail.resets);
+    let resets: Vec<_> = resets.copied().collect();
+    let evidence = Comparison {
+        notes: context.notes,
+        looks: &memory.looks,
+        definition,
+        runs: &Runs::of(context, definition, &memory.operations, &resets),
+        policy_write: memory.policy_write.as_ref(),
+    };
+    let digest = definition.digest();
+
+    let mut findings: Vec<Finding> = Vec::new();
+    for (stage, trail) in api.stages.iter().zip(&trails) {
+        let finding = on_stage(context, api, stage);
+        let is_judged = finding.scope.mode != Mode::Off && !stage.deployment_id.is_empty();
+        let Some(trail) = trail.as_ref().filter(|_| is_judged) else {
+            findings.extend(
+                context
+                    .wish
+                    .is_none()
+                    .then(|| finding.healthy("It has no deployment.")),
+            );
+            continue;
+        };
         let rules = stage::Rules {
             context,
             api,
             stage,
-            history: &history,
-            policy: &policy,
-            finding: on_stage(stage),
+            evidence: &evidence,
+            definition: &digest,
+            policy,
+            finding,
         };
+        let own = remembered.entry(stage.name.clone()).or_default();
+        let decision = rules.decide(trail, memory, own);
         // A wish is about the policy, and about a stage only as far as that must follow it.
-        if context.wish.is_none() || rules.finding.scope.opted_in() && rules.lacks_our_policy() {
-            findings.push(rules.decide(memory));
+        if context.wish.is_none() || rules.finding.scope.opted_in() && decision.lacks_our_policy {
+            findings.push(decision.finding);
         }
+    }
+    memory.stages = remembered;
+
+    // One cause is one message.
+    let refused = findings.iter_mut().filter(|finding| {
+        finding.reason == "deploy-refused" && finding.verdict == Verdict::Attention
+    });
+    for finding in refused
+        .skip(1)
+        .filter(|finding| !context.names(&finding.resource))
+    {
+        finding.verdict = Verdict::Skipped;
     }
     findings
 }
 
-fn api_scope(context: &Context<'_>, api: &Api) -> Scope {
+fn on_stage(context: &Context<'_>, api: &Api, stage: &Stage) -> Finding {
+    let resource = format!("{}/{}", context.name, stage.name);
+    Finding::on(&resource, stage_scope(context, api, stage)).caused(cause(context))
+}
+
+/// The notes of somebody else's successful changes, each with the second of its last.
+fn changes<'a>(context: &Context<'a>) -> impl Iterator<Item = (i64, &'a Note<Fact>)> {
+    context.notes.iter().filter_map(|note| {
+        let seconds = note.fact.changes()?.done.values().flatten();
+        Some((*seconds.max()?, note))
+    })
+}
+
+fn cause(context: &Context<'_>) -> Option<Timestamp> {
+    let last = changes(context).max_by_key(|(second, _)| *second);
+    last.map(|(_, note)| note.arrived)
+}
+
+/// The second of the last change, ours or anyone's.
+fn last_write(context: &Context<'_>, memory: &Memory) -> Option<i64> {
+    let own = memory.policy_write.as_ref().map(|write| write.second);
+    changes(context).map(|(second, _)| second).max().max(own)
+}
+
+/// While the API is not quiet: since and until when.
+pub(crate) fn settling(context: &Context<'_>, memory: &Memory) -> Option<(Timestamp, Timestamp)> {
+    let activity = context.notes.iter().filter(|note| {
+        !matches!(
+            note.fact,
+            Fact::Created { .. } | Fact::StageTouched { .. } | Fact::Forgotten
+        )
+    });
+    let since = activity
+        .map(|note| note.arrived)
+        .max()
+        .max(memory.disturbed)?;
+    Some((since, context.settling(since)?))
+}
+
+pub(crate) fn api_scope(context: &Context<'_>, api: &Api) -> Scope {
     context.scope(context.name, Some(&api.name), &api.tags)
 }
 
@@ -87,34 +203,4 @@ pub(crate) fn stage_scope(context: &Context<'_>, api: &Api, stage: &Stage) -> Sc
         format!("{}/{}", api.name, stage.name),
     );
     context.scope(&resource, Some(&alias), &stage.tags)
-}
-
-fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
-    if api.policy.is_some() {
-        memory.policy_seen = Some(context.now);
-    }
-    let exists = |name: &String, created| {
-        api.stages
-            .iter()
-            .any(|stage| stage.name == *name && stage.created == created)
-    };
-    memory
-        .stages
-        .retain(|name, stage| exists(name, stage.created));
-    for stage in &api.stages {
-        memory.stages.entry(stage.name.clone()).or_default().created = stage.created;
-    }
-
-    // Our deployment is used only if the definition is the same after it as before.
-    let (Some(own), Some(definition)) = (&mut memory.deployment, &api.definition) else {
-        return;
-    };
-    if own.definition == *definition {
-        own.verified |= api.own_deployment.is_some();
-    } else {
-        if !own.verified && api.own_deployment.is_some() {
-            memory.disturbed = Some(context.now);
-        }
-        memory.deployment = None;
-    }
 }

@@ -4,8 +4,8 @@ use aftercare_core::{Next, Note, Verdict};
 use jiff::Timestamp;
 
 use super::revert::{Evidence, Revert, imports};
-use super::{Context, Finding};
-use crate::event::Fact;
+use super::{Context, Finding, overtaken};
+use crate::fact::Fact;
 use crate::model::{Api, Memory, policy_meaning};
 use crate::step::{SetPolicy, Step};
 
@@ -73,6 +73,7 @@ pub(super) fn set_policy(context: &Context<'_>, api: &Api, policy: Option<&str>)
         meaning: policy.map(|policy| policy_meaning(policy, context.name, context.place)),
         replaces: api.policy_meaning.clone(),
         replaces_stale: false,
+        restores: None,
         import: imports(context.notes)
             .next_back()
             .map(|import| import.event.clone()),
@@ -91,11 +92,15 @@ fn judge_present(
     const REASON: &str = "policy-reverted";
     let (import, policy, certain) = match (Evidence {
         notes: context.notes,
+        memory,
         live,
     })
-    .revert(memory)
+    .revert()
     {
-        Revert::None => return Judgement::in_order(whole),
+        Revert::None => {
+            let overtaken = overtaken::policy(context, api, whole);
+            return overtaken.map_or_else(|| Judgement::in_order(whole), Judgement::fine);
+        }
         Revert::Unknown => {
             return Judgement::fine(whole.is(
                 Verdict::Skipped,
@@ -113,6 +118,7 @@ fn judge_present(
         "The import at {} set a resource policy on {:?}, and another replaced it.",
         import.time, api.name
     );
+    let whole = &whole.clone().about(&import.event);
     let Some(policy) = policy else {
         let mut held = Judgement::held(context, whole, REASON, summary, "");
         let text = "Several imports share that second. Set the right policy, for example with `repair --from`.";
@@ -136,6 +142,7 @@ fn judge_present(
     }
     let step = SetPolicy {
         replaces_stale: true,
+        restores: Some(import.second()),
         ..set_policy(context, api, Some(policy))
     };
     Judgement::fine(whole.repair(vec![Step::SetPolicy(step)], REASON, summary))
@@ -146,12 +153,13 @@ fn judge_absent(context: &Context<'_>, whole: &Finding, memory: &mut Memory) -> 
     let told = last(|fact| {
         matches!(
             fact,
-            Fact::Created { policy: Some(_) }
-                | Fact::Imported {
-                    policy: Some(_),
-                    ..
-                }
-                | Fact::PolicySet { policy: Some(_) }
+            Fact::Created {
+                policy: Some(_),
+                ..
+            } | Fact::Imported {
+                policy: Some(_),
+                ..
+            } | Fact::PolicySet { policy: Some(_) }
         )
     });
     let told = told

@@ -5,11 +5,12 @@
 
 use aftercare_core::Note;
 
-use crate::event::{Fact, IMPORTS_KEPT};
+use crate::fact::{Fact, IMPORTS_KEPT};
 use crate::model::Memory;
+use crate::parts::{Part, policy_digest, setting};
 
 /// The provider's patch follows its import by about a tenth of a second.
-const REVERT_SECONDS: i64 = 10;
+pub(super) const REVERT_SECONDS: i64 = 10;
 
 pub(super) enum Revert<'a> {
     None,
@@ -26,12 +27,13 @@ pub(super) enum Revert<'a> {
 
 pub(super) struct Evidence<'a> {
     pub(super) notes: &'a [Note<Fact>],
+    pub(super) memory: &'a Memory,
     /// The meaning of the live policy.
     pub(super) live: &'a str,
 }
 
 /// Whether a patch is the provider's, made as part of an import.
-fn follows(patch: &Note<Fact>, import: &Note<Fact>) -> bool {
+pub(super) fn follows(patch: &Note<Fact>, import: &Note<Fact>) -> bool {
     // The import's event may be stamped a second late.
     patch.caller == import.caller
         && (-1..=REVERT_SECONDS).contains(&(patch.second() - import.second()))
@@ -51,7 +53,8 @@ fn shown(import: &Note<Fact>) -> Option<&str> {
 }
 
 impl<'a> Evidence<'a> {
-    pub(super) fn revert(&self, memory: &Memory) -> Revert<'a> {
+    pub(super) fn revert(&self) -> Revert<'a> {
+        let memory = self.memory;
         let Some(last) = imports(self.notes).next_back() else {
             return Revert::None;
         };
@@ -88,9 +91,17 @@ impl<'a> Evidence<'a> {
             return Revert::None;
         }
 
-        let is_stale = memory.stale_policies.iter().any(|stale| stale == self.live)
-            || imports(self.notes)
-                .any(|earlier| earlier.time < import.time && shown(earlier) == Some(self.live));
+        let was_replaced = memory.stale_policies.iter().any(|stale| stale == self.live);
+        let sets_policy = self.sets_policy(import);
+        if sets_policy == Some(false) && !was_replaced {
+            return Revert::None;
+        }
+        let is_stale = was_replaced
+            || imports(self.notes).any(|earlier| {
+                earlier.time < import.time
+                    && shown(earlier) == Some(self.live)
+                    && self.sets_policy(earlier) == Some(true)
+            });
         let patches: Vec<_> = self
             .policy_calls_since(import)
             .filter(|call| follows(call, import))
@@ -105,8 +116,48 @@ impl<'a> Evidence<'a> {
         Revert::Found {
             import,
             policy,
-            certain: is_stale && is_patched && later.is_empty(),
+            certain: sets_policy == Some(true) && is_stale && is_patched && later.is_empty(),
         }
+    }
+
+    /// Whether the policy that an import shows was its body's. A merge that has none shows the one
+    /// that it kept. `None` if we do not know what was live before.
+    fn sets_policy(&self, import: &Note<Fact>) -> Option<bool> {
+        let created_by_it = |note: &Note<Fact>| {
+            note.event == import.event && matches!(note.fact, Fact::Created { .. })
+        };
+        if matches!(
+            import.fact,
+            Fact::Imported {
+                overwrite: true,
+                ..
+            }
+        ) || self.notes.iter().any(created_by_it)
+        {
+            return Some(true);
+        }
+        let shown = shown(import)?;
+        let others = self.notes.iter().filter(|note| note.event != import.event);
+        let said = others.filter_map(|note| match &note.fact {
+            Fact::Created { policy, .. } => Some((note.second(), policy.as_deref())),
+            Fact::PolicyRemoved => Some((note.second(), None)),
+            Fact::Imported { policy, .. } | Fact::PolicySet { policy } => {
+                Some((note.second(), Some(policy.as_deref().unwrap_or(shown))))
+            }
+            _ => None,
+        });
+        // Whole seconds leave open which of the calls around it came just before.
+        let earlier = said.clone().map(|said| said.0);
+        let since = earlier.filter(|second| *second < import.second()).max();
+        let mut before: Vec<_> = said
+            .filter(|(second, _)| Some(*second) >= since && *second <= import.second())
+            .map(|(_, policy)| policy == Some(shown))
+            .collect();
+        let looks = &self.memory.looks;
+        before.extend(looks.last_before(import.second()).map(|look| {
+            looks.at(&Part::setting(setting::POLICY), look)[0] == policy_digest(shown)
+        }));
+        (!before.is_empty()).then(|| !before.contains(&true))
     }
 
     fn policy_calls_since(&self, import: &Note<Fact>) -> impl Iterator<Item = &'a Note<Fact>> {
@@ -139,7 +190,9 @@ impl<'a> Evidence<'a> {
             .filter(|_| imports.len() >= IMPORTS_KEPT)
             .map(|oldest| oldest.time);
         self.notes.iter().any(|note| match &note.fact {
-            Fact::Created { policy: Some(set) } => set == self.live,
+            Fact::Created {
+                policy: Some(set), ..
+            } => set == self.live,
             _ => {
                 self.sets_live(note)
                     && Some(note.time) > horizon

@@ -1,32 +1,41 @@
-//! Is a stage behind its API's definition, and may we move it?
+//! Is a stage behind its API's definition, and is there proof that it should follow?
 
-use aftercare_core::text::short_digest;
-use aftercare_core::{Next, Verdict};
+use std::collections::BTreeSet;
+use std::time::Duration;
 
+use aftercare_core::{Next, Verdict, later};
+use jiff::Timestamp;
+
+use super::difference::{Comparison, Difference, Served};
+use super::plan::plan;
 use super::policy::Judgement;
-use super::{Context, Finding, History};
-use crate::event::Fact;
-use crate::model::{Api, Deployment, Memory, OwnDeployment, Stage, StageMemory};
-use crate::step::{Move, Purpose, Step};
+use super::proof::{Fault, Proof, Test};
+use super::trail::{Position, Trail};
+use super::{Context, Finding, overtaken};
+use crate::hold::Hold;
+use crate::model::{Api, Deployment, Memory, Stage, StageMemory};
+use crate::parts::{AUTHORIZATION, Class};
 
-pub(super) struct Rules<'a> {
-    pub(super) context: &'a Context<'a>,
-    pub(super) api: &'a Api,
-    pub(super) stage: &'a Stage,
-    pub(super) history: &'a History<'a>,
-    pub(super) policy: &'a Judgement,
+const PARTS_NAMED: usize = 5;
+const STACK_POLL: Duration = Duration::from_secs(20);
+const STOP_RESETS: &str = "Your tool also moves this stage, and will move it back. Give the stage \
+    `ignore_changes = [deployment_id]` in Terraform, or `ignoreChanges: [\"deployment\"]` in Pulumi.";
+
+pub(super) struct Rules<'r, 'a> {
+    pub(super) context: &'r Context<'a>,
+    pub(super) api: &'r Api,
+    pub(super) stage: &'r Stage,
+    pub(super) evidence: &'r Comparison<'r, 'a>,
+    /// The digest of the live definition.
+    pub(super) definition: &'r str,
+    pub(super) policy: &'r Judgement,
     pub(super) finding: Finding,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Standing {
-    Current,
-    /// Its deployment is older than the last change.
-    Behind,
-    /// It serves other routes than the API has, and no event explains that.
-    Drifted,
-    /// Deployed within a second of the change, with no summary to compare.
-    Unclear,
+/// What the rules made of a stage.
+pub(super) struct Decision {
+    pub(super) finding: Finding,
+    pub(super) lacks_our_policy: bool,
 }
 
 pub(super) fn canary(finding: &Finding) -> Finding {
@@ -41,273 +50,370 @@ pub(super) fn canary(finding: &Finding) -> Finding {
         .then(next)
 }
 
-impl Rules<'_> {
-    pub(super) fn decide(&self, memory: &mut Memory) -> Finding {
-        let (context, resource) = (self.context, &self.finding.resource);
-        let standing = self.standing(memory);
-        let remembered = memory.stages.entry(self.stage.name.clone()).or_default();
-        if standing == Standing::Current {
-            let current = self
-                .history
-                .last_write()
-                .map(|second| (self.stage.deployment_id.clone(), second));
-            remembered.current = current;
-        }
-        self.note_own_update(remembered);
-        let remembered = remembered.clone();
+/// A sentence on the parts that one hold is about, and what tells it from another such hold.
+pub(super) fn tell(lead: &str, hold: Hold, faults: &[Fault]) -> (String, String) {
+    let faults = faults.iter().filter(|fault| fault.hold == hold);
+    let parts: BTreeSet<_> = faults.clone().map(|fault| fault.part.clone()).collect();
+    let cause = faults.map(|fault| &fault.cause).max();
+    let sentence = format!("{lead} {} ({}).", hold.harm(), name(&parts));
+    let sentence = format!("{sentence} {}", cause.map_or("", |cause| cause));
+    (sentence.trim_end().into(), format!("{parts:?}"))
+}
 
-        // Naming a stage deploys it, since a change that no event told us of may not show in its routes.
-        let insisted = context.names(resource) && !self.serves_own_deployment_of_this_definition();
-        if standing == Standing::Current && !insisted {
-            let in_order = self.finding.healthy(format!(
-                "It serves deployment {}.",
-                self.stage.deployment_id
-            ));
-            let deployed = self
-                .stage
-                .deployment
-                .as_ref()
-                .map(|deployment| deployment.created);
-            let is_open = self
-                .history
-                .failure
-                .is_some_and(|failed| Some(failed.time) > deployed);
-            let hold = self
-                .change_failed()
-                .filter(|_| is_open && self.finding.scope.opted_in());
-            return hold.unwrap_or(in_order);
-        }
-        if let Some(hold) = self.hold(standing, &remembered) {
-            if self.finding.scope.opted_in() {
-                return self.wait_for_late_change(&hold).unwrap_or(hold);
-            }
-            return hold.is(
-                Verdict::Skipped,
-                hold.reason,
-                format!("{} {}", hold.summary, hold.scope.why),
-            );
-        }
-
-        let by_hand = || {
-            context.suggest_repair(
-                "If the API's definition should be live, deploy it:",
-                resource,
-                None,
-            )
-        };
-        let (reason, summary) = match standing {
-            Standing::Behind => ("stage-behind", "fell behind its API's last change."),
-            Standing::Drifted => (
-                "routes-differ",
-                "has other routes than its API, and no event says why.",
-            ),
-            Standing::Unclear => (
-                "cannot-compare",
-                "was deployed within a second of the last change, and AWS gives no summary to compare.",
-            ),
-            Standing::Current => ("requested", "was named for a deployment."),
-        };
-        // The outcome's resource has only the API's id.
-        let summary = format!("Stage {} of {:?} {summary}", self.stage.name, self.api.name);
-        let summary = self
-            .policy
-            .caveat()
-            .map_or(summary.clone(), |caveat| format!("{summary} {caveat}"));
-        if standing != Standing::Behind && !context.is_manual(resource) {
-            return self
-                .finding
-                .is(Verdict::Unprompted, reason, summary)
-                .then(by_hand());
-        }
-        self.finding
-            .repair(self.plan(memory), reason, summary)
-            .then(self.how_to_stop_resets(standing))
+fn name(parts: &BTreeSet<String>) -> String {
+    let named = Vec::from_iter(parts.iter().take(PARTS_NAMED).map(String::as_str)).join("; ");
+    match parts.len().saturating_sub(PARTS_NAMED) {
+        0 => named,
+        more => format!("{named}; and {more} more"),
     }
+}
 
-    fn standing(&self, memory: &Memory) -> Standing {
-        let Some(deployment) = &self.stage.deployment else {
-            return Standing::Current;
-        };
-        if self.lacks_our_policy() {
-            return Standing::Behind;
+impl<'a> Rules<'_, 'a> {
+    pub(super) fn decide(
+        &self,
+        trail: &Trail<'_>,
+        memory: &Memory,
+        own: &mut StageMemory,
+    ) -> Decision {
+        let differences = self.evidence.with(&self.served(trail, &trail.base, own));
+        let proof = self.test(trail, &differences, &own.holds);
+        let was_held = !own.holds.is_empty();
+        own.holds = proof.faults.iter().map(|fault| fault.hold).collect();
+        if let Some(look) = self
+            .evidence
+            .looks
+            .all
+            .last()
+            .filter(|_| differences.is_empty())
+        {
+            own.complete = Some((trail.base.id.clone(), look.began));
         }
-        let routes = deployment.routes.as_ref().zip(self.api.routes.as_ref());
-        let same_routes = routes.map(|(deployed, live)| deployed == live);
-        let deployed = deployment.created.as_second();
-        let Some(changed) = self
-            .history
-            .changed_at()
-            .filter(|&changed| changed >= deployed)
-        else {
-            return if same_routes == Some(false) {
-                Standing::Drifted
-            } else {
-                Standing::Current
-            };
-        };
-        if deployment.own_definition().is_some() {
-            let is_current =
-                self.serves_own_deployment_of_this_definition() && self.covers(deployment, memory);
-            return if is_current {
-                Standing::Current
-            } else {
-                Standing::Behind
-            };
-        }
-        // In the same or the next second, time cannot tell which came first.
-        match (changed - deployed <= 1, same_routes) {
-            (true, Some(true)) => Standing::Current,
-            (true, None) => Standing::Unclear,
-            (true, Some(false)) if self.was_current_after(changed, memory) => Standing::Drifted,
-            _ => Standing::Behind,
-        }
-    }
 
-    /// If so, other routes come from a later change, whose event has not arrived.
-    /// With no settle time, we may have looked before that second was over.
-    fn was_current_after(&self, changed: i64, memory: &Memory) -> bool {
-        let remembered = memory.stages.get(&self.stage.name);
-        !self.context.settings.settle.is_zero()
-            && remembered
-                .and_then(|stage| stage.current.as_ref())
-                .is_some_and(|(id, second)| *id == self.stage.deployment_id && *second == changed)
-    }
-
-    /// A summary does not show the policy, so a deployment in the second of our write counts as older.
-    pub(super) fn lacks_our_policy(&self) -> bool {
-        self.stage.deployment.as_ref().is_some_and(|deployment| {
-            let is_older = self.history.policy_written >= Some(deployment.created.as_second());
-            self.policy.writes() || is_older && !self.serves_own_deployment_of_this_definition()
-        })
-    }
-
-    fn serves_own_deployment_of_this_definition(&self) -> bool {
-        let deployed = self
-            .stage
-            .deployment
-            .as_ref()
-            .and_then(Deployment::own_definition);
-        deployed.is_some() && deployed == self.api.definition.as_deref()
-    }
-
-    /// Whether a deployment of ours was made for the last change, or after it.
-    fn covers(&self, deployment: &Deployment, memory: &Memory) -> bool {
-        let changed = self.history.changed_at();
-        let deployed = deployment.created.as_second();
-        let own = memory.deployment.as_ref();
-        match own.filter(|own| own.description == deployment.description) {
-            // A change that we had not heard of may have been half done, and undone since.
-            Some(own) => own.covers >= changed || Some(deployed) > changed,
-            None => Some(deployed + 1) >= changed,
-        }
-    }
-
-    fn hold(&self, standing: Standing, remembered: &StageMemory) -> Option<Finding> {
-        if self.stage.has_canary {
-            return Some(canary(&self.finding));
-        }
-        if let Some((reason, summary)) = &self.policy.hold {
-            let text = "Look at the API's resource policy. To go ahead:";
-            let next = self
-                .context
-                .suggest_repair(text, &self.finding.resource, Some(reason));
-            return Some(self.finding.attention(reason, summary).then(next));
-        }
-        let rolled_back = self.was_rolled_back(standing, remembered).then(|| {
-            let summary = format!(
-                "The stage was moved back to deployment {} after the last change.",
-                self.stage.deployment_id
-            );
-            self.unless_overridden(
-                "rolled-back",
-                summary,
-                "The next change lifts this hold. To deploy now:",
-            )
+        // After a reset it lacks what it had before, too.
+        let position = self.deployment().map(|deployment| Position {
+            id: deployment.id.clone(),
+            created: deployment.created,
         });
-        rolled_back.flatten().or_else(|| self.change_failed())
+        let reset = position.filter(|position| position.id != trail.base.id);
+        let since_reset =
+            reset.map(|position| self.evidence.with(&self.served(trail, &position, own)));
+        let lacks = since_reset.as_ref().unwrap_or(&differences);
+        let is_forgotten = |lack: &Difference<'_>| lack.edits.iter().any(|edit| edit.is_forgotten);
+        let is_behind = self.policy.writes()
+            || (lacks.iter()).any(|lack| {
+                lack.is_sure || since_reset.is_some() || was_held && is_forgotten(lack)
+            });
+        if !is_behind {
+            own.holds.clear();
+        }
+        let mut edits = lacks.iter().flat_map(|lack| &lack.edits);
+        let lacks_our_policy = self.policy.writes() || edits.any(|edit| edit.is_own_write);
+
+        let case = Case {
+            rules: self,
+            trail,
+            lacks,
+            proof: &proof,
+            is_behind,
+            is_prompted: lacks_our_policy
+                || since_reset.is_some()
+                || (differences.iter().flat_map(|difference| &difference.edits))
+                    .any(|edit| !edit.calls.is_empty() || edit.is_forgotten),
+        };
+        let finding = overtaken::stage(self, trail, own);
+        Decision {
+            finding: finding.unwrap_or_else(|| case.finding(memory, own)),
+            lacks_our_policy,
+        }
+    }
+
+    pub(super) fn served<'s>(
+        &'s self,
+        trail: &Trail<'_>,
+        position: &Position,
+        memory: &StageMemory,
+    ) -> Served<'s> {
+        let deployment = self.api.deployments.get(&position.id);
+        let complete = memory.complete.as_ref();
+        Served {
+            created: position.created,
+            is_own: deployment.is_some_and(|d| d.own_definition().is_some()),
+            summary: deployment.and_then(|deployment| deployment.routes.as_ref()),
+            complete_at: complete.filter(|(id, _)| *id == position.id).map(|at| at.1),
+            was_returned_to: trail.withdrawn_until > Some(position.created + 1),
+        }
+    }
+
+    pub(super) fn test(
+        &self,
+        trail: &Trail<'_>,
+        differences: &[Difference<'a>],
+        earlier_holds: &BTreeSet<Hold>,
+    ) -> Proof {
+        let test = Test {
+            evidence: self.evidence,
+            stage: &self.stage.name,
+            deployed: trail.base.created,
+            withdrawn_until: trail.withdrawn_until,
+            earlier_holds,
+        };
+        test.of(differences)
+    }
+
+    fn deployment(&self) -> Option<&Deployment> {
+        self.api.deployments.get(&self.stage.deployment_id)
+    }
+}
+
+/// A stage with its parts compared and tested.
+struct Case<'c, 'a> {
+    rules: &'c Rules<'c, 'a>,
+    trail: &'c Trail<'c>,
+    lacks: &'c [Difference<'a>],
+    proof: &'c Proof,
+    is_behind: bool,
+    /// Some call that we saw is behind what it lacks.
+    is_prompted: bool,
+}
+
+impl Case<'_, '_> {
+    fn finding(&self, memory: &Memory, own: &StageMemory) -> Finding {
+        let Rules {
+            context,
+            stage,
+            finding,
+            ..
+        } = self.rules;
+        let is_named = context.names(&finding.resource);
+        // Naming a stage deploys it, since it may lack a change that we never saw.
+        let deployed = self.rules.deployment().and_then(Deployment::own_definition);
+        let is_insisted = is_named && deployed != Some(self.rules.definition);
+        if !self.is_behind && !is_insisted {
+            let served = self.rules.served(self.trail, &self.trail.base, own);
+            if self.rules.evidence.cannot_tell(&served) {
+                let what =
+                    "was deployed within a second of a change, and AWS gives no summary to compare";
+                return self.unprompted("cannot-compare", what);
+            }
+            return finding.healthy(format!("It serves deployment {}.", stage.deployment_id));
+        }
+        if let Some(hold) = self.hold(is_named).or_else(|| self.refusal(memory)) {
+            if finding.scope.opted_in() || hold.verdict != Verdict::Attention {
+                return hold;
+            }
+            let summary = format!("{} {}", hold.summary, hold.scope.why);
+            return hold.is(Verdict::Skipped, hold.reason, summary);
+        }
+
+        let (reason, what) = match (self.is_behind, self.is_prompted) {
+            (false, _) => ("requested", "was named for a deployment"),
+            (true, true) => ("stage-behind", "fell behind its API's last change"),
+            (true, false) => self.drift(),
+        };
+        let plan = plan(self.rules, memory);
+        let repair = finding.repair(plan, reason, self.summary(what));
+        let repair = repair.then(self.trail.reset.map(|_| Next::advice(STOP_RESETS)));
+        if is_named {
+            self.with_diff(repair)
+        } else {
+            repair
+        }
+    }
+
+    fn hold(&self, is_named: bool) -> Option<Finding> {
+        let Rules {
+            context,
+            stage,
+            finding,
+            policy,
+            ..
+        } = self.rules;
+        let resource = &finding.resource;
+        if stage.canary.is_some() {
+            return Some(canary(finding));
+        }
+        if let Some((reason, summary)) = &policy.hold {
+            let text = "Look at the API's resource policy. To go ahead:";
+            let next = context.suggest_repair(text, resource, Some(reason));
+            return Some(finding.attention(reason, summary).then(next));
+        }
+        if let Some(since) = self.proof.under_way {
+            let wait = Verdict::Wait {
+                since: Timestamp::from_second(since).unwrap_or(context.now),
+                until: later(context.now, STACK_POLL),
+            };
+            let summary = "The stack that changed the API is still at work, and may yet roll back.";
+            return Some(finding.is(wait, "stack-in-progress", summary));
+        }
+
+        let holds = self.proof.faults.iter().map(|fault| fault.hold);
+        let hold = holds
+            .filter(|hold| !(is_named && hold.yields_to_a_person()))
+            .filter(|hold| !context.overrides(resource, hold.reason()))
+            .min();
+        let held = match hold {
+            None => self.reset()?,
+            Some(hold) if !self.is_prompted && !is_named && hold != Hold::RolledBack => {
+                let (reason, what) = self.drift();
+                return Some(self.unprompted(reason, what));
+            }
+            Some(hold) => {
+                let (summary, subject) = tell("A deployment would", hold, &self.proof.faults);
+                let named = Some(hold.reason()).filter(|_| !hold.yields_to_a_person());
+                let next = context.suggest_repair(hold.advice(), resource, named);
+                finding
+                    .attention(hold.reason(), summary)
+                    .about(subject)
+                    .then(next)
+            }
+        };
+        Some(self.wait_for_late_change(&held).unwrap_or(held))
+    }
+
+    /// A tool put the stage back, and nobody has changed the API with or since that.
+    fn reset(&self) -> Option<Finding> {
+        const REASON: &str = "stage-reset";
+        let Rules {
+            context,
+            stage,
+            finding,
+            evidence,
+            ..
+        } = self.rules;
+        let reset = self.trail.reset?;
+        let is_answered = evidence.runs.all.iter().any(|run| {
+            let is_its_own = run.notes.contains(&reset);
+            run.changes_since(if is_its_own {
+                run.began
+            } else {
+                reset.second()
+            })
+        });
+        if is_answered || context.overrides(&finding.resource, REASON) {
+            return None;
+        }
+        let summary = format!(
+            "A tool that changed nothing put the stage back on deployment {}, the one in its state. It lacks: {}.",
+            stage.deployment_id,
+            name(&self.lacks.iter().map(Difference::label).collect())
+        );
+        let advice = format!("{STOP_RESETS} The next change lifts this hold. To deploy now:");
+        let next = context.suggest_repair(&advice, &finding.resource, Some(REASON));
+        Some(
+            finding
+                .attention(REASON, summary)
+                .about(&self.trail.base.id)
+                .then(next),
+        )
     }
 
     /// A fresh move may be part of a change whose event has not arrived, so it alarms nobody yet.
     fn wait_for_late_change(&self, hold: &Finding) -> Option<Finding> {
-        if hold.reason != "rolled-back" || self.context.ask.is_some() {
+        let Rules {
+            context,
+            stage,
+            finding,
+            ..
+        } = self.rules;
+        if !matches!(hold.reason, "rolled-back" | "stage-reset") || context.ask.is_some() {
             return None;
         }
-        let moved = self.stage.updated;
         let summary = "The stage was just moved back. That may be part of a new change.";
-        let until = self.context.settling(moved)?;
-        Some(self.finding.settling(moved, until, summary))
+        let until = context.settling(stage.updated)?;
+        Some(finding.settling(stage.updated, until, summary))
     }
 
-    fn change_failed(&self) -> Option<Finding> {
-        let failure = self.history.failure?;
-        let Fact::ChangeFailed { call, code, .. } = &failure.fact else {
-            return None;
-        };
-        let summary = format!(
-            "{call} failed with {code} at {}, so the API's definition may be half changed.",
-            failure.time
-        );
-        self.unless_overridden(
-            "change-failed",
-            summary,
-            "Finish the change. To deploy the API as it is:",
+    /// AWS would refuse this definition again. A person who asks afterwards gets another try.
+    fn refusal(&self, memory: &Memory) -> Option<Finding> {
+        let Rules {
+            context,
+            finding,
+            policy,
+            definition,
+            ..
+        } = self.rules;
+        let refusal = memory.refusal.as_ref().filter(|refusal| {
+            refusal.definition == *definition
+                && !policy.writes()
+                && context.ask.is_none_or(|ask| ask.at <= refusal.planned)
+        })?;
+        let summary = format!("AWS refused to deploy the API: {}", refusal.words);
+        let advice = "Mend the definition. If the cause lay elsewhere, try again:";
+        let next = context.suggest_repair(advice, &finding.resource, None);
+        Some(
+            finding
+                .attention("deploy-refused", summary)
+                .about(definition)
+                .then(next),
         )
     }
 
-    fn unless_overridden(
-        &self,
-        reason: &'static str,
-        summary: String,
-        advice: &str,
-    ) -> Option<Finding> {
-        let resource = &self.finding.resource;
-        let next = self.context.suggest_repair(advice, resource, Some(reason));
-        (!self.context.overrides(resource, reason))
-            .then(|| self.finding.attention(reason, summary).then(next))
+    /// The reason and the words for differences that no event at all explains.
+    fn drift(&self) -> (&'static str, &'static str) {
+        let is_route = |lack: &Difference<'_>| {
+            lack.is_sure
+                && lack.part.class() == Class::Route
+                && lack.aspects.contains(&AUTHORIZATION)
+        };
+        match self.lacks.iter().any(is_route) {
+            true => (
+                "routes-differ",
+                "has other routes than its API, and no event says why",
+            ),
+            false => (
+                "definition-differs",
+                "differs from its API, and no event says why",
+            ),
+        }
     }
 
-    fn plan(&self, memory: &Memory) -> Vec<Step> {
-        let covers = self.history.last_write();
-        let move_to = |to: &str| {
-            Step::Move(Move {
-                stage: self.stage.name.clone(),
-                from: self.stage.deployment_id.clone(),
-                to: to.into(),
-                purpose: Purpose::CatchUp(covers),
-            })
-        };
-        let verified =
-            memory.deployment.as_ref().is_some_and(|own| own.verified) && !self.policy.writes();
-        let ready = self
-            .api
-            .own_deployment
-            .as_ref()
-            .filter(|own| verified && self.covers(own, memory));
-        if let Some(ready) = ready {
-            return vec![move_to(&ready.id)];
+    fn unprompted(&self, reason: &'static str, what: &str) -> Finding {
+        let Rules {
+            context, finding, ..
+        } = self.rules;
+        let advice = "If the API's definition should be live, deploy it:";
+        let next = context.suggest_repair(advice, &finding.resource, None);
+        finding
+            .is(Verdict::Unprompted, reason, self.summary(what))
+            .then(next)
+    }
+
+    fn summary(&self, what: &str) -> String {
+        let Rules {
+            api, stage, policy, ..
+        } = self.rules;
+        let sure = self.lacks.iter().filter(|lack| lack.is_sure);
+        let parts = Some(name(&sure.map(Difference::label).collect()));
+        let parts = parts.filter(|parts| !parts.is_empty());
+        let parts = parts.map(|parts| format!(" ({parts})")).unwrap_or_default();
+        // The outcome's resource has only the API's id.
+        let summary = format!("Stage {} of {:?} {what}{parts}.", stage.name, api.name);
+        Vec::from_iter([summary.as_str()].into_iter().chain(policy.caveat())).join(" ")
+    }
+
+    /// Every part, for the person who is asked. Their consent is to this very definition.
+    fn with_diff(&self, repair: Finding) -> Finding {
+        let Rules {
+            context,
+            policy,
+            definition,
+            ..
+        } = self.rules;
+        // A restore of the policy changes the definition after the plan was shown.
+        if policy.writes() || context.overrides(&repair.resource, "policy-reverted") {
+            return repair;
         }
-        // A deployment whose answer was lost keeps its description, so that we find it when it shows.
-        let unanswered = memory
-            .deployment
-            .clone()
-            .filter(|own| !own.verified && own.covers >= covers);
-        let deployment = unanswered.unwrap_or_else(|| {
-            let definition = self.api.definition.clone().unwrap_or_default();
-            let step_id = short_digest(&format!("{} {}", self.context.name, self.context.now));
-            let description = Deployment::own_description(&step_id, &definition);
-            OwnDeployment {
-                description,
-                definition,
-                covers,
-                verified: false,
-            }
-        });
-        vec![
-            Step::Deploy {
-                api: self.context.name.into(),
-                deployment,
-            },
-            move_to(""),
-        ]
+        let mut before = format!("Definition {definition}\n");
+        let mut after = before.clone();
+        for lack in self.lacks {
+            let doubt = if lack.is_sure { "" } else { " (perhaps)" };
+            let side = if lack.is_removal {
+                &mut before
+            } else {
+                &mut after
+            };
+            side.push_str(&format!("{}{doubt}\n", lack.label()));
+        }
+        repair.changing(before, after)
     }
 }

@@ -6,7 +6,7 @@ use aftercare_core::{Content, Undone};
 use super::policy::{Judgement, set_policy};
 use super::{Context, Finding, stage};
 use crate::model::{Api, Stage, api_arn, policy_meaning};
-use crate::step::{Move, Purpose, Step};
+use crate::step::{Move, Step};
 
 pub(super) fn deliver(
     context: &Context<'_>,
@@ -80,14 +80,13 @@ pub(super) fn undo_move(finding: &Finding, stage: &Stage, undone: &[Undone<Step>
             "changed-since",
             "The stage has been moved or created again since.",
         )
-    } else if stage.has_canary {
+    } else if stage.canary.is_some() {
         stage::canary(finding)
     } else {
         let back = Move {
             stage: stage.name.clone(),
             from: to.clone(),
             to: from.clone(),
-            purpose: Purpose::Undo,
         };
         finding.repair(vec![Step::Move(back)], "undo", "A redeployment is undone.")
     }

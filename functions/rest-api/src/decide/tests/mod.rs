@@ -1,7 +1,6 @@
-//! Each guard from both sides, without AWS. Times are seconds since the epoch.
+//! The guards on the policy from both sides, without AWS. Times are seconds since the epoch.
 
 mod policy;
-mod stage;
 
 use aftercare_core::{Ask, Call, Kind, Note, Place, Settings, Tags, Verdict, Wish};
 use jiff::Timestamp;
@@ -9,8 +8,9 @@ use serde_json::json;
 
 use super::{Context, Finding, decide};
 use crate::RestApi;
-use crate::event::Fact;
-use crate::model::{Api, Deployment, Memory, Routes, Stage};
+use crate::change::{Change, OVERWRITE};
+use crate::fact::{Changes, Fact};
+use crate::model::{Api, Memory};
 use crate::step::Step;
 
 const NOW: i64 = 10_000;
@@ -23,11 +23,14 @@ fn place() -> Place {
     Place::new("1", "eu-west-1")
 }
 
-fn routes(route: &str) -> Option<Routes> {
-    Some([(route.into(), ("NONE".into(), false))].into())
+fn import(second: i64) -> Fact {
+    Fact::Changes(Changes::done(
+        [Change::new("PutRestApi", OVERWRITE, "")],
+        second,
+    ))
 }
 
-/// An opted-in API with no policy, whose opted-in stage got the deployment `d1` at 100.
+/// An opted-in API with no policy.
 struct Case {
     api: Api,
     memory: Memory,
@@ -39,29 +42,16 @@ struct Case {
 impl Case {
     fn new() -> Self {
         let tags = Tags::from([("aftercare".into(), "repair".into())]);
-        let stage = Stage {
-            name: "prod".into(),
-            tags: tags.clone(),
-            created: at(0),
-            updated: at(100),
-            has_canary: false,
-            deployment_id: "d1".into(),
-            deployment: Some(Deployment {
-                id: "d1".into(),
-                created: at(100),
-                description: String::new(),
-                routes: routes("GET /"),
-            }),
-        };
         let api = Api {
             name: "shop".into(),
             tags,
             policy: None,
             policy_meaning: None,
-            stages: vec![stage],
-            routes: routes("GET /"),
-            definition: Some("live".into()),
-            own_deployment: None,
+            stages: Vec::new(),
+            definition: None,
+            read_until: at(NOW),
+            deployments: Default::default(),
+            operation: None,
         };
         Self {
             api,
@@ -74,7 +64,7 @@ impl Case {
 
     fn changed(second: i64) -> Self {
         let mut case = Self::new();
-        case.note(second, "tool", [Fact::Changed { target: "a".into() }]);
+        case.note(second, "tool", [import(second)]);
         case
     }
 
@@ -116,9 +106,5 @@ impl Case {
             } => "restore",
             finding => finding.reason,
         }
-    }
-
-    fn of_stage(&mut self) -> &'static str {
-        self.findings().pop().unwrap().reason
     }
 }

@@ -1,7 +1,7 @@
 use aftercare_core::Content;
 
 use super::*;
-use crate::event::IMPORTS_KEPT;
+use crate::fact::IMPORTS_KEPT;
 use crate::model::policy_meaning;
 
 impl Case {
@@ -17,8 +17,12 @@ impl Case {
         let text = policy.clone().map(|policy| Fact::ImportedText { policy });
         let overwrite = true;
         let facts = [
-            Fact::Changed { target: "a".into() },
-            Fact::Imported { overwrite, policy },
+            import(second),
+            Fact::Imported {
+                overwrite,
+                policy,
+                settings: None,
+            },
         ];
         self.note(second, "tool", facts.into_iter().chain(text));
     }
@@ -108,11 +112,12 @@ fn a_missing_policy_is_in_order_only_if_it_was_removed_or_accepted_since_it_last
 
 #[test]
 fn a_baseline_must_be_two_seconds_older_than_the_import() {
-    for (baseline, answer) in [(998, "stage-behind"), (999, "no-baseline")] {
+    for (baseline, counts) in [(998, true), (999, false)] {
         let mut case = Case::new();
         case.import(1000, None);
         case.memory.baseline = Some(at(baseline));
-        assert_eq!(case.of_stage(), answer);
+        case.findings();
+        assert_eq!(case.memory.baseline.is_some(), counts);
     }
 }
 

@@ -1,0 +1,46 @@
+//! Asks an API's stack how its latest operation went.
+
+use aftercare_core::Result;
+use aftercare_core::aws::{During, lacks, optional, timestamp};
+
+use super::Gateway;
+use crate::model::Operation;
+
+impl Gateway {
+    /// `None` if there is no such stack.
+    pub(super) async fn operation(&self, stack_id: &str) -> Result<Option<Operation>> {
+        let request = self.stacks.describe_stacks().stack_name(stack_id);
+        let found = optional(
+            request.send().await.during("DescribeStacks"),
+            "ValidationError",
+        )?;
+        let Some(stack) = found.as_ref().and_then(|found| found.stacks().first()) else {
+            return Ok(None);
+        };
+        let dates = [
+            stack.creation_time(),
+            stack.last_updated_time(),
+            stack.deletion_time(),
+        ];
+        let began = dates.into_iter().filter_map(timestamp).max();
+        let began = began.ok_or_else(|| lacks("DescribeStacks", "CreationTime"))?;
+        let status = stack.stack_status();
+        let status = status.ok_or_else(|| lacks("DescribeStacks", "StackStatus"))?;
+        let mut operation = Operation {
+            began: began.as_second(),
+            ended: None,
+            status: status.as_str().into(),
+        };
+        if !operation.status.ends_with("_IN_PROGRESS") {
+            // Only its events say when it ended. They come newest first.
+            let request = self.stacks.describe_stack_events().stack_name(stack_id);
+            let page = request.send().await.during("DescribeStackEvents")?;
+            let events = page.stack_events().iter();
+            let ended = events
+                .filter_map(|event| timestamp(event.timestamp()))
+                .max();
+            operation.ended = Some(ended.unwrap_or(began).as_second());
+        }
+        Ok(Some(operation))
+    }
+}

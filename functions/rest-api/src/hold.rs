@@ -1,0 +1,66 @@
+//! The ways in which a part can fail the test for a deployment.
+
+use serde::{Deserialize, Serialize};
+
+/// In the order in which they are told.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Hold {
+    RolledBack,
+    ChangeFailed,
+    ConsoleChange,
+    StagedRollout,
+    RouteRemoved,
+    SettingRemoved,
+    SettingReverted,
+    UnexplainedChange,
+}
+
+impl Hold {
+    pub(crate) fn reason(self) -> &'static str {
+        match self {
+            Self::RolledBack => "rolled-back",
+            Self::ChangeFailed => "change-failed",
+            Self::ConsoleChange => "console-change",
+            Self::StagedRollout => "staged-rollout",
+            Self::RouteRemoved => "route-removed",
+            Self::SettingRemoved => "setting-removed",
+            Self::SettingReverted => "setting-reverted",
+            Self::UnexplainedChange => "unexplained-change",
+        }
+    }
+
+    /// What a deployment would do, to be followed by the parts.
+    pub(crate) fn harm(self) -> &'static str {
+        match self {
+            Self::RolledBack => "bring back what was withdrawn from the stage",
+            Self::ChangeFailed => "publish the work of a run that did not finish",
+            Self::ConsoleChange => {
+                "publish what someone changed in the console, and did not deploy"
+            }
+            Self::StagedRollout => "publish what its run deployed only to other stages",
+            Self::RouteRemoved => "remove routes that nobody is known to have meant to remove",
+            Self::SettingRemoved => "remove settings that no patch asked to remove",
+            Self::SettingReverted => "publish old settings that were patched back over an import's",
+            Self::UnexplainedChange => "publish changes that no event accounts for",
+        }
+    }
+
+    pub(crate) fn advice(self) -> &'static str {
+        match self {
+            Self::RolledBack => "A fix of those parts lifts this hold. To deploy them as they are:",
+            Self::ChangeFailed => "Finish the change. To deploy the API as it is:",
+            Self::ConsoleChange => "Deploy in the console when the edit is done. Or from here:",
+            Self::StagedRollout => "Go on with the roll-out. To deploy this stage now:",
+            Self::RouteRemoved => "Put the routes back. If they should go:",
+            Self::SettingRemoved => "Put the settings back, or in the body. If they should go:",
+            Self::SettingReverted => "Set them as the body has them. To deploy them as they are:",
+            Self::UnexplainedChange => "If those parts should be live, deploy the stage:",
+        }
+    }
+
+    /// A person who names the stage has seen what would change, and is not half way.
+    pub(crate) fn yields_to_a_person(self) -> bool {
+        matches!(self, Self::UnexplainedChange | Self::ConsoleChange)
+    }
+}

@@ -1,0 +1,199 @@
+//! A route or a protection goes only if that was meant.
+
+use aftercare_tests::policy_document;
+
+use super::*;
+
+fn with_types(body: Value, types: &[&str]) -> Value {
+    with(body, "binary-media-types", json!(types))
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_body_may_drop_its_own_route_even_if_we_first_look_afterwards() {
+    for is_seen in [true, false] {
+        let shop = Shop::unseen(&release("one")).await;
+        if is_seen {
+            shop.rest().await;
+        }
+        shop.terraform()
+            .overwrite(&body(&[("/orders", "one")]))
+            .await;
+        shop.assert_published().await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_teams_route_is_published_and_an_import_that_erases_it_is_not() {
+    for by_merge in [false, true] {
+        let shop = Shop::new().await;
+        let team = shop.actor("payments", Agent::CloudFormation);
+        match by_merge {
+            true => team.import("merge", &body(&[("/pay", "pay")])).await,
+            false => drop(team.add_route("pay").await),
+        }
+        shop.assert_published().await;
+        shop.terraform().overwrite(&release("two")).await;
+        let summary = shop.assert_held("route-removed").await;
+        assert!(summary.contains("(GET /pay: removed)"), "{summary}");
+        shop.terraform().overwrite(&release("three")).await;
+        shop.assert_held("route-removed").await;
+        shop.assert_needs_override("route-removed").await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_route_that_predates_us_is_not_known_to_be_the_bodys() {
+    let shop = Shop::unseen(&release("one")).await;
+    shop.world.lose_events();
+    shop.world[API].sweep().await;
+    wait(10).await;
+    shop.terraform()
+        .overwrite(&body(&[("/orders", "one")]))
+        .await;
+    shop.assert_held("route-removed").await;
+
+    shop.terraform().overwrite(&release("two")).await;
+    shop.assert_published().await;
+    shop.terraform()
+        .overwrite(&body(&[("/orders", "two")]))
+        .await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_route_that_an_import_warned_about_and_dropped_is_held() {
+    let shop = Shop::new().await;
+    let mut body = release("two");
+    body["paths"]["/stock"]["get"]["x-amazon-apigateway-integration"]["type"] = "htp".into();
+    shop.terraform().overwrite(&body).await;
+    let summary = shop.assert_held("route-removed").await;
+    assert!(summary.contains("warnings"), "{summary}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deleted_resource_names_its_own_routes_and_not_its_childrens() {
+    for (path, is_meant) in [("/orders/all", true), ("/orders", false)] {
+        let routes = [("/orders", "a"), ("/orders/all", "b"), ("/stock", "c")];
+        let shop = Shop::of(&body(&routes)).await;
+        let script = shop.script();
+        let delete = script.user.gateway.delete_resource().rest_api_id(&shop.api);
+        delete
+            .resource_id(script.resource(path).await)
+            .send()
+            .await
+            .unwrap();
+        if is_meant {
+            shop.assert_published().await;
+        } else {
+            let summary = shop.assert_held("route-removed").await;
+            assert!(summary.contains("(GET /orders/all: removed)"), "{summary}");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_import_that_wipes_a_setting_is_held_whether_or_not_we_looked_before() {
+    let endpoint = |key: &str, value| ("endpoint-configuration", json!({key: value}));
+    for (key, value) in [
+        ("binary-media-types", json!(["image/png"])),
+        ("minimum-compression-size", json!(0)),
+        ("api-key-source", json!("AUTHORIZER")),
+        endpoint("disableExecuteApiEndpoint", json!(true)),
+        endpoint("vpcEndpointIds", json!(["vpce-1"])),
+    ] {
+        for is_seen in [true, false] {
+            let shop = Shop::unseen(&with(release("one"), key, value.clone())).await;
+            if is_seen {
+                shop.rest().await;
+            }
+            shop.terraform().overwrite(&release("two")).await;
+            let summary = shop.assert_held("setting-removed").await;
+            assert!(
+                !summary.contains("png") && !summary.contains("vpce"),
+                "{summary}"
+            );
+            shop.assert_needs_override("setting-removed").await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_setting_that_a_patch_removes_or_puts_back_holds_nothing() {
+    for op in ["remove", "add"] {
+        let shop = Shop::of(&with_types(release("one"), &["image/png"])).await;
+        if op == "add" {
+            shop.terraform().overwrite(&release("two")).await;
+        }
+        shop.terraform()
+            .patch(op, "/binaryMediaTypes/image~1png", "")
+            .await;
+        shop.assert_published().await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_old_setting_patched_back_over_an_import_is_not_published() {
+    let shop = Shop::of(&with_types(release("one"), &["image/png"])).await;
+    let (terraform, both) = (shop.terraform(), ["image/png", "application/pdf"]);
+    terraform
+        .overwrite(&with_types(release("one"), &both))
+        .await;
+    shop.assert_published().await;
+    terraform
+        .overwrite(&with_types(release("two"), &both))
+        .await;
+    terraform
+        .patch("remove", "/binaryMediaTypes/application~1pdf", "")
+        .await;
+    shop.assert_held("setting-reverted").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_merging_import_that_kept_the_policy_is_never_restored_from() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    terraform
+        .patch("replace", "/policy", &policy_document(1))
+        .await;
+    shop.assert_published().await;
+    // One apply grants an address, and the next revokes it.
+    for (number, policy) in [2, 1, 2, 1].into_iter().enumerate() {
+        terraform
+            .import("merge", &release(&format!("r{number}")))
+            .await;
+        terraform
+            .patch("replace", "/policy", &policy_document(policy))
+            .await;
+        shop.assert_published().await;
+        assert!(format!("{:?}", shop.served("prod").policy).contains(&format!("r{policy}")));
+    }
+    assert!(!shop.world.writes().contains(&"UpdateRestApi"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_merging_import_that_set_a_policy_is_restored_unless_its_run_died() {
+    for dies in [false, true] {
+        let policy = |revision| serde_json::from_str(&policy_document(revision)).unwrap();
+        let shop = Shop::of(&with(release("one"), "policy", policy(1))).await;
+        let terraform = shop.terraform();
+        let orders = terraform.resource("/orders").await;
+        terraform
+            .import("merge", &with(release("one"), "policy", policy(2)))
+            .await;
+        terraform
+            .patch("replace", "/policy", &policy_document(1))
+            .await;
+        if dies {
+            terraform
+                .failing(Fault::Deny, terraform.put_integration(&orders, "two"))
+                .await;
+        }
+        shop.rest().await;
+        let served = format!("{:?}", shop.served("prod").policy);
+        assert!(
+            served.contains(if dies { "r1" } else { "r2" }),
+            "{:#?}",
+            shop.published()
+        );
+    }
+}

@@ -1,0 +1,245 @@
+//! What was withdrawn from a stage stays withdrawn, and a tool's reset withdraws nothing.
+
+use aftercare_core::ledger::Pause;
+use aftercare_sandbox::Quirks;
+
+use super::*;
+use crate::NOTHING;
+
+/// Terraform's change was published by us, and a person took it back.
+async fn rolled_back() -> Shop {
+    let shop = Shop::new().await;
+    shop.terraform().overwrite(&release("broken")).await;
+    shop.assert_published().await;
+    shop.script().move_to(&shop.first).await;
+    shop.assert_held("rolled-back").await;
+    shop
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_scripts_own_rollback_stands_however_soon_and_after_a_pause() {
+    for (pause, late_event_time) in [(0, false), (0, true), (20, false), (200, false)] {
+        let shop = Shop::new().await;
+        shop.world.aws.set_quirks(Quirks {
+            late_event_time,
+            ..Quirks::default()
+        });
+        let script = shop.script();
+        script.overwrite(&release("broken")).await;
+        let broken = script.deploy("prod").await;
+        shop.world.run_for(pause).await;
+        script.move_to(&shop.first).await;
+        script.delete_deployment(&broken).await;
+
+        let pause = Pause {
+            kind: None,
+            resource: None,
+            since: shop.world.aws.now(),
+            by: String::new(),
+        };
+        shop.world.ledger.pause(&pause).await.unwrap();
+        shop.rest().await;
+        shop.world.ledger.resume(&pause).await.unwrap();
+        let summary = shop.assert_held("rolled-back").await;
+        assert!(summary.contains("(GET /orders: integration)"), "{summary}");
+        assert_eq!(shop.world.writes(), NOTHING);
+        shop.assert_needs_override("rolled-back").await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_stands_though_the_events_of_its_deployment_and_its_move_are_lost() {
+    for hears_of_move in [false, true] {
+        let shop = Shop::new().await;
+        let script = shop.script();
+        script.overwrite(&release("broken")).await;
+        let change = shop.world.aws.take_events();
+        wait(5).await;
+        script.deploy("prod").await;
+        shop.world.lose_events();
+        wait(5).await;
+        script.move_to(&shop.first).await;
+        if !hears_of_move {
+            shop.world.lose_events();
+        }
+        shop.world.send(change);
+        shop.assert_held("rolled-back").await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn neither_an_unrelated_edit_nor_the_same_body_lifts_a_rollback_or_an_undo() {
+    for by_undo in [false, true] {
+        let shop = Shop::new().await;
+        shop.world.aws.set_quirks(Quirks {
+            import_renews_ids: true,
+            ..Quirks::default()
+        });
+        shop.terraform().overwrite(&release("broken")).await;
+        let repaired = shop.assert_published().await;
+        match by_undo {
+            true => drop(shop.world.undo(&repaired).await),
+            false => shop.script().move_to(&shop.first).await,
+        }
+        shop.assert_held("rolled-back").await;
+
+        shop.terraform().overwrite(&release("broken")).await;
+        shop.assert_held("rolled-back").await;
+        shop.script().add_model("Order").await;
+        shop.assert_held("rolled-back").await;
+        shop.terraform()
+            .overwrite(&body(&[("/orders", "broken"), ("/stock", "other")]))
+            .await;
+        shop.assert_held("rolled-back").await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_to_another_aspect_of_the_route_is_no_fix() {
+    let shop = rolled_back().await;
+    let mut body = release("broken");
+    body["paths"]["/orders"]["get"]["operationId"] = "list".into();
+    shop.terraform().overwrite(&body).await;
+    shop.assert_held("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_look_in_the_middle_of_importing_the_same_body_is_no_fix() {
+    let shop = rolled_back().await;
+    let import_takes = std::time::Duration::from_secs(10);
+    shop.world.aws.set_quirks(Quirks {
+        import_takes,
+        ..Quirks::default()
+    });
+    let sweep = async {
+        wait(3).await;
+        shop.world[API].sweep().await;
+    };
+    let (terraform, same) = (shop.terraform(), release("broken"));
+    tokio::join!(terraform.overwrite(&same), sweep);
+    shop.assert_held("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fix_of_what_was_rolled_back_is_published() {
+    let shop = rolled_back().await;
+    shop.terraform().overwrite(&release("fixed")).await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_users_own_deployment_ends_the_hold() {
+    let shop = rolled_back().await;
+    shop.script().deploy("prod").await;
+    shop.rest().await;
+    shop.script().add_model("Order").await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_outlasts_the_notes_and_the_looks_that_showed_it() {
+    let shop = rolled_back().await;
+    for number in 0..130 {
+        shop.script().add_model(&format!("M{number}")).await;
+        shop.rest().await;
+    }
+    shop.assert_held("rolled-back").await;
+    shop.assert_needs_override("rolled-back").await;
+    shop.terraform()
+        .patch("replace", "/minimumCompressionSize", "5")
+        .await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_canary_that_is_removed_unpromoted_does_not_go_to_all_traffic() {
+    for (pause, is_promoted) in [(5, false), (300, false), (5, true), (300, true)] {
+        let shop = Shop::new().await;
+        let script = shop.script();
+        script.overwrite(&release("new")).await;
+        let canary = script.deploy_canary().await;
+        shop.world.run_for(pause).await;
+        if is_promoted {
+            script.move_to(&canary).await;
+        }
+        script
+            .patch_stage(patch("remove", "/canarySettings", ""))
+            .await;
+        if is_promoted {
+            shop.rest().await;
+            shop.published();
+            script.add_model("Order").await;
+            shop.assert_published().await;
+        } else {
+            shop.assert_held("rolled-back").await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn terraforms_reset_of_the_stage_holds_nothing_in_apply_after_apply() {
+    let shop = Shop::new().await;
+    for number in 0..70 {
+        shop.terraform()
+            .overwrite(&release(&format!("r{number}")))
+            .await;
+        shop.terraform().move_to(&shop.first).await;
+        shop.assert_published().await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reset_does_not_bring_back_a_hold_that_a_person_lifted() {
+    let shop = Shop::new().await;
+    shop.actor("ann", Agent::Console).add_route("admin").await;
+    shop.rest().await;
+    shop.world[API].repair(&shop.prod, &[]).await;
+    shop.rest().await;
+    shop.published();
+    shop.terraform().add_model("Order").await;
+    shop.terraform().move_to(&shop.first).await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reset_with_no_change_is_held_until_the_next_change_and_names_the_cure() {
+    let shop = Shop::new().await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.assert_published().await;
+    shop.terraform().move_to(&shop.first).await;
+    shop.assert_held("stage-reset").await;
+    let next = shop.world[API].check(&shop.prod).await.remove(0).next;
+    assert!(next.unwrap().text.contains("ignore_changes"));
+    shop.script().add_model("Order").await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_that_leaves_its_own_newer_deployment_has_rolled_back() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&release("broken")).await;
+    terraform.deploy("prod").await;
+    shop.rest().await;
+    terraform.add_model("Order").await;
+    terraform.move_to(&shop.first).await;
+    shop.assert_held("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_outlasts_a_later_reset() {
+    let shop = Shop::new().await;
+    shop.terraform().overwrite(&release("good")).await;
+    shop.assert_published().await;
+    let good = shop.world.aws.state().apis[&shop.api].stages["prod"]
+        .deployment_id
+        .clone();
+    shop.terraform().overwrite(&release("broken")).await;
+    shop.assert_published().await;
+    shop.script().move_to(&good).await;
+    shop.rest().await;
+
+    shop.terraform().add_model("Order").await;
+    shop.terraform().move_to(&shop.first).await;
+    shop.assert_held("rolled-back").await;
+}

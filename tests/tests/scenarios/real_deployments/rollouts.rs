@@ -1,0 +1,71 @@
+//! A run that chose its stages is not overruled.
+
+use super::*;
+
+/// `prod` and `green`, on one definition.
+async fn with_green() -> Shop {
+    let shop = Shop::new().await;
+    shop.terraform().deploy("green").await;
+    shop.rest().await;
+    shop
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stage_that_the_run_left_out_stays_while_the_chosen_one_gets_the_clean_up() {
+    for cleans_up in [false, true] {
+        let shop = with_green().await;
+        let terraform = shop.terraform();
+        terraform.overwrite(&release("two")).await;
+        terraform.deploy("green").await;
+        if cleans_up {
+            wait(5).await;
+            assert!(
+                terraform
+                    .delete_method(&terraform.resource("/stock").await)
+                    .await
+            );
+        }
+        shop.rest().await;
+        assert!(shop.is_current("green"));
+        let summary = shop.assert_held("staged-rollout").await;
+        assert!(summary.contains("\"green\""), "{summary}");
+        shop.assert_needs_override("staged-rollout").await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deployment_that_was_refused_still_shows_which_stage_was_meant() {
+    let shop = with_green().await;
+    let script = shop.script();
+    script.overwrite(&release("two")).await;
+    let deploy = script
+        .user
+        .gateway
+        .create_deployment()
+        .rest_api_id(&shop.api);
+    let deploy = async { deploy.stage_name("green").send().await.is_ok() };
+    script.failing(Fault::Throttle, deploy).await;
+    shop.rest().await;
+    shop.assert_held("staged-rollout").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_reset_of_one_stage_is_no_choice_of_it() {
+    let shop = with_green().await;
+    for backend in ["two", "three"] {
+        shop.terraform().overwrite(&release(backend)).await;
+        shop.terraform().move_to(&shop.first).await;
+        shop.rest().await;
+        assert_eq!(said(&shop.published()), ["repaired stage-behind"; 2]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deployment_that_the_run_never_attached_is_no_choice() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&release("two")).await;
+    let deploy = terraform.user.gateway.create_deployment();
+    deploy.rest_api_id(&shop.api).send().await.unwrap();
+    shop.assert_published().await;
+}
