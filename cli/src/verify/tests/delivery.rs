@@ -228,3 +228,55 @@ async fn a_refused_write_is_a_failure_that_the_next_run_finishes() {
         2
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_policy_is_not_deployed_over_a_rollback_that_no_ledger_knows_of() {
+    for (path, backend, stage_says) in [
+        ("/new", "one", "attention rolled-back"),
+        ("/old", "broken", "attention rolled-back"),
+        ("", "", "repaired stage-behind"),
+    ] {
+        let account = Account::new();
+        let (id, gateway) = (account.api("old").await, &account.gateway);
+        let release = async |path: &str, backend: &str| {
+            let integration = json!({"type": "http_proxy", "uri": backend, "httpMethod": "GET"});
+            let route = json!({"get": {"x-amazon-apigateway-integration": integration}});
+            let body = json!({"openapi": "3.0.1", "paths": {path: route}}).to_string();
+            let put = gateway.put_rest_api().rest_api_id(&id);
+            put.body(body.into_bytes().into()).send().await.unwrap();
+            later().await;
+            let deploy = gateway.create_deployment().rest_api_id(&id);
+            deploy.stage_name("prod").send().await.unwrap().id.unwrap()
+        };
+        let first = release("/old", "one").await;
+        let arn = format!("arn:aws:apigateway:{REGION}::/restapis/{id}/stages/prod");
+        let tag = gateway.tag_resource().resource_arn(arn);
+        tag.tags("aftercare", "repair").send().await.unwrap();
+        if !path.is_empty() {
+            release(path, backend).await;
+            later().await;
+            let back = PatchOperation::builder()
+                .op(Op::Replace)
+                .path("/deploymentId");
+            let update = gateway.update_stage().rest_api_id(&id).stage_name("prod");
+            update
+                .patch_operations(back.value(&first).build())
+                .send()
+                .await
+                .unwrap();
+        }
+        later().await;
+
+        let (inputs, outputs) = (
+            json!({"body": body("wanted")}),
+            json!({"policy": policy("old")}),
+        );
+        let state = account.pulumi(&[("aws:apigateway/restApi:RestApi", &id, inputs, outputs)]);
+        let verified = account.repair(&state, &[]).await;
+        let mut said = said(&verified);
+        said.retain(|said| said != "repaired content-differs");
+        assert_eq!(said, [stage_says], "{}", text(&verified));
+        let stage = &account.sandbox.state().apis[&id].stages["prod"].clone();
+        assert_eq!(stage.deployment_id == first, !path.is_empty());
+    }
+}

@@ -1,9 +1,12 @@
 //! The rules for a REST API. Its policy is judged first, since a deployment publishes it.
 //!
-//! For each stage: [`trail`] says where it has been, [`difference`] lists the parts that it lacks,
+//! For each stage: [`trail`] says where it has been, [`compare`] lists the parts that it lacks,
 //! [`runs`] says who changed them and how that ended, and [`proof`] tests each part.
 
+mod case;
+mod compare;
 mod difference;
+mod ending;
 mod overtaken;
 mod plan;
 mod policy;
@@ -23,7 +26,7 @@ use jiff::Timestamp;
 
 pub(crate) use trail::Trail;
 
-use self::difference::Comparison;
+use self::compare::Comparison;
 use self::policy::Judgement;
 use self::runs::Runs;
 use crate::RestApi;

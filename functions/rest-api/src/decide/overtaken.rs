@@ -2,8 +2,9 @@
 
 use aftercare_core::{LastRepair, Note};
 
+use super::case::tell;
 use super::revert::{follows, imports};
-use super::stage::{Rules, tell};
+use super::stage::Rules;
 use super::trail::Trail;
 use super::{Context, Finding};
 use crate::fact::{Fact, began};

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use aftercare_core::{Caller, Family};
 
-use super::difference::{Comparison, Difference, Edit};
+use super::compare::Comparison;
+use super::difference::{Difference, Edit};
+use super::ending::Ending;
 use super::revert::{REVERT_SECONDS, imports};
-use super::runs::{Call, Ending, Run};
+use super::runs::{Call, Run};
 use crate::change::{Change, HIDDEN, OVERWRITE};
 use crate::fact::Fact;
 use crate::hold::Hold;

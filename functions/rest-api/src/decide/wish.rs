@@ -4,7 +4,7 @@ use aftercare_core::policy::readable;
 use aftercare_core::{Content, Undone};
 
 use super::policy::{Judgement, set_policy};
-use super::{Context, Finding, stage};
+use super::{Context, Finding, case};
 use crate::model::{Api, Stage, api_arn, policy_meaning};
 use crate::step::{Move, Step};
 
@@ -81,7 +81,7 @@ pub(super) fn undo_move(finding: &Finding, stage: &Stage, undone: &[Undone<Step>
             "The stage has been moved or created again since.",
         )
     } else if stage.canary.is_some() {
-        stage::canary(finding)
+        case::canary(finding)
     } else {
         let back = Move {
             stage: stage.name.clone(),

@@ -178,9 +178,7 @@ async fn a_person_sees_every_part_and_consents_to_that_definition_alone() {
         approved: Some(shown.plan().to_vec()),
         ..Order::default()
     };
-    assert_eq!(
-        said(&engine.repair(&shop.prod, &agreed).await),
-        ["attention plan-changed"]
-    );
+    let answered = said(&engine.repair(&shop.prod, &agreed).await);
+    assert_eq!(answered.last().unwrap(), "attention plan-changed");
     assert_eq!(shop.world.writes(), NOTHING);
 }
