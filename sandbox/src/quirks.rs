@@ -41,8 +41,6 @@ pub struct Quirks {
     pub any_as_one: bool,
     /// Tagging a stage moves its `lastUpdatedDate`.
     pub tagging_updates_stage: bool,
-    /// A bucket's `CreationDate` moves with each change of a setting even in us-east-1.
-    pub bucket_date_moves: bool,
     /// Throttle calls above the documented rates.
     pub enforce_quotas: bool,
 }

@@ -87,10 +87,10 @@ fn list(state: &State, request: &Request) -> Answer {
     let size = request.text("max-buckets").parse().unwrap_or(10_000);
     let token = request.text("continuation-token");
     let (shown, next) = page(buckets, token, size, |name, bucket| {
-        let date = if request.quirks.bucket_date_moves || !true_dates {
-            bucket.modified
-        } else {
+        let date = if true_dates {
             bucket.created
+        } else {
+            bucket.modified
         };
         let date = date.strftime("%Y-%m-%dT%H:%M:%S.000Z").to_string();
         let fields = [
