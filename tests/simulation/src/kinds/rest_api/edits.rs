@@ -28,7 +28,11 @@ impl Users {
 
     /// Its owner edits or deletes a route, and perhaps deploys some stages or all.
     pub(super) async fn change_route(&mut self) {
-        let (mut draft, (caller, path)) = (self.begin("a change of route"), self.any_owner());
+        let (caller, path) = self.any_owner();
+        // Terraform's own deployments are its applies' business, since they change its state.
+        let deploys = chance(35) && !Rc::ptr_eq(&caller, &self.terraform);
+        let is_staged = deploys && self.is_for_one_stage(50).await;
+        let mut draft = self.begin("a change of route");
         let is_script = Rc::ptr_eq(&caller, &self.script);
         let revision = self.next_revision();
         if is_script && chance(50) {
@@ -46,9 +50,8 @@ impl Users {
             assert!(caller.add_model(&model).await);
             draft.edited.push(model);
         }
-        // Terraform's own deployments are its applies' business, since they change its state.
-        if chance(35) && !Rc::ptr_eq(&caller, &self.terraform) {
-            if chance(50) {
+        if deploys {
+            if is_staged {
                 draft.choose(&self.stages());
             }
             pause_ms(&[0, 2_500, 12_000]).await;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::facts::{api, api_scope, is_change, live, served, stage_scope};
+use super::facts::{api, api_scope, is_change, is_tied, live, served, stage_scope};
 use crate::history::History;
 
 /// These tell of harm that a stage can have although it serves the live API.
@@ -38,7 +38,8 @@ pub(super) fn check(history: &History) -> Result<()> {
         }
         let routes_differ =
             (api.served(name).unwrap().routes().keys()).ne(api.definition.routes().keys());
-        let is_plainly_behind = !is_current && (heard_all || routes_differ);
+        let is_plainly_behind =
+            !is_current && (heard_all || routes_differ) && !is_tied(history, &history.end, name);
         ensure!(
             !(scope == Some("repair") && is_plainly_behind && open.is_empty() && on_api.is_empty()),
             "{name} is behind, and no finding"

@@ -1,6 +1,7 @@
 //! Plain facts about the API and the calls on it, for the users and the checks.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use aftercare_sandbox::apigateway::{Definition, RestApi};
 use aftercare_sandbox::{Call, ImportPolicy, State};
@@ -87,4 +88,16 @@ pub(super) fn changes(write: &Write, part: &str) -> bool {
 pub(super) fn hides_imported_policies(history: &History) -> bool {
     let shown = history.quirks.import_policy;
     matches!(shown, ImportPolicy::Masked | ImportPolicy::Absent)
+}
+
+/// Whether all that a stage lacks came so soon after a user deployed it that events' whole seconds
+/// cannot tell which was first, and is nothing that a deployment's summary shows.
+pub(super) fn is_tied(history: &History, state: &State, stage: &str) -> bool {
+    let api = api(state);
+    let deployment = &api.deployments[&api.stages[stage].deployment_id];
+    let mut writes = history.writes.iter();
+    let soon = writes.rfind(|write| write.call.time < deployment.created + Duration::from_secs(2));
+    deployment.description.is_none()
+        && (deployment.definition.routes().keys()).eq(api.definition.routes().keys())
+        && soon.is_some_and(|write| live(&write.after) == live(state))
 }

@@ -40,6 +40,7 @@ pub(super) enum Commit {
 
 impl Users {
     pub(super) async fn apply(&mut self, commit: Commit) {
+        let is_staged = self.is_for_one_stage(10).await;
         let mut draft = self.begin("a Terraform apply");
         let body = self.commit(commit, &mut draft);
         let caller = self.terraform.clone();
@@ -66,13 +67,13 @@ impl Users {
             }
             draft.declared.push(POLICY.into());
         }
-        match fastrand::u8(..10) {
-            0 | 1 => self.deploy_with_triggers(&self.stages()).await,
-            2 => {
-                draft.choose(&self.stages());
-                self.deploy_with_triggers(&draft.run.stages).await;
-            }
-            _ => self.reset_stages().await,
+        if is_staged {
+            draft.choose(&self.stages());
+        }
+        if is_staged || chance(20) {
+            self.deploy_with_triggers(&draft.run.stages).await;
+        } else {
+            self.reset_stages().await;
         }
         self.end(draft);
     }
@@ -190,6 +191,7 @@ impl Users {
             )
             .await;
         draft.edited.push("GET /billing".into());
+        draft.declared.clone_from(&draft.edited);
         self.end(draft);
     }
 }

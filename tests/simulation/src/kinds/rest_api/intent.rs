@@ -5,6 +5,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 
+use super::APART;
 use super::facts::{POLICY, Parts, api, differences, served, stage_of};
 use crate::history::History;
 
@@ -27,6 +28,8 @@ pub(crate) struct Run {
     pub(super) stages: Vec<String>,
     /// What its author changed on purpose. No value is a removal.
     pub(super) edits: BTreeMap<String, Option<String>>,
+    /// The routes that it changed call by call, as it found them. It answers only for its own calls.
+    pub(super) built_on: Parts,
     /// What it put back as its author's code has it.
     pub(super) corrections: Parts,
     /// Every part that it left different, by accident too.
@@ -45,6 +48,8 @@ pub(super) struct StageIntent {
     pub(super) parts: Parts,
     /// The parts whose live value an ordinary run made.
     pub(super) ordinary: BTreeSet<String>,
+    /// The routes that still have something in them that was not meant for this stage.
+    mixed: BTreeSet<String>,
     withdrawn: BTreeSet<(String, Option<String>)>,
     pub(super) last_withdrawal: Timestamp,
 }
@@ -76,6 +81,7 @@ impl Meant {
                 let stage = self.stages.entry(stage.clone()).or_default();
                 stage.parts.clone_from(parts);
                 stage.withdrawn.clear();
+                stage.mixed.clear();
                 // Nobody means a policy that their tool lost or reverted behind their back.
                 set(&mut stage.parts, POLICY, self.policy.as_ref());
             }
@@ -117,11 +123,17 @@ impl Meant {
                 }
             }
             for (part, value) in &run.edits {
+                match run.built_on.get(part) {
+                    Some(old) if stage.parts.get(part) == Some(old) => {}
+                    Some(old) if stage.withdrawn.contains(&(part.clone(), Some(old.clone()))) => {}
+                    Some(_) => drop(stage.mixed.insert(part.clone())),
+                    None => drop(stage.mixed.remove(part)),
+                }
                 set(&mut stage.parts, part, value.as_ref());
                 stage.withdrawn.remove(&(part.clone(), value.clone()));
                 let took_effect =
                     run.changed.contains(part) || part == POLICY && run.reverts_policy;
-                if is_ordinary && took_effect {
+                if is_ordinary && took_effect && !stage.mixed.contains(part) {
                     stage.ordinary.insert(part.clone());
                 }
             }
@@ -147,10 +159,8 @@ pub(super) fn runs(history: &History) -> impl DoubleEndedIterator<Item = (Timest
 
 /// An ordinary run that is mixed up with another sort cannot be told from it.
 pub(super) fn is_ordinary(history: &History, ended: Timestamp, run: &Run) -> bool {
-    const APART_SECONDS: i64 = 70;
     let is_apart = |(its_end, other): (Timestamp, &Run)| {
-        let gap = (run.began.duration_since(its_end)).max(other.began.duration_since(ended));
-        other.is_ordinary || gap.as_secs() >= APART_SECONDS
+        other.is_ordinary || its_end + APART <= run.began || ended + APART <= other.began
     };
     let saw_it_made = history.heard_of(&history.writes[0].call);
     run.is_ordinary

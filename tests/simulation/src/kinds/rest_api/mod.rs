@@ -21,6 +21,7 @@ use aftercare_tests::policy_document;
 use anyhow::Result;
 use aws_sdk_apigateway::types::PutMode;
 use jiff::Timestamp;
+use tokio::time::sleep;
 
 pub(crate) use intent::Intent;
 
@@ -34,6 +35,8 @@ use crate::{Scenario, chance, pause_ms, pick};
 
 const CONSOLE: &str = "person";
 const STACK: &str = "shop";
+/// Runs this far apart can be told from each other.
+const APART: Duration = Duration::from_secs(70);
 
 pub(crate) struct Users {
     aws: Sandbox,
@@ -242,6 +245,26 @@ impl Users {
         self.intents.push((self.aws.now(), intent));
     }
 
+    /// Whether a run is for one stage only. Such a run waits until the last one is well over, since
+    /// one caller's calls within a minute are one run, which would have deployed to both.
+    async fn is_for_one_stage(&self, percent: u8) -> bool {
+        let is_staged = chance(percent);
+        let last = self
+            .intents
+            .last()
+            .map(|(at, _)| *at + APART)
+            .unwrap_or_default();
+        if is_staged && self.stages().len() > 1 {
+            sleep(
+                last.duration_since(self.aws.now())
+                    .try_into()
+                    .unwrap_or_default(),
+            )
+            .await;
+        }
+        is_staged
+    }
+
     /// A run is ordinary, and for every stage, until it says otherwise.
     fn begin(&self, name: &'static str) -> Draft {
         Draft {
@@ -262,6 +285,14 @@ impl Users {
         let (mut run, after) = (draft.run, self.live());
         for part in draft.edited {
             let value = after.get(&part).cloned();
+            let is_rebuilt = value.is_none() || draft.declared.contains(&part);
+            if let Some(old) = draft
+                .before
+                .get(&part)
+                .filter(|_| !is_rebuilt && part.starts_with("GET"))
+            {
+                run.built_on.insert(part.clone(), old.clone());
+            }
             run.edits.entry(part).or_insert(value);
         }
         for part in differences(&draft.before, &after) {

@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::facts::{
-    POLICY, api, api_scope, differences, hides_imported_policies, live, served, stage_scope,
+    POLICY, api, api_scope, differences, hides_imported_policies, is_tied, live, served,
+    stage_scope,
 };
 use super::intent::{Meant, Run, is_ordinary, runs};
 use crate::history::History;
@@ -69,6 +70,7 @@ pub(super) fn duties(history: &History) -> Vec<Duty<'_>> {
                 && target.get(POLICY) == meant.policy.as_ref()
                 && pending.iter().any(|part| run.edits.contains_key(*part))
                 && pending.iter().all(is_wanted)
+                && (run.reverts_policy || !is_tied(history, state, stage))
             {
                 let is_done = served(api(then), stage) == target;
                 duties.push(Duty {

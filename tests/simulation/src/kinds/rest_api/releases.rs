@@ -30,6 +30,7 @@ impl Users {
 
     /// A script deploys, fails its smoke test and rolls back.
     pub(super) async fn fail_smoke_test(&mut self) {
+        self.is_for_one_stage(100).await;
         let (mut draft, caller) = (self.begin("a release"), self.script.clone());
         let revision = self.next_revision();
         draft
@@ -109,6 +110,7 @@ impl Users {
 
     /// A change goes out as a canary, which is then promoted or abandoned.
     pub(super) async fn try_canary(&mut self) {
+        self.is_for_one_stage(100).await;
         let (mut draft, caller) = (self.begin("a canary"), self.script.clone());
         let (stage, revision) = (pick(&self.stages()), self.next_revision());
         caller.edit_route("/reports", revision).await;
