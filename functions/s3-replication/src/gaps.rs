@@ -43,6 +43,8 @@ pub(crate) struct Open {
     start: Edge,
     /// When we first learnt of it.
     pub(crate) noticed: Timestamp,
+    /// When a read first showed it.
+    seen: Option<Timestamp>,
     /// It outlasted the settle time, so it was no stale read.
     pub(crate) lasted: bool,
 }
@@ -55,7 +57,7 @@ impl Open {
     /// Whether this removal may be the one that opened the gap. One that came after we saw the
     /// replication gone removed nothing.
     pub(crate) fn may_begin_with(&self, removal: &Note<Fact>) -> bool {
-        removal.second() <= self.noticed.as_second() + 1
+        removal.second() <= self.seen.unwrap_or(self.noticed).as_second() + 1
     }
 
     pub(crate) fn has_event(&self) -> bool {
@@ -127,8 +129,12 @@ impl Gaps {
             self.open = Some(Open {
                 start: Edge::bound(put.map_or(seen, |put| put.max(seen))),
                 noticed: now,
+                seen: None,
                 lasted: false,
             });
+        }
+        if let Some(open) = self.open.as_mut().filter(|open| !open.lasted) {
+            open.seen = (!present).then(|| open.seen.unwrap_or(now));
         }
         if now >= later(self.reported, DAY) {
             self.dismiss();
@@ -140,6 +146,7 @@ impl Gaps {
         let open = self.open.get_or_insert(Open {
             start,
             noticed: removal.arrived,
+            seen: None,
             lasted: false,
         });
         let dates_it = !open.has_event() && open.may_begin_with(removal);
@@ -197,6 +204,7 @@ impl Gaps {
         self.open = Some(Open {
             start: Edge::at(now),
             noticed: now,
+            seen: None,
             lasted: true,
         });
     }

@@ -124,3 +124,16 @@ fn undo_stops_at_any_call_after_the_repair_and_at_a_new_bucket() {
         assert_eq!(world.reasons(60, None), [answer], "{call:?} {created}");
     }
 }
+
+#[test]
+fn the_late_event_of_a_wipe_that_we_repaired_does_not_disown_the_next() {
+    let mut world = World::replicating();
+    world.second += 100;
+    world.wipe();
+    assert_eq!(world.reasons(60, None), ["replication-wiped"]);
+    world.second += 20;
+    world.note_late(150, Fact::Removed);
+    world.second += 20;
+    world.wipe();
+    assert_eq!(world.reasons(60, None)[0], "replication-wiped");
+}
