@@ -1008,6 +1008,7 @@ Resources:
             - CreateDeployment
             - CreateStage
             - UpdateStage
+            - DeleteStage
             - TagResource
             - UntagResource
             - CreateResource
@@ -1148,6 +1149,13 @@ Resources:
                 Resource:
                   - Fn::Sub: arn:${AWS::Partition}:apigateway:${AWS::Region}::/restapis
                   - Fn::Sub: arn:${AWS::Partition}:apigateway:${AWS::Region}::/restapis/*
+              - Sid: ObserveStacks
+                Effect: Allow
+                Action:
+                  - cloudformation:DescribeStacks
+                  - cloudformation:DescribeStackEvents
+                Resource:
+                  - Fn::Sub: arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/*
               - Sid: Deploy
                 Effect: Allow
                 Action:
