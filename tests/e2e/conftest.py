@@ -4,9 +4,16 @@ import os
 import pytest
 
 from harness.account import Account
+from harness.cloud import Cloud
 from harness.emulator import Moto
-from harness.environment import REPLICATION_ROLE, without_aws
+from harness.environment import REGION, REPLICATION_ROLE, SECOND_REGION, without_aws
 from harness.stack import SETTLE_SECONDS, Stack
+
+REPAIRS_ON = {
+    "DryRun": "false",
+    "SettleSeconds": str(SETTLE_SECONDS),
+    "ReplicationRoles": REPLICATION_ROLE,
+}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -38,9 +45,14 @@ def aws(moto, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def shared_account(tmp_path_factory):
-    with contextlib.closing(Stack(tmp_path_factory.mktemp("stack"))) as stack:
-        yield stack
+def cloud(tmp_path_factory):
+    with contextlib.closing(Cloud(tmp_path_factory.mktemp("stack"))) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def shared_account(cloud):
+    return Stack(cloud, REGION)
 
 
 @pytest.fixture
@@ -55,14 +67,22 @@ def any_stack(shared_account):
 @pytest.fixture
 def stack(any_stack):
     """The deployed stack, with repairs on. Tests share it, so each names its own resources."""
-    wanted = {"DryRun": "false", "SettleSeconds": str(SETTLE_SECONDS)}
-    wanted["ReplicationRoles"] = REPLICATION_ROLE
-    if not wanted.items() <= any_stack.parameters().items():
-        any_stack.deploy(**wanted)
+    if not REPAIRS_ON.items() <= any_stack.parameters().items():
+        any_stack.deploy(**REPAIRS_ON)
         any_stack.wait_until_idle()
         assert any_stack.calls_outside_roles() == [], "the roles do not allow these calls"
         any_stack.forget_calls()
     return any_stack
+
+
+@pytest.fixture
+def second_stack(cloud, stack):
+    """Another stack in the same account, outside us-east-1."""
+    # ministack names a role after its stack alone, so two stacks of one name would share roles.
+    second = Stack(cloud, SECOND_REGION, "aftercare-second")
+    second.deploy(**REPAIRS_ON)
+    yield second
+    second.uninstall()
 
 
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the marks
@@ -84,10 +104,10 @@ def pytest_runtest_makereport(item, call):
         calls = account.relay.calls
         for function in account.functions:
             report.sections.append((f"log of {function.name}", function.runtime.log()))
-    if stack := fixtures.get("shared_account"):
-        calls = stack.calls()
-        lines = stack.ministack.log.read_text().splitlines()
-        report.sections.append((f"end of {stack.ministack.log}", "\n".join(lines[-40:])))
+    if cloud := fixtures.get("cloud"):
+        calls = cloud.calls()
+        lines = cloud.ministack.log.read_text().splitlines()
+        report.sections.append((f"end of {cloud.ministack.log}", "\n".join(lines[-40:])))
     if shown := [repr(made) for made in calls if made.service != "dynamodb"]:
         report.sections.append(("calls, without the ledger's", "\n".join(shown)))
     return report

@@ -1,15 +1,19 @@
 """The other tests are only as good as the relay's likeness to AWS."""
 
 import json
+import time
+from email.utils import parsedate_to_datetime
 
 import pytest
 from botocore.exceptions import ClientError
 
-from harness.environment import ACCOUNT, REGION
-from harness.resources import Bucket, IotPolicy, RestApi, SsmDocument, allow_list
+from harness import clients
+from harness.environment import ACCOUNT, REGION, SECOND_REGION
+from harness.resources import TERRAFORM, Bucket, IotPolicy, RestApi, SsmDocument, allow_list
+from relay.callers import CLOUDFORMATION, CONSOLE
 
 
-def test_an_event_carries_the_callers_key_agent_and_request_id(aws):
+def test_an_event_carries_the_callers_role_agent_and_request_id(aws):
     IotPolicy(aws)
     answer = aws.client("iot", caller="someone").create_policy_version(
         policyName="fleet", policyDocument=IotPolicy.document(2), setAsDefault=True
@@ -17,7 +21,7 @@ def test_an_event_carries_the_callers_key_agent_and_request_id(aws):
 
     [event] = aws.events("iot-policy")
     record = event["detail"]
-    assert record["userIdentity"]["accessKeyId"] == "someone"
+    assert record["userIdentity"]["arn"] == f"arn:aws:sts::{ACCOUNT}:assumed-role/someone/someone"
     assert record["userAgent"].startswith("Boto3/")
     assert record["requestID"] == answer["ResponseMetadata"]["RequestId"]
     assert record["requestParameters"]["policyName"] == "fleet"
@@ -141,3 +145,60 @@ def test_s3s_bucket_calls_become_events_and_its_object_calls_do_not(aws):
     assert put["requestParameters"]["ReplicationConfiguration"]["Rule"]["ID"] == "everything"
     assert delete["eventName"] == "DeleteBucketReplication"
     assert delete["requestParameters"]["bucketName"] == bucket.name
+
+
+def test_each_kind_of_caller_is_recorded_as_cloudtrail_records_it(aws):
+    bucket = Bucket(aws)
+    aws.events()
+    for agent in (TERRAFORM, CONSOLE, CLOUDFORMATION):
+        bucket.remove_replication(agent)
+
+    tool, console, stack = (event["detail"] for event in aws.events())
+    assert tool["userAgent"] == f"[{TERRAFORM}]"
+    assert tool["userIdentity"]["arn"] == console["userIdentity"]["arn"]
+    assert tool["userIdentity"]["accessKeyId"] != console["userIdentity"]["accessKeyId"]
+    assert "sessionCredentialFromConsole" not in tool
+    assert console["sessionCredentialFromConsole"] == "true"
+    assert stack["userIdentity"]["invokedBy"] == stack["userAgent"] == CLOUDFORMATION
+    assert "accessKeyId" not in stack["userIdentity"]
+
+
+def test_a_deployments_event_has_its_id_and_its_answer_is_dated(aws):
+    api = RestApi(aws)
+    answer = api.gateway.create_deployment(restApiId=api.id)
+
+    assert aws.events("rest-api")[-1]["detail"]["responseElements"]["id"] == answer["id"]
+    date = parsedate_to_datetime(answer["ResponseMetadata"]["HTTPHeaders"]["date"])
+    assert 0 <= (date - answer["createdDate"]).total_seconds() < 30
+
+
+def test_an_import_with_a_mistyped_model_succeeds_with_a_warning_and_without_that_route(aws):
+    api = RestApi(aws)
+    api.mistyped = {"GET /orders"}
+    api.spoil()
+
+    [warning] = aws.events("rest-api")[-1]["detail"]["responseElements"]["warnings"]
+    assert "/orders" in warning
+    api.gateway.create_deployment(restApiId=api.id, stageName="prod")
+    assert list(api.served_routes()) == ["GET /new1"]
+
+
+def test_an_empty_mapping_template_comes_back_as_null(aws):
+    api = RestApi(aws)
+    api.gateway.get_resources(restApiId=api.id, embed=["methods"])
+
+    assert b'"responseTemplates": {"application/json": null}' in aws.relay.calls[-1].response.body
+
+
+def test_a_buckets_date_moves_with_its_configuration_except_at_us_east_1(aws):
+    def date_at(region):
+        s3 = clients.client("s3", region, aws.relay.url, "pipeline")
+        [found] = [b for b in s3.list_buckets()["Buckets"] if b["Name"] == bucket.name]
+        return found["CreationDate"]
+
+    bucket = Bucket(aws)
+    created = date_at("us-east-1")
+    time.sleep(1)
+    bucket.spoil()
+
+    assert date_at(SECOND_REGION) > created == date_at("us-east-1")

@@ -6,10 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import boto3
-from botocore.config import Config
-
-from harness import template
+from harness import clients, template
 from harness.environment import ACCOUNT, REGION, REPLICATION_ROLE, aws_variables, binary
 from harness.function import Function
 from harness.runtime import Runtime
@@ -19,18 +16,15 @@ from relay.gaps import s3
 TABLE = "aftercare"
 
 
-@cache
-def _session() -> Any:
-    return boto3.Session(region_name=REGION)  # shared, as it loads each API model once
-
-
 class Account:
+    region = REGION
+
     def __init__(self, emulator_port: int, folder: Path) -> None:
         self.relay = Relay(ACCOUNT, emulator_port)
         self.relay.fill("s3", s3.Replication())
         self.functions: list[Function] = []
         self._folder = folder
-        self._clients: dict[tuple[str, str], Any] = {}
+        self._client = cache(clients.client)
         self._undelivered: list[Json] = []
         self.relay.listen(lambda event: self._undelivered.append(event))
         self.client("dynamodb").create_table(TableName=TABLE, **template.table())
@@ -40,16 +34,8 @@ class Account:
             function.runtime.close()
         self.relay.close()
 
-    def client(self, service: str, caller: str = "pipeline") -> Any:
-        if (service, caller) not in self._clients:
-            self._clients[service, caller] = _session().client(
-                service,
-                endpoint_url=self.relay.url,
-                aws_access_key_id=caller,
-                aws_secret_access_key="dummy",
-                config=Config(retries={"total_max_attempts": 1}, proxies={}),
-            )
-        return self._clients[service, caller]
+    def client(self, service: str, caller: str = "pipeline", agent: str | None = None) -> Any:
+        return self._client(service, REGION, self.relay.url, caller, agent=agent)
 
     def start(self, kind: str, **settings: str) -> Function:
         """Starts a function. `DRY_RUN="true"` sets AFTERCARE_DRY_RUN."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 ACCOUNT = "123456789012"  # moto's
 REGION = "us-east-1"
+SECOND_REGION = "eu-west-1"
 REPLICATION_ROLE = f"arn:aws:iam::{ACCOUNT}:role/replication"
 ROOT = Path(__file__).resolve().parents[3]
 
@@ -16,13 +17,13 @@ def binary(name: str) -> Path:
     return path
 
 
-def aws_variables(endpoint: str, caller: str) -> dict[str, str]:
+def aws_variables(endpoint: str, caller: str, region: str = REGION) -> dict[str, str]:
     """Dummy credentials and a loopback endpoint. The access key is the caller's name."""
     return {
         "AWS_ACCESS_KEY_ID": caller,
         "AWS_SECRET_ACCESS_KEY": "dummy",
-        "AWS_REGION": REGION,
-        "AWS_DEFAULT_REGION": REGION,
+        "AWS_REGION": region,
+        "AWS_DEFAULT_REGION": region,
         "AWS_ENDPOINT_URL": endpoint,
         "AWS_EC2_METADATA_DISABLED": "true",
         "AWS_CONFIG_FILE": os.devnull,

@@ -9,6 +9,11 @@ from harness.account import Account
 from harness.environment import REPLICATION_ROLE
 from relay import Json
 
+# How the provider's user agent begins. test_opentofu.py compares it with the real one.
+TERRAFORM = (
+    "APN/1.0 HashiCorp/1.0 Terraform/1.11.5 (+https://www.terraform.io) terraform-provider-aws/dev"
+)
+
 
 def _tag_list(tag: str | None) -> list[Json]:
     return [{"Key": "aftercare", "Value": tag}] if tag else [{"Key": "team", "Value": "platform"}]
@@ -122,6 +127,7 @@ class RestApi(Resource):
         self.gateway = account.client("apigateway")
         self.policy = policy
         self.routes = {"GET /orders": "https://orders.example.com/v1"}
+        self.mistyped: set[str] = set()  # routes that name a model which the body lacks
         self._served = account.relay.gateway.served
         self.id = self.gateway.create_rest_api(name="shop")["id"]
         self.name = f"{self.id}/prod"
@@ -143,11 +149,17 @@ class RestApi(Resource):
         paths: Json = {}
         for route, uri in self.routes.items():
             verb, path = route.split()
-            integration = {"type": "http_proxy", "httpMethod": verb, "uri": uri}
+            # The empty template is the console's default, and comes back from AWS as null.
+            passed_on = {"statusCode": "200", "responseTemplates": {"application/json": ""}}
+            integration = {"type": "http", "httpMethod": verb, "uri": uri}
             paths.setdefault(path, {})[verb.lower()] = {
                 "responses": {"200": {"description": "OK"}},
-                "x-amazon-apigateway-integration": integration,
+                "x-amazon-apigateway-integration": integration
+                | {"responses": {"default": passed_on}},
             }
+            if route in self.mistyped:
+                schema = {"schema": {"$ref": "#/components/schemas/Mistyped"}}
+                paths[path][verb.lower()]["requestBody"] = {"content": {"application/json": schema}}
         body: Json = {"openapi": "3.0.1", "info": {"title": "shop", "version": "1"}, "paths": paths}
         if self.policy:
             body["x-amazon-apigateway-policy"] = self.policy
@@ -207,7 +219,10 @@ class Bucket(Resource):
         return replication_of(self._account, self.name)
 
     def spoil(self) -> None:
-        self.s3.delete_bucket_replication(Bucket=self.name)
+        self.remove_replication(TERRAFORM)
+
+    def remove_replication(self, agent: str | None) -> None:
+        self._account.client("s3", agent=agent).delete_bucket_replication(Bucket=self.name)
 
     def is_sound(self) -> bool:
         return self.replication() == self._written
@@ -216,7 +231,8 @@ class Bucket(Resource):
 def versioned_bucket(account: Account, name: str) -> str:
     """Returns its ARN."""
     s3 = account.client("s3")
-    s3.create_bucket(Bucket=name)
+    where = {"CreateBucketConfiguration": {"LocationConstraint": account.region}}
+    s3.create_bucket(Bucket=name, **({} if account.region == "us-east-1" else where))
     s3.put_bucket_versioning(Bucket=name, VersioningConfiguration={"Status": "Enabled"})
     return f"arn:aws:s3:::{name}"
 

@@ -1,30 +1,21 @@
-"""An account in which infra/deploy installs the release zips.
+"""One region of the account, in which infra/deploy installs the release zips.
 
-ministack hosts the stack and S3, and enforces the roles. moto hosts the other watched services.
-One relay stands before both, and its events go where the deployed rules send them.
+The relay's events for that region go where the deployed rules send them.
 """
 
-import contextlib
 import json
-import shutil
 import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-import boto3
-from botocore.config import Config
-
 from harness import template
-from harness.emulator import Ministack, Moto, reserve_port
-from harness.environment import ACCOUNT, REGION, ROOT, aws_variables, binary, without_aws
-from relay import Call, Json, Relay, loopback
+from harness.cloud import KINDS_ON_MOTO, USER, Cloud
+from harness.environment import ACCOUNT, ROOT, aws_variables, binary, without_aws
+from relay import Call, Json
 
-NAME = "aftercare"
-USER = "pipeline"  # ministack's root key. It refuses keys that it does not know; moto takes any.
 SETTLE_SECONDS = 3
-KINDS_ON_MOTO = {"iot": "iot-policy", "ssm": "ssm-document", "apigateway": "rest-api"}
 KINDS = [*KINDS_ON_MOTO.values(), "s3-replication"]
 PLUMBING = {"dynamodb", "events", "sqs", "sts"}
 BACKLOG = [f"ApproximateNumberOfMessages{state}" for state in ("", "NotVisible", "Delayed")]
@@ -34,31 +25,17 @@ Finished = subprocess.CompletedProcess[str]
 
 
 class Stack:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._session = boto3.Session(USER, "dummy", region_name=REGION)
-        self._clients: dict[tuple[str, str], Any] = {}
-        self._first_call = 0
-        # A copy, so that a build during the run changes nothing.
-        self.zips = folder / "zips"
-        shutil.copytree(binary("aftercare").parents[1] / "lambda", self.zips)
-
-        with contextlib.ExitStack() as started, reserve_port() as reservation:
-            port = reservation.getsockname()[1]
-            moto = started.enter_context(contextlib.closing(Moto(folder / "moto.log")))
-            self.relay = Relay(ACCOUNT, port, dict.fromkeys(KINDS_ON_MOTO, moto.port))
-            started.callback(self.relay.close)
-            self.endpoint = self.relay.url
-            self.ministack = Ministack(folder / "ministack", port, self.endpoint, USER)
-            started.callback(self.ministack.close)
-            # The harness's own calls pass the relay by, and so stay out of its log.
-            direct = f"http://{loopback.HOST}:{port}"
-            self._events, self._sqs, self._cloudformation = (
-                self._client(service, direct) for service in ("events", "sqs", "cloudformation")
-            )
-            self._courier_arn, self._courier = self._create_courier(direct)
-            self.relay.listen(self._deliver)
-            self.close = started.pop_all().close
+    def __init__(self, cloud: Cloud, region: str, name: str | None = None) -> None:
+        """With no `name`, infra/deploy chooses it."""
+        self.region, self._name = region, name or "aftercare"
+        self._where = ["--region", region, *(["--stack-name", name] if name else [])]
+        self.relay, self.endpoint, self.zips = cloud.relay, cloud.relay.url, cloud.zips
+        self.calls, self.forget_calls = cloud.calls, cloud.forget_calls
+        self._cloud, self._folder = cloud, cloud.folder
+        self._events, self._sqs, self._cloudformation = (
+            cloud.unlogged(service, region) for service in ("events", "sqs", "cloudformation")
+        )
+        self.relay.listen(self._deliver)
 
     # What a user does.
 
@@ -66,10 +43,11 @@ class Stack:
     def environment(self) -> dict[str, str]:
         """For a user's process: the PATH, dummy credentials and the relay."""
         home = {"HOME": str(self._folder), "AFTERCARE_HOME": str(self._folder / "home")}
-        return {"PATH": without_aws()["PATH"]} | home | aws_variables(self.endpoint, USER)
+        variables = aws_variables(self.endpoint, USER, self.region)
+        return {"PATH": without_aws()["PATH"]} | home | variables
 
-    def client(self, service: str) -> Any:
-        return self._client(service, self.endpoint)
+    def client(self, service: str, agent: str | None = None) -> Any:
+        return self._cloud.client(service, self.region, agent)
 
     def run(self, *command: str | Path) -> Finished:
         return subprocess.run(
@@ -90,13 +68,13 @@ class Stack:
         """Installs or upgrades, and fails the test if the script fails."""
         pairs = [f"{name}={value}" for name, value in parameters.items()]
         script = ROOT / "infra/deploy"
-        done = self.run(script, "--region", REGION, "--zips", zips or self.zips, *pairs)
+        done = self.run(script, *self._where, "--zips", zips or self.zips, *pairs)
         assert done.returncode == 0, done.stdout + done.stderr
         return done
 
     def uninstall(self) -> None:
         self.wait_until_idle()
-        self.client("cloudformation").delete_stack(StackName=NAME)
+        self.client("cloudformation").delete_stack(StackName=self._name)
         self.wait_for(lambda: not self.parameters(), "the stack's deletion")
 
     def invoke(self, kind: str, payload: Json) -> list[Json]:
@@ -107,13 +85,7 @@ class Stack:
         assert "FunctionError" not in answer, body
         return list(body["outcomes"])
 
-    # What a test sees. The log of calls starts anew with each test.
-
-    def forget_calls(self) -> None:
-        self._first_call = len(self.relay.calls)
-
-    def calls(self) -> list[Call]:
-        return self.relay.calls[self._first_call :]
+    # What a test sees. The log of calls covers every region, and starts anew with each test.
 
     def function_calls(self) -> list[Call]:
         """Only the functions hold temporary keys, which ministack issues for their roles."""
@@ -159,7 +131,7 @@ class Stack:
         return {
             parameter["ParameterKey"]: parameter["ParameterValue"]
             for stack in self._cloudformation.describe_stacks()["Stacks"]
-            if stack["StackName"] == NAME and stack["StackStatus"] != "DELETE_COMPLETE"
+            if stack["StackName"] == self._name and stack["StackStatus"] != "DELETE_COMPLETE"
             for parameter in stack["Parameters"]
         }
 
@@ -196,6 +168,8 @@ class Stack:
         self._send_to_targets(f"aftercare-{kind}-sweep", {})
 
     def _deliver(self, event: Json) -> None:
+        if event["region"] != self.region:
+            return
         for rule in self._events.list_rules()["Rules"]:
             if rule["State"] == "DISABLED" or not rule.get("EventPattern"):
                 continue
@@ -212,38 +186,14 @@ class Stack:
     def enqueue(self, queue_url: str, body: str) -> None:
         """A queue denies all but its rules and its function, so the courier is added to those."""
         found = self._sqs.get_queue_attributes(QueueUrl=queue_url, AttributeNames=["Policy"])
-        if self._courier_arn not in found["Attributes"]["Policy"]:
+        if self._cloud.courier_arn not in found["Attributes"]["Policy"]:
             policy = json.loads(found["Attributes"]["Policy"])
             [deny] = [s for s in policy["Statement"] if s["Effect"] == "Deny"]
             exempt = deny["Condition"]["ArnNotEquals"]
             # On AWS this key holds the role's ARN. ministack gives it the session's.
             role = exempt["aws:PrincipalArn"].rpartition("/")[2]
             sessions = f"arn:aws:sts::{ACCOUNT}:assumed-role/{role}/*"
-            exempt["aws:PrincipalArn"] = [sessions, self._courier_arn]
+            exempt["aws:PrincipalArn"] = [sessions, self._cloud.courier_arn]
             attributes = {"Policy": json.dumps(policy)}
             self._sqs.set_queue_attributes(QueueUrl=queue_url, Attributes=attributes)
-        self._courier.send_message(QueueUrl=queue_url, MessageBody=body)
-
-    def _create_courier(self, endpoint: str) -> tuple[str, Any]:
-        """The IAM user that sends in EventBridge's place: its ARN and its SQS client."""
-        iam, user = self._client("iam", endpoint), {"UserName": "courier"}
-        arn = iam.create_user(**user)["User"]["Arn"]
-        statement = {"Effect": "Allow", "Action": "sqs:SendMessage", "Resource": "*"}
-        policy = json.dumps({"Version": "2012-10-17", "Statement": [statement]})
-        iam.put_user_policy(**user, PolicyName="send", PolicyDocument=policy)
-        key = iam.create_access_key(**user)["AccessKey"]
-        return arn, self._session.client(
-            "sqs",
-            endpoint_url=endpoint,
-            aws_access_key_id=key["AccessKeyId"],
-            aws_secret_access_key=key["SecretAccessKey"],
-            config=Config(proxies={}),
-        )
-
-    def _client(self, service: str, endpoint: str) -> Any:
-        if (service, endpoint) not in self._clients:
-            config = Config(retries={"total_max_attempts": 1}, proxies={}, read_timeout=150)
-            self._clients[service, endpoint] = self._session.client(
-                service, endpoint_url=endpoint, config=config
-            )
-        return self._clients[service, endpoint]
+        self._cloud.courier(self.region).send_message(QueueUrl=queue_url, MessageBody=body)

@@ -49,7 +49,7 @@ class Tofu:
     """
 
     def __init__(
-        self, configuration: str, endpoint: str, folder: Path, provider: str = "4.48.0"
+        self, configuration: str, endpoint: str, region: str, folder: Path, provider: str = "4.48.0"
     ) -> None:
         self._program = _installed("opentofu-*", "tofu")
         self._folder = shutil.copytree(CONFIGURATIONS / configuration, folder / configuration)
@@ -64,7 +64,7 @@ class Tofu:
         settings.write_text(
             f"provider_installation {{\n dev_overrides {{\n  {overrides}\n }}\n}}\n"
         )
-        self._env = aws_variables(endpoint, CALLER) | {
+        self._env = aws_variables(endpoint, CALLER, region) | {
             "CHECKPOINT_DISABLE": "1",
             "HOME": str(self._folder),
             "HTTPS_PROXY": endpoint,  # refuses a service that SERVICES lacks

@@ -12,6 +12,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 from xml.etree import ElementTree
 
+from relay import callers
 from relay.messages import Call, Json
 
 HIDDEN = "HIDDEN_DUE_TO_SECURITY_REASONS"
@@ -104,19 +105,11 @@ def event(call: Call) -> Json | None:
     parameters, elements = SHAPES[call.service](call)
     record: Json = {
         "eventVersion": "1.11",
-        "userIdentity": {
-            "type": "AssumedRole",
-            "principalId": f"AROAEXAMPLE:{call.caller}",
-            "arn": f"arn:aws:sts::{request.account}:assumed-role/{call.caller}/{call.caller}",
-            "accountId": request.account,
-            "accessKeyId": call.caller,
-        },
+        **callers.described(request),
         "eventTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
         "eventSource": f"{call.service}.amazonaws.com",
         "eventName": call.operation,
         "awsRegion": request.region,
-        "sourceIPAddress": "192.0.2.1",
-        "userAgent": request.headers.get("user-agent", ""),
         "requestParameters": _field(parameters),
         "responseElements": _field(elements) if call.response.ok else None,
         "requestID": call.response.headers["x-amzn-requestid"],

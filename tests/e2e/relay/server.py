@@ -4,12 +4,13 @@ import contextlib
 import re
 import threading
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 from relay import cloudtrail, loopback, operations
-from relay.gaps import iot, rest_api, ssm
-from relay.messages import Call, Gap, Json, Request, Response
+from relay.gaps import bucket_dates, iot, rest_api, ssm
+from relay.messages import Call, Gap, Json, Request, Response, Send
 
 SCOPE = re.compile(r"Credential=(?P<key>[^/]+)/\d+/(?P<region>[^/]+)/(?P<service>[^/]+)/")
 
@@ -23,9 +24,15 @@ class Relay:
         self._account = account
         self._default_port = default_port
         self._ports = ports
-        self._gaps: dict[str, Gap] = {"apigateway": self.gateway, "iot": iot.Iot(), "ssm": ssm.fill}
+        self._gaps: dict[str, list[Gap]] = {
+            "apigateway": [self.gateway],
+            "iot": [iot.Iot()],
+            "s3": [bucket_dates.BucketDates()],
+            "ssm": [ssm.fill],
+        }
         self._listeners: list[Callable[[Json], None]] = []
         self._denied: set[tuple[str, str]] = set()
+        self._throttled: list[Callable[[Request], bool]] = []
         # moto checks a condition and writes in two steps, where DynamoDB takes one.
         self._locks = {service: threading.Lock() for service in [*self._gaps, "dynamodb"]}
         self._server = loopback.Server(self._handle)
@@ -40,7 +47,7 @@ class Relay:
 
     def fill(self, service: str, gap: Gap) -> None:
         """Adds a gap that only one of the emulators has."""
-        self._gaps[service] = gap
+        self._gaps[service].append(gap)
 
     def deny(self, caller: str, operation: str) -> None:
         """Answers as IAM does when a policy lacks the action."""
@@ -48,6 +55,15 @@ class Relay:
 
     def allow(self, caller: str, operation: str) -> None:
         self._denied.remove((caller, operation))
+
+    @contextlib.contextmanager
+    def throttling(self, is_meant: Callable[[Request], bool]) -> Iterator[None]:
+        """Answers some calls as API Gateway does when the account is over its quota."""
+        self._throttled.append(is_meant)
+        try:
+            yield
+        finally:
+            self._throttled.remove(is_meant)
 
     def _handle(self, method: str, target: str, headers: dict[str, str], body: bytes) -> Response:
         scope = SCOPE.search(headers.get("authorization", ""))
@@ -82,9 +98,17 @@ class Relay:
             if request.service == "s3":
                 return Response.s3_error(403, "AccessDenied", message)
             return Response.error(403, "AccessDeniedException", message)
-        gap = self._gaps.get(request.service)
-        return gap(request, self._send) if gap else self._send(request)
+        if any(is_meant(request) for is_meant in self._throttled):
+            return Response.error(429, "TooManyRequestsException", "Too Many Requests")
+        send: Send = self._send
+        for gap in self._gaps.get(request.service, []):
+            send = partial(_through, gap, send)
+        return send(request)
 
     def _send(self, request: Request) -> Response:
         port = self._ports.get(request.service, self._default_port)
         return loopback.fetch(port, request.method, request.target, request.headers, request.body)
+
+
+def _through(gap: Gap, send: Send, request: Request) -> Response:
+    return gap(request, send)

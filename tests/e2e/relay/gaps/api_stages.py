@@ -17,10 +17,13 @@ def resources(api: Api, request: Request, send: Send) -> list[Json]:
     return [without_nulls(item) for item in items]
 
 
-def without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: without_nulls(item) for key, item in value.items() if item is not None}
-    return value
+def without_nulls(value: Any, name: str = "") -> Any:
+    """AWS leaves out what is not set, but gives an empty mapping template as null."""
+    if not isinstance(value, dict):
+        return value
+    if name in ("requestTemplates", "responseTemplates"):
+        return {media: template or None for media, template in value.items()}
+    return {key: without_nulls(item, key) for key, item in value.items() if item is not None}
 
 
 def get_resources(api: Api, request: Request, send: Send) -> Response:

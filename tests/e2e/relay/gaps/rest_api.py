@@ -23,13 +23,22 @@ class RestApis:
 
     def __call__(self, request: Request, send: Send) -> Response:
         try:
+            if request.operation in ("PutRestApi", "ImportRestApi"):
+                return self._import(request, send)
             return self._answer(request, send)
         except (json.JSONDecodeError, yaml.YAMLError) as error:
             return Response.error(400, "BadRequestException", f"Invalid document: {error}")
 
+    def _import(self, request: Request, send: Send) -> Response:
+        request, warnings = api_import.for_moto(request)
+        if warnings and request.params.get("failOnWarnings") == "true":
+            return Response.error(400, "BadRequestException", "\n".join(warnings))
+        response = self._answer(request, send)
+        if warnings and response.ok:
+            return response.with_json(response.json() | {"warnings": warnings})
+        return response
+
     def _answer(self, request: Request, send: Send) -> Response:
-        if request.operation in ("PutRestApi", "ImportRestApi"):
-            request = api_import.for_moto(request)
         match request.operation:
             case "GetTags" | "TagResource" | "UntagResource":
                 return self._tags(request)
