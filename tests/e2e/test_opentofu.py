@@ -6,11 +6,12 @@ import re
 import pytest
 
 from harness.environment import REPLICATION_ROLE
-from harness.resources import IotPolicy, SsmDocument, replication_of, versioned_bucket
+from harness.resources import TERRAFORM, IotPolicy, SsmDocument, replication_of, versioned_bucket
 from harness.tofu import Tofu, TofuError
 
 ORDERS = {"/orders": "https://orders.example.com/v1"}
 NEW_ROUTE = ORDERS | {"/refunds": "https://refunds.example.com"}
+RETURNS = {"/returns": "https://returns.example.com"}
 NEW_BACKEND = NEW_ROUTE | {"/orders": "https://orders.example.com/v2"}
 
 
@@ -19,7 +20,7 @@ def opentofu(tmp_path):
     started = []
 
     def start(configuration, account, **options):
-        started.append(Tofu(configuration, account.relay.url, tmp_path, **options))
+        started.append(Tofu(configuration, account.relay.url, account.region, tmp_path, **options))
         return started[-1]
 
     yield start
@@ -48,6 +49,15 @@ def served(account, tofu):
     """The backend of each path, in the deployment that the stage points at."""
     backends = account.relay.gateway.served(api_id(tofu), "prod").backends()
     return {route.removeprefix("GET "): uri for route, uri in backends.items()}
+
+
+def verdicts_on_prod(stack, tofu):
+    return [(o["status"], o["reason"]) for o in stack.outcomes(f"{api_id(tofu)}/prod")]
+
+
+def sweep(stack, kind):
+    stack.fire_schedule(kind)
+    stack.wait_until_idle()
 
 
 def allowed(account, tofu):
@@ -154,6 +164,8 @@ def test_without_the_stack_a_second_apply_wipes_replication_as_explain_warns(
     tofu.apply()
 
     assert replication_of(aws, "invoices") is None
+    [wipe] = [call for call in aws.relay.calls if call.operation == "DeleteBucketReplication"]
+    assert wipe.request.headers["user-agent"].startswith(TERRAFORM), "what Bucket.spoil sends"
 
 
 def test_ten_iot_applies_in_a_row_succeed(stack, opentofu):
@@ -214,6 +226,73 @@ def test_a_body_change_with_no_triggers_reaches_the_stage_twice_running(stack, o
     assert stage["variables"] == {"backend": "prod.internal"}
 
 
+def test_an_apply_that_dies_half_way_is_held_with_no_write_until_one_finishes(stack, opentofu):
+    tofu = opentofu("rest-api-by-resource", stack)
+    tofu.apply(name="tofu-half-shop", first=ORDERS)
+    stack.wait_until_idle()
+    api = api_id(tofu)
+
+    with (
+        stack.relay.throttling(lambda call: call.json().get("pathPart") == "returns"),
+        pytest.raises(TofuError, match="TooManyRequestsException"),
+    ):
+        tofu.apply(first=NEW_ROUTE, then=RETURNS)
+    stack.wait_until_idle()
+    sweep(stack, "rest-api")
+
+    # The new route is whole, so AWS would have taken a deployment.
+    live = stack.client("apigateway").get_resources(restApiId=api, embed=["methods"])["items"]
+    [refunds] = [item for item in live if item["path"] == "/refunds"]
+    assert refunds["resourceMethods"]["GET"]["methodIntegration"]["uri"] == NEW_ROUTE["/refunds"]
+    assert served(stack, tofu) == ORDERS
+    assert stack.writes(api) == []
+    assert verdicts_on_prod(stack, tofu) == [("attention", "change-failed")]
+    assert "GET /refunds" in stack.outcomes(f"{api}/prod")[0]["summary"]
+
+    tofu.apply()
+    stack.wait_until_idle()
+
+    assert served(stack, tofu) == NEW_ROUTE | RETURNS
+    assert stack.writes(api) == ["CreateDeployment", "UpdateStage"]
+    assert verdicts_on_prod(stack, tofu)[1:] == [("repaired", "stage-behind")]
+
+
+def test_a_rollback_outlasts_an_unrelated_apply_and_ends_with_the_fix(stack, opentofu):
+    tofu = opentofu("rest-api", stack)
+    tofu.apply(name="tofu-rolled-shop", routes=ORDERS)
+    stack.wait_until_idle()
+    api, good = api_id(tofu), tofu.saved("aws_api_gateway_deployment.this")["id"]
+    broken = {"/orders": "https://orders.example.com/broken"}
+    tofu.apply(routes=broken)
+    stack.wait_until_idle()
+    assert served(stack, tofu) == broken
+
+    # The smoke test fails, and the same job rolls back at once, with the same credentials.
+    stack.forget_calls()
+    where = ["--endpoint-url", stack.endpoint, "--rest-api-id", api, "--stage-name", "prod"]
+    back = ["--patch-operations", f"op=replace,path=/deploymentId,value={good}"]
+    done = stack.run("aws", "apigateway", "update-stage", *where, *back)
+    assert done.returncode == 0, done.stderr
+    stack.wait_until_idle()
+    assert verdicts_on_prod(stack, tofu) == [("attention", "rolled-back")]
+
+    assert "1 changed" in tofu.apply(routes=broken | RETURNS)
+    stack.wait_until_idle()
+    sweep(stack, "rest-api")
+
+    assert served(stack, tofu) == ORDERS
+    assert stack.writes(api) == []
+    assert set(verdicts_on_prod(stack, tofu)) == {("attention", "rolled-back")}
+    assert "GET /orders" in stack.outcomes(f"{api}/prod")[-1]["summary"]
+
+    fixed = {"/orders": "https://orders.example.com/fixed"} | RETURNS
+    tofu.apply(routes=fixed)
+    stack.wait_until_idle()
+
+    assert served(stack, tofu) == fixed
+    assert verdicts_on_prod(stack, tofu)[-1] == ("repaired", "stage-behind")
+
+
 def test_a_body_change_with_triggers_sees_no_write_and_leaves_the_next_plan_clean(stack, opentofu):
     tofu = opentofu("rest-api-with-triggers", stack)
     tofu.apply(name="tofu-tidy-shop", routes=ORDERS)
@@ -267,3 +346,22 @@ def test_wiped_replication_comes_back_identical_with_the_gap_and_the_cure(stack,
     assert start < end
     assert "Batch Replication" in told
     assert "ignoreChanges" in told
+
+
+def test_replication_wiped_in_a_second_region_is_restored_by_that_regions_stack_alone(
+    stack, second_stack, opentofu
+):
+    tofu = replicated_bucket(opentofu, second_stack, "tofu-irish-invoices")
+    second_stack.wait_until_idle()
+    before = replication_of(second_stack, "tofu-irish-invoices")
+    assert before
+
+    tofu.apply()
+    second_stack.wait_until_idle()
+    sweep(stack, "s3-replication")
+
+    assert replication_of(second_stack, "tofu-irish-invoices") == before
+    assert stack.writes("tofu-irish-invoices") == ["PutBucketReplication"]
+    [outcome] = stack.outcomes("tofu-irish-invoices")
+    assert (outcome["status"], outcome["reason"]) == ("repaired", "replication-wiped")
+    assert outcome["region"] == second_stack.region

@@ -5,6 +5,7 @@ import pytest
 from harness.function import statuses, verdicts
 from harness.resources import RestApi, allow_list
 from relay import cloudtrail
+from relay.callers import CONSOLE
 
 ONE_REDEPLOYMENT = ["CreateDeployment", "UpdateStage"]
 
@@ -109,6 +110,28 @@ def test_a_new_allow_list_in_the_body_is_published(aws):
 
     assert function.batch(aws.events("rest-api")) == []
     assert "10.0.0.3/32" in str(api.served_policy())
+
+
+def test_a_route_that_an_import_dropped_with_a_warning_stays_in_service(aws):
+    function, api = aws.start("rest-api"), RestApi(aws, "repair")
+    function.batch(aws.events("rest-api"))
+    let_the_clock_tell()
+    api.mistyped = {"GET /orders"}
+    api.spoil()
+
+    assert ("attention", "route-removed") in verdicts(function.each(aws.events("rest-api")))
+    assert function.writes() == []
+
+
+def test_a_change_made_in_the_console_is_left_for_its_maker_to_deploy(aws):
+    function, api = aws.start("rest-api"), RestApi(aws, "repair")
+    function.batch(aws.events("rest-api"))
+    let_the_clock_tell()
+    api.gateway = aws.client("apigateway", agent=CONSOLE)
+    api.spoil()
+
+    assert ("attention", "console-change") in verdicts(function.each(aws.events("rest-api")))
+    assert function.writes() == []
 
 
 def test_a_stage_with_a_canary_is_held(aws):

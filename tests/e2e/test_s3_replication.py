@@ -1,7 +1,10 @@
 """Where the deployed stack must leave a bucket's replication off."""
 
+import pytest
+
 from harness.environment import ACCOUNT
 from harness.resources import Bucket
+from relay.callers import CLOUDFORMATION, CONSOLE
 
 
 def wipe(stack, bucket):
@@ -27,6 +30,21 @@ def test_an_untagged_bucket_is_only_reported(stack):
     assert outcome["status"] == "would-repair"
     assert "ignoreChanges" in outcome["summary"]
     assert_left_off(stack, bucket)
+
+
+@pytest.mark.parametrize(
+    ("who", "agent"), [("script", None), ("console", CONSOLE), ("stack", CLOUDFORMATION)]
+)
+def test_replication_that_neither_terraform_nor_pulumi_deleted_stays_off(stack, who, agent):
+    bucket = Bucket(stack, "repair", f"stopped-by-{who}")
+    stack.wait_until_idle()
+
+    bucket.remove_replication(agent)
+    stack.wait_until_idle()
+
+    assert_left_off(stack, bucket)
+    [outcome] = stack.outcomes(bucket.name)
+    assert (outcome["status"], outcome["reason"]) == ("attention", "replication-removed")
 
 
 def test_a_recreated_bucket_never_gets_its_predecessors_configuration(stack):
