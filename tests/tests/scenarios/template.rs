@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use aftercare_sandbox::{ACCOUNT, Call, REGION};
+use aftercare_sandbox::{ACCOUNT, Agent, Call, REGION};
 use aftercare_tests::{
-    AFTERCARE, API, IOT, REPLICATION_ROLE, S3, SSM, World, policy_document, wait,
+    AFTERCARE, API, IOT, REPLICATION_ROLE, S3, SSM, User, World, policy_document, wait,
 };
 use glob::Pattern;
 use serde_json::{Value, json};
@@ -141,6 +141,7 @@ fn as_iam_sees(call: &Call) -> (String, String) {
             };
             return (format!("s3:{action}"), format!("arn:aws:s3:::{resource}"));
         }
+        "cloudformation" => "stack",
         "iot" => "policy",
         "ssm" => "document",
         other => panic!("say here how IAM names the resources of {other}"),
@@ -178,6 +179,18 @@ async fn calls_of(kind: &str) -> Vec<Call> {
             world.settle().await;
             user.put_api(&api, "/v2", Some(2)).await;
             user.patch_api(&api, "/policy", &policy_document(1)).await;
+            world.settle().await;
+
+            // An operation that is no longer the stack's latest shows only in its events.
+            let stack = User::with(&world.aws, "stack", Agent::CloudFormation);
+            assert!(world.aws.put_api_in_stack(&api, "shop"));
+            wait(600).await;
+            world.aws.set_stack_status("shop", "UPDATE_IN_PROGRESS");
+            stack.put_api(&api, "/v3", Some(2)).await;
+            for status in ["UPDATE_COMPLETE", "UPDATE_IN_PROGRESS", "UPDATE_COMPLETE"] {
+                wait(10).await;
+                world.aws.set_stack_status("shop", status);
+            }
             "shop/prod"
         }
         S3 => {
