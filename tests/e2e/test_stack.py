@@ -7,12 +7,13 @@ import os
 import shlex
 import shutil
 import zipfile
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 from botocore.exceptions import ClientError
 
-from harness.environment import REGION, ROOT
+from harness.environment import ACCOUNT, REGION, ROOT
 from harness.function import verdicts
 from harness.resources import Bucket, IotPolicy, RestApi, SsmDocument
 from harness.stack import KINDS, SETTLE_SECONDS
@@ -217,6 +218,33 @@ def test_an_upgrade_brings_new_code_and_keeps_the_parameters_and_the_ledger(stac
     assert changed == {"CodePrefix", "SweepSchedule"}
     assert_ledger_remembers(stack, policy)
     assert_still_repairs(stack, policy)
+
+
+def test_the_cli_refuses_to_write_for_an_older_function_until_the_deploy_script_has_run(stack):
+    document = SsmDocument(stack, name="under-an-old-function")
+    document.spoil()
+    stack.wait_until_idle()
+    table = stack.client("dynamodb")
+    key = {"pk": {"S": f"{ACCOUNT}#{REGION}#sweeps"}, "sk": {"S": document.kind}}
+    sweep = table.get_item(TableName="aftercare", Key=key)["Item"]
+    assert sweep["format"] == {"N": "2"}
+    # What a function of format 1 leaves when it sweeps.
+    body = json.loads(sweep["body"]["S"]) | {"started": datetime.now(UTC).isoformat()}
+    old = {"format": {"N": "1"}, "body": {"S": json.dumps(body)}}
+    table.put_item(TableName="aftercare", Item=sweep | old)
+    repair = ("repair", document.kind, document.name, "--yes")
+
+    refused = stack.cli(*repair)
+
+    assert (refused.returncode, document.default()) == (2, 1)
+    assert "upgrade the stack first" in refused.stderr
+    faults = outcomes_of(stack, "doctor", exits=1)
+    assert [o["kind"] for o in faults if o["reason"] == "function-outdated"] == [document.kind]
+
+    stack.deploy()
+
+    cli(stack, *repair)
+    assert document.default() == 2
 
 
 def test_cargo_lambda_deploy_replaces_the_code_and_keeps_the_settings(stack, tmp_path):

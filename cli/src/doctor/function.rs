@@ -23,6 +23,7 @@ pub(super) struct Installed {
     pub(super) sweep_rule: Option<Rule>,
     pub(super) mappings: Vec<Mapping>,
     pub(super) last_sweep: Option<Timestamp>,
+    pub(super) has_older_format: bool,
 }
 
 pub(super) struct Queue {
@@ -50,6 +51,7 @@ impl Installed {
         let sweep_name = format!("{}-sweep", self.name);
         let faults = [
             self.settings(kind, region),
+            self.format(region),
             self.rule(self.event_rule.as_ref(), &self.name, &aws),
             self.pattern(kind, region),
             self.rule(self.sweep_rule.as_ref(), &sweep_name, &aws),
@@ -89,6 +91,17 @@ impl Installed {
                 )
             }),
         }
+    }
+
+    fn format(&self, region: &str) -> Option<Fault> {
+        self.has_older_format.then(|| {
+            Fault::new(
+                "function-outdated",
+                "The function keeps an older ledger format, so this CLI can pause it, but not resume, repair or undo.",
+                "Upgrade the stack to this CLI's version:",
+                Some(format!("infra/deploy --region {region}")),
+            )
+        })
     }
 
     fn rule(
@@ -274,6 +287,7 @@ mod tests {
                 reports_failures: true,
             }],
             last_sweep: Some(Timestamp::UNIX_EPOCH),
+            has_older_format: false,
         };
         spoil(&mut installed);
         let now = Timestamp::from_second(12 * 3600).unwrap();
@@ -299,6 +313,7 @@ mod tests {
             ["bad-setting"]
         );
         assert_eq!(faults(|f| f.variables.clear()), ["bad-setting"]);
+        assert_eq!(faults(|f| f.has_older_format = true), ["function-outdated"]);
         assert_eq!(faults(|f| f.event_rule = None), ["part-missing"]);
         assert_eq!(
             faults(|f| f.sweep_rule.as_mut().unwrap().enabled = false),

@@ -104,6 +104,10 @@ pub(super) async fn function(
             .sweep_status(kind.name)
             .await?
             .and_then(|sweep| sweep.finished),
+        has_older_format: session
+            .ledger
+            .has_older_functions(Some(kind.name), session.clock.now())
+            .await?,
     }))
 }
 
