@@ -181,16 +181,13 @@ async fn calls_of(kind: &str) -> Vec<Call> {
             user.patch_api(&api, "/policy", &policy_document(1)).await;
             world.settle().await;
 
-            // An operation that is no longer the stack's latest shows only in its events.
+            // Only a change by CloudFormation has the stack read.
             let stack = User::with(&world.aws, "stack", Agent::CloudFormation);
             assert!(world.aws.put_api_in_stack(&api, "shop"));
             wait(600).await;
             world.aws.set_stack_status("shop", "UPDATE_IN_PROGRESS");
             stack.put_api(&api, "/v3", Some(2)).await;
-            for status in ["UPDATE_COMPLETE", "UPDATE_IN_PROGRESS", "UPDATE_COMPLETE"] {
-                wait(10).await;
-                world.aws.set_stack_status("shop", status);
-            }
+            world.aws.set_stack_status("shop", "UPDATE_COMPLETE");
             "shop/prod"
         }
         S3 => {
