@@ -175,9 +175,16 @@ fn operators_intents(history: &History) -> Vec<(Timestamp, Intent)> {
         let stage = stage_of(&act.write.call)?.to_owned();
         let from = served(api(&act.write.before), &stage);
         let to = served(api(&act.write.after), &stage);
-        let intent = match act.is_undo() {
-            true => Intent::Withdraw(stage, from, to),
-            false => Intent::Deploy(stage, to),
+        let made = |state| {
+            let api = api(state);
+            api.deployments[&api.stages[&stage].deployment_id].created
+        };
+        let goes_back = made(&act.write.after) <= made(&act.write.before);
+        let intent = match (act.is_undo(), goes_back) {
+            (true, true) => Intent::Withdraw(stage, from, to),
+            // An undo that is undone in turn.
+            (true, false) => Intent::Promote(stage, from, to),
+            (false, _) => Intent::Deploy(stage, to),
         };
         Some((act.write.call.time, intent))
     });
