@@ -30,9 +30,11 @@ pub(super) fn check(history: &History) -> Result<()> {
             stage_scope(api, name),
             served(api, name) == live(&history.end),
         );
+        // Once the policy is restored, every stage will lack it.
+        let is_in_order = is_current && !on_api.contains(&"policy-reverted");
         for reason in &open {
             ensure!(
-                scope != Some("off") && (!is_current || LASTING.contains(reason)),
+                scope != Some("off") && (!is_in_order || LASTING.contains(reason)),
                 "{reason} on {name} is a false alarm"
             );
         }
