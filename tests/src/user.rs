@@ -195,6 +195,12 @@ impl User {
             .unwrap();
     }
 
+    /// Merges in a body whose one route is `GET path`.
+    pub async fn add_route(&self, api: &str, path: &str) {
+        let put = self.gateway.put_rest_api().rest_api_id(api);
+        put.body(body(path, None)).send().await.unwrap();
+    }
+
     pub async fn patch_api(&self, api: &str, path: &str, value: &str) {
         let update = self.gateway.update_rest_api().rest_api_id(api);
         update

@@ -48,6 +48,9 @@ pub enum Fact {
         stage: String,
         to: Option<String>,
     },
+    CanaryRemoved {
+        stage: String,
+    },
     /// A refused deployment still shows which stage its run had chosen.
     MoveFailed {
         stage: String,
@@ -173,6 +176,7 @@ impl Fact {
                 | Self::Deployed { .. }
                 | Self::StageMoved { .. }
                 | Self::CanarySet { .. }
+                | Self::CanaryRemoved { .. }
                 | Self::MoveFailed { .. }
         )
     }

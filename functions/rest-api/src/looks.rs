@@ -116,6 +116,12 @@ impl Looks {
         versions.flat_map(|versions| versions.1.iter().map(|(since, _)| *since))
     }
 
+    /// Whether some look found a change that can have been made by this second.
+    pub(crate) fn saw_change_by(&self, second: i64) -> bool {
+        let mut changes = self.parts().flat_map(|part| self.changes(part));
+        changes.any(|look| look > 0 && self.all[look - 1].began <= second)
+    }
+
     /// The last look that was over before this second.
     pub(crate) fn last_before(&self, second: i64) -> Option<usize> {
         self.all.iter().rposition(|look| look.ended < second)

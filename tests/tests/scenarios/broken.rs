@@ -37,7 +37,7 @@ impl Broken {
                 user.deploy(&api, "prod").await;
                 user.scope_api(&name, "repair").await;
                 wait(600).await;
-                user.put_api(&api, "/v2", None).await;
+                user.add_route(&api, "/v2").await;
             }
         }
         wait(5).await;
@@ -76,7 +76,7 @@ impl Broken {
 
     pub(crate) fn is_repaired(&self) -> bool {
         match (self.kind, self.name.split_once('/')) {
-            (_, Some((api, stage))) => self.world.served(api, stage) == ["GET /v2"],
+            (_, Some((api, stage))) => self.world.served(api, stage) == ["GET /v1", "GET /v2"],
             (IOT, _) => self.world.policy_versions(&self.name) == [2, 3, 4, 5],
             (S3, _) => self
                 .world

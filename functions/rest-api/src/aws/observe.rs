@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use aftercare_core::aws::{RawAnswer, lacks, optional, timestamp};
 use aftercare_core::policy::unescape;
-use aftercare_core::{Family, Mode, Result};
+use aftercare_core::{Family, Mode, Result, later};
 use aws_sdk_apigateway::types;
 
 use super::definition::body;
@@ -21,7 +21,7 @@ impl Gateway {
         context: &Context<'_>,
         memory: &Memory,
     ) -> Result<Option<Api>> {
-        let (id, raw) = (context.name, RawAnswer::default());
+        let (id, raw, began) = (context.name, RawAnswer::default(), self.clock.now());
         let request = self.client.get_rest_api().rest_api_id(id).customize();
         let found = self.call("GetRestApi", request.interceptor(raw.clone()).send());
         let Some(settings) = optional(body("GetRestApi", found.await, &raw), NOT_FOUND)? else {
@@ -68,7 +68,9 @@ impl Gateway {
             api.policy_meaning.as_deref(),
             listings,
         ));
-        api.read_until = self.clock.now();
+        // This machine's clock may be wrong, but it can measure how long the reads took.
+        let taken = self.clock.now().duration_since(began);
+        api.read_until = later(context.now, taken.unsigned_abs());
         self.read_deployments(context, memory, &ours, &mut api)
             .await?;
         if let Some(stack) = api

@@ -27,8 +27,8 @@ pub(super) struct Served<'a> {
     pub(super) summary: Option<&'a Routes>,
     /// The beginning of a look at which it lacked nothing.
     pub(super) complete_at: Option<i64>,
-    /// The stage has left a newer one, so what we never saw change may differ all the same.
-    pub(super) was_returned_to: bool,
+    /// The stage has left a newer one, whose changes we never saw. Any part may be among them.
+    pub(super) lost_unseen: bool,
 }
 
 pub(super) struct Comparison<'c, 'a> {
@@ -226,7 +226,7 @@ impl<'a> Comparison<'_, 'a> {
         let was_added = before == Some(ABSENT) && matches!(listed, Some(Some(_)));
         let is_doubted = match before {
             Some(before) => before != after && !was_added,
-            None => frame.served.was_returned_to || frame.is_forgotten,
+            None => frame.served.lost_unseen || frame.is_forgotten,
         };
         match (is_earlier, is_later) {
             (false, true) if before == Some(after) => (before, None),

@@ -9,6 +9,7 @@ use super::difference::{Difference, Edit};
 use super::ending::Ending;
 use super::revert::{REVERT_SECONDS, imports};
 use super::runs::{Call, Run};
+use super::trail::Withdrawal;
 use crate::change::{Change, HIDDEN, OVERWRITE};
 use crate::fact::Fact;
 use crate::hold::Hold;
@@ -37,7 +38,7 @@ pub(super) struct Test<'t, 'a> {
     pub(super) stage: &'t str,
     /// When the deployment that the parts differ from was made.
     pub(super) deployed: i64,
-    pub(super) withdrawn_until: Option<i64>,
+    pub(super) withdrawal: Option<Withdrawal>,
     /// What held the stage when its evidence was still whole.
     pub(super) earlier_holds: &'t BTreeSet<Hold>,
 }
@@ -77,16 +78,19 @@ impl<'a> Test<'_, 'a> {
 
     /// A part stays withdrawn until an aspect that the stage lost has changed again.
     fn withdrawn(&self, difference: &Difference<'_>) -> Option<i64> {
-        let until = self.withdrawn_until?;
-        let was_lost = |edit: &&Edit<'_>| {
+        let Withdrawal { until, at } = self.withdrawal?;
+        let first_call = |edit: &Edit<'_>| {
             let own_write = self.evidence.policy_write.filter(|_| edit.is_own_write);
             let seconds = edit.calls.iter().map(|call| call.second);
             let first = seconds.chain(own_write.map(|write| write.decided)).min();
-            edit.after <= until
-                && (edit.is_forgotten || first.is_none_or(|first| first <= until + 1))
+            first.filter(|_| !edit.is_forgotten).unwrap_or(edit.after)
         };
+        let was_lost = |edit: &&Edit<'_>| edit.after <= until && first_call(edit) <= until + 1;
         let (lost, later): (Vec<_>, Vec<_>) = difference.edits.iter().partition(was_lost);
-        let has_changed = |lost: &&Edit<'_>| later.iter().any(|later| later.aspect == lost.aspect);
+        // The rollback is the last word on what was changed before it.
+        let has_changed = |lost: &&Edit<'_>| {
+            (later.iter()).any(|later| later.aspect == lost.aspect && first_call(later) > at)
+        };
         let seen = lost.iter().map(|edit| edit.seen).max();
         seen.filter(|_| !lost.iter().any(has_changed))
     }
@@ -116,11 +120,8 @@ impl<'a> Test<'_, 'a> {
             if run.caller.family == Family::Console {
                 holds.push((Hold::ConsoleChange, String::new()));
             }
-            if let Some(other) = run
-                .stages
-                .first()
-                .filter(|_| !run.stages.contains(self.stage))
-            {
+            let other = run.stages.iter().find(|stage| **stage != self.stage);
+            if let Some(other) = other.filter(|_| !run.deployed_to(self.stage)) {
                 holds.push((
                     Hold::StagedRollout,
                     format!("That run deployed to stage {other:?}."),
@@ -170,7 +171,7 @@ impl<'a> Test<'_, 'a> {
         calls.any(|call| call.second >= edit.after && call.change.removes(&target))
     }
 
-    /// A call named the route, or a clean import left out what an earlier import had made.
+    /// A call named the route, or a clean import left out what its own role had imported.
     fn is_meant(&self, difference: &Difference<'_>, edit: &Edit<'a>) -> bool {
         if self.is_asked_for(difference, edit) {
             return true;
@@ -195,9 +196,7 @@ impl<'a> Test<'_, 'a> {
                 && (look == 0 || looks.at(part, look - 1)[AUTHORIZATION] == ABSENT)
         });
         let absent = appeared.and_then(|look| looks.all.get(look.checked_sub(1)?));
-        let seen = appeared
-            .filter(|_| absent.is_some())
-            .map(|look| looks.all[look].ended + 1);
+        let seen = appeared.map_or(there, |look| looks.all[look].ended + 1);
 
         let mut target = difference.target(AUTHORIZATION);
         target.is_gone = false;
@@ -208,7 +207,7 @@ impl<'a> Test<'_, 'a> {
                 && (call.second < by.second || call.change != by.change)
                 && absent.is_none_or(|absent| call.second > absent.heard)
                 // A merge that came later may have had nothing to do with it.
-                && (!is_merge || Some(call.second) <= seen)
+                && (!is_merge || call.second <= seen)
                 && (call.change.is_import() || matches!(call.change.call(), "PutMethod" | ""))
         };
         let mut makers = runs.calls_on(&target);
@@ -220,11 +219,13 @@ impl<'a> Test<'_, 'a> {
         let overwrites = makers.iter().filter(|call| call.change.overwrites());
         let last_overwrite = overwrites.map(|call| call.second).max();
         makers.retain(|call| Some(call.second) >= last_overwrite);
-        let same_role =
-            |call: &Call<'_>| role(runs.of_call(call).caller) == role(runs.of_call(by).caller);
-        !makers.is_empty()
-            && (makers.iter())
-                .all(|call| call.change.overwrites() || call.change.is_import() && same_role(call))
+        let is_own_import = |call: &Call<'_>| {
+            let (maker, dropper) = (runs.of_call(call).caller, runs.of_call(by).caller);
+            // Format 1 did not keep who made a call.
+            call.change.is_import()
+                && (maker.family == Family::Unknown || role(maker) == role(dropper))
+        };
+        !makers.is_empty() && makers.iter().all(is_own_import)
     }
 
     /// For a route that no look saw, any of these may have made it.

@@ -17,7 +17,7 @@ pub(super) struct Run<'a> {
     pub(super) began: i64,
     pub(super) ended: i64,
     pub(super) ending: Ending,
-    /// The stages that it deployed to, or tried to.
+    /// The stages that it moved, or tried to.
     pub(super) stages: BTreeSet<&'a str>,
 }
 
@@ -132,6 +132,21 @@ impl<'a> Run<'a> {
             let failed = changes.failed.iter();
             let failed = failed.filter(|(change, failure)| change.is_import() && failure.began());
             done.chain(failed.map(move |(change, failure)| call(change, failure.second, false)))
+        })
+    }
+
+    /// Whether it gave the stage a deployment of its own making, or tried to.
+    pub(super) fn deployed_to(&self, name: &str) -> bool {
+        let made = |to: &Option<String>| {
+            let deployed = Fact::Deployed { id: to.clone() };
+            self.notes.iter().any(|note| note.fact == deployed)
+        };
+        self.notes.iter().any(|note| match &note.fact {
+            Fact::StageMoved { stage, to } | Fact::CanarySet { stage, to } => {
+                stage == name && made(to)
+            }
+            Fact::MoveFailed { stage } => stage == name,
+            _ => false,
         })
     }
 

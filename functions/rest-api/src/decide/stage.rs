@@ -101,7 +101,10 @@ impl<'a> Rules<'_, 'a> {
             is_own: deployment.is_some_and(|d| d.own_definition().is_some()),
             summary: deployment.and_then(|deployment| deployment.routes.as_ref()),
             complete_at: complete.filter(|(id, _)| *id == position.id).map(|at| at.1),
-            was_returned_to: trail.withdrawn_until > Some(position.created + 1),
+            lost_unseen: trail.withdrawal.is_some_and(|withdrawal| {
+                withdrawal.until > position.created + 1
+                    && !self.evidence.looks.saw_change_by(withdrawal.until)
+            }),
         }
     }
 
@@ -115,7 +118,7 @@ impl<'a> Rules<'_, 'a> {
             evidence: self.evidence,
             stage: &self.stage.name,
             deployed: trail.base.created,
-            withdrawn_until: trail.withdrawn_until,
+            withdrawal: trail.withdrawal,
             earlier_holds,
         };
         test.of(differences)

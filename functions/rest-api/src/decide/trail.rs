@@ -15,11 +15,18 @@ pub(crate) struct Position {
     pub(crate) created: i64,
 }
 
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Withdrawal {
+    /// What was changed up to this second, and the stage now lacks, has been withdrawn.
+    pub(super) until: i64,
+    /// When the stage last went back.
+    pub(super) at: i64,
+}
+
 pub(crate) struct Trail<'a> {
     /// Where the stage would be, had no tool put it back on the deployment in its state.
     pub(crate) base: Position,
-    /// What was changed up to this second, and `base` lacks, has been withdrawn.
-    pub(super) withdrawn_until: Option<i64>,
+    pub(super) withdrawal: Option<Withdrawal>,
     /// The reset that took the stage off `base`.
     pub(super) reset: Option<&'a Note<Fact>>,
     /// Every move that was a reset, and so no deployment to this stage.
@@ -50,7 +57,7 @@ impl<'a> Trail<'a> {
 
         let (mut base, mut left): (Option<Position>, Option<Position>) = (None, None);
         let (mut on, mut in_state): (Option<String>, Option<String>) = (None, None);
-        let (mut reset, mut resets) = (None, Vec::new());
+        let (mut reset, mut resets, mut went_back) = (None, Vec::new(), 0);
         let mut leave = |position: Position| {
             if left
                 .as_ref()
@@ -64,6 +71,7 @@ impl<'a> Trail<'a> {
                 // A promotion is a move, though it leaves the canary's deployment where it is.
                 on = on.filter(|on| *on != to.id).or(Some(String::new()));
                 leave(to);
+                went_back = at;
                 continue;
             }
             let stays = on.as_ref().map(|on| *on == to.id);
@@ -90,14 +98,24 @@ impl<'a> Trail<'a> {
                 in_state = Some(to.id.clone());
             }
             reset = None;
+            if goes_back {
+                went_back = at;
+            }
             if let Some(before) = base.replace(to) {
                 leave(before);
             }
         }
         let base = base?;
         let left = left.filter(|left| left.id != base.id && left.created >= base.created);
+        let canary_removed = notes.iter().rfind(
+            |note| matches!(&note.fact, Fact::CanaryRemoved { stage: name } if *name == stage.name),
+        );
+        let at = canary_removed.map_or(went_back, |note| went_back.max(note.second()));
         Some(Self {
-            withdrawn_until: left.map(|left| left.created),
+            withdrawal: left.map(|left| Withdrawal {
+                until: left.created,
+                at,
+            }),
             base,
             reset,
             resets,
@@ -195,6 +213,7 @@ fn is_explained(notes: &[Note<Fact>], stage: &Stage, updated: i64) -> bool {
     notes.iter().any(|note| match &note.fact {
         Fact::StageMoved { stage: name, .. }
         | Fact::CanarySet { stage: name, .. }
+        | Fact::CanaryRemoved { stage: name }
         | Fact::StageTouched { stage: name } => {
             *name == stage.name && (note.second() - updated).abs() <= 1
         }

@@ -203,11 +203,15 @@ fn stage_facts(call: &Call) -> Vec<Fact> {
             let main = last_patch(patches, "/deploymentId").and_then(|patch| {
                 moved(shown(&patch["value"]).or_else(|| answered("deploymentId")))
             });
+            let removal = last_patch(patches, "/canarySettings");
+            let removed = (stage.clone())
+                .filter(|_| removal.is_some_and(|patch| patch["op"] == "remove"))
+                .map(|stage| Fact::CanaryRemoved { stage });
             let tried = last_patch(patches, "/canarySettings/deploymentId")
                 .filter(|patch| patch["op"] != "remove")
                 .and_then(|patch| canary(shown(&patch["value"])));
             let touched = stage.clone().map(|stage| Fact::StageTouched { stage });
-            [main.or(touched), tried]
+            [main.or(touched), removed.or(tried)]
         }
         _ => [None, None],
     };

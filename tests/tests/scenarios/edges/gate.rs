@@ -40,7 +40,8 @@ async fn an_opt_in_during_the_settle_time_is_in_time() {
 #[tokio::test(start_paused = true)]
 async fn a_stage_that_is_off_does_not_hold_its_neighbour() {
     let broken = Broken::new(API).await;
-    let (user, api) = (&broken.world.user, broken.name.trim_end_matches("/prod"));
+    let user = aftercare_tests::User::new(&broken.world.aws, "developer");
+    let api = broken.name.trim_end_matches("/prod");
     user.deploy(api, "dev").await;
     user.scope_api(&format!("{api}/dev"), "off").await;
     broken.world.settle().await;

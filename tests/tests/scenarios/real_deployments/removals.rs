@@ -197,3 +197,18 @@ async fn a_merging_import_that_set_a_policy_is_restored_unless_its_run_died() {
         );
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_overwrite_erases_only_what_its_own_role_imported_even_if_our_first_look_came_later() {
+    let shop = Shop::new().await;
+    let team = shop.actor("payments", Agent::Terraform);
+    team.overwrite(&body(&[("/pay", "pay")])).await;
+    shop.assert_held("route-removed").await;
+
+    let shop = Shop::unseen(&release("one")).await;
+    let team = shop.actor("payments", Agent::Terraform);
+    team.import("merge", &body(&[("/pay", "pay")])).await;
+    shop.assert_published().await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.assert_held("route-removed").await;
+}

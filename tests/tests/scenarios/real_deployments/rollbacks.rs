@@ -243,3 +243,45 @@ async fn a_rollback_outlasts_a_later_reset() {
     shop.terraform().move_to(&shop.first).await;
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_change_made_before_the_rollback_is_no_fix() {
+    for by_canary in [false, true] {
+        let shop = Shop::new().await;
+        let script = shop.script();
+        script.overwrite(&release("broken")).await;
+        match by_canary {
+            true => script.deploy_canary().await,
+            false => script.deploy("prod").await,
+        };
+        shop.rest().await;
+        shop.terraform().overwrite(&release("as-broken")).await;
+        wait(5).await;
+        match by_canary {
+            true => {
+                script
+                    .patch_stage(patch("remove", "/canarySettings", ""))
+                    .await
+            }
+            false => script.move_to(&shop.first).await,
+        }
+        shop.assert_held("rolled-back").await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_to_a_deployment_that_predates_us_withdraws_only_what_we_saw_change() {
+    let shop = Shop::unseen(&release("one")).await;
+    shop.world.lose_events();
+    shop.world[API].sweep().await;
+    wait(10).await;
+    let script = shop.script();
+    let reports = script.add_route("reports").await;
+    script.deploy("prod").await;
+    shop.rest().await;
+    script.move_to(&shop.first).await;
+    let summary = shop.assert_held("rolled-back").await;
+    assert!(summary.contains("(GET /reports: added)"), "{summary}");
+    assert!(script.put_integration(&reports, "fixed").await);
+    shop.assert_published().await;
+}

@@ -69,3 +69,15 @@ async fn a_deployment_that_the_run_never_attached_is_no_choice() {
     deploy.rest_api_id(&shop.api).send().await.unwrap();
     shop.assert_published().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn moving_a_stage_to_an_older_deployment_is_not_deploying_the_run_to_it() {
+    let shop = with_green().await;
+    let green = shop.world.aws.state().apis[&shop.api].stages["green"].clone();
+    let script = shop.script();
+    script.move_to(&green.deployment_id).await;
+    wait(5).await;
+    script.add_route("reports").await;
+    script.deploy("green").await;
+    shop.assert_held("staged-rollout").await;
+}
