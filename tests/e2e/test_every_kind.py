@@ -100,6 +100,7 @@ def test_the_ignore_list_overrules_the_tag(aws, make):
 @pytest.mark.parametrize(("ours", "theirs"), [(ACCOUNT, OTHER_ACCOUNT), (REGION, "eu-west-1")])
 def test_an_event_from_another_account_or_region_writes_nothing(aws, make, ours, theirs):
     function, resource, events = spoilt(aws, make)
+    function.warm_up()
     foreign = rewritten(events, ours, theirs)
 
     assert statuses(function.each(foreign)) == {"skipped"}
@@ -129,6 +130,7 @@ def test_a_manual_repair_of_another_accounts_namesake_writes_nothing(aws, make):
 
 def test_a_check_writes_nothing_not_even_to_the_ledger(aws, make):
     function, resource, _ = spoilt(aws, make)
+    function.warm_up()
 
     assert statuses(function.check(resource.name)) & {"would-repair", "attention"}
     assert [c for c in aws.relay.calls if c.caller == function.name and c.is_write] == []

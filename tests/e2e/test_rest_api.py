@@ -1,8 +1,9 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.function import statuses, verdicts
+from harness.function import Function, statuses, verdicts
 from harness.resources import RestApi, allow_list
 from relay import cloudtrail
 from relay.callers import CONSOLE
@@ -54,6 +55,7 @@ def test_a_new_backend_behind_the_same_routes_is_deployed(aws):
 
 def test_a_route_deleted_after_the_deployment_stops_being_served(aws):
     function, api = aws.start("rest-api"), RestApi(aws, "repair")
+    let_the_clock_tell()
     api.spoil()
     api.gateway.create_deployment(restApiId=api.id, stageName="prod")
     items = api.gateway.get_resources(restApiId=api.id)["items"]
@@ -164,13 +166,17 @@ def test_a_persons_rollback_stands(aws):
 
 def test_a_second_deployment_waits_in_the_queue_for_its_slot(aws):
     queue = aws.queue("aftercare-rest-api")
-    function = aws.start("rest-api", QUEUE_URL=queue)
-    apis = [RestApi(aws, "repair"), RestApi(aws, "repair")]
-    for api in apis:
-        api.spoil()
+    function, other = (aws.start("rest-api", QUEUE_URL=queue) for _ in range(2))
+    apis, batches = [], []
+    for _ in range(2):
+        apis.append(RestApi(aws, "repair"))
+        apis[-1].spoil()
+        batches.append(aws.events("rest-api"))
 
+    # Two environments at once: in one, the paced reads of a repair outlast the slot.
     start = time.monotonic()
-    assert function.batch(aws.events("rest-api")) == []
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(Function.batch, (function, other), batches)) == [[], []]
     assert sorted(api.is_sound() for api in apis) == [False, True]
 
     assert function.batch(aws.receive(queue, wait=15)) == []
@@ -187,6 +193,7 @@ def test_an_http_apis_event_from_the_same_source_is_skipped(aws):
         "requestParameters": {"apiId": api.id, "stageName": "%24default", "deploymentId": "abc123"},
         "responseElements": {"stageName": "$default", "stageVariables": "***"},
     }
+    function.warm_up()
 
     assert statuses(function.invoke(cloudtrail.envelope(record))) == {"skipped"}
     assert [call for call in aws.relay.calls if call.caller == function.name] == []

@@ -42,6 +42,13 @@ class Function:
         ids = [record["messageId"] for record in records]
         return sorted(ids.index(failure["itemIdentifier"]) for failure in failures)
 
+    def warm_up(self) -> None:
+        """Gets the mark that a new environment leaves in the ledger out of the log of calls."""
+        assert self.batch([]) == []
+        [mark] = [call for call in self._relay.calls if call.caller == self.name and call.is_write]
+        assert mark.request.json()["Item"]["pk"]["S"].endswith("#functions")
+        self._relay.calls.clear()
+
     def writes(self) -> list[str]:
         """The writes that it has tried on watched resources, in order."""
         return [
