@@ -12,6 +12,8 @@ use crate::{chance, pause_ms, pick};
 /// A run that died, and the call that it died on.
 pub(super) struct Unfinished {
     caller: Rc<Caller>,
+    /// Its route, as it found it and as it left it.
+    found: Parts,
     made: Parts,
     model: String,
 }
@@ -92,7 +94,9 @@ impl Users {
         assert!(!caller.add_model(&model).await);
         self.aws.refuse(caller.name, None);
         let made = Parts::from_iter(self.live().remove_entry(&route));
+        let found = Parts::from_iter(draft.before.clone().remove_entry(&route));
         self.unfinished = Some(Unfinished {
+            found,
             caller,
             made,
             model,
@@ -104,6 +108,7 @@ impl Users {
     /// The run is started again, and skips what it had done.
     pub(super) async fn finish(&mut self) {
         let Some(Unfinished {
+            found,
             caller,
             made,
             model,
@@ -117,6 +122,7 @@ impl Users {
         for (route, value) in made {
             if draft.before.get(&route) == Some(&value) {
                 draft.before.remove(&route);
+                draft.before.extend(found.clone());
                 draft.edited.push(route);
             }
         }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use super::facts::{api, api_scope, is_change, is_tied, live, served, stage_scope};
+use super::facts::{api, api_scope, is_change, is_tied, live, served, stage_of, stage_scope};
 use crate::history::History;
 
 /// These tell of harm that a stage can have although it serves the live API.
@@ -32,9 +32,13 @@ pub(super) fn check(history: &History) -> Result<()> {
         );
         // Once the policy is restored, every stage will lack it.
         let is_in_order = is_current && !on_api.contains(&"policy-reverted");
+        // The deployment that an undo went back to may be one whose parts we never saw.
+        let is_undone =
+            (history.acts()).any(|act| act.is_undo() && stage_of(&act.write.call) == Some(name));
         for reason in &open {
+            let may_last = LASTING.contains(reason) || *reason == "rolled-back" && is_undone;
             ensure!(
-                scope != Some("off") && (!is_in_order || LASTING.contains(reason)),
+                scope != Some("off") && (!is_in_order || may_last),
                 "{reason} on {name} is a false alarm"
             );
         }
