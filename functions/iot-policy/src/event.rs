@@ -1,7 +1,7 @@
 //! What a CloudTrail record tells us about a policy.
 
 use aftercare_core::policy::meaning;
-use aftercare_core::{Call, Family, Reading};
+use aftercare_core::{Call, Reading};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -91,18 +91,10 @@ pub(crate) fn read(call: &Call) -> Reading<Fact> {
     }
 }
 
-/// The console and a stack fail aloud. A tool may save even a denied update as done.
-fn may_be_lost(call: &Call) -> bool {
-    match call.caller().family {
-        Family::Console | Family::CloudFormation => false,
-        family => !call.is_signed() && (family.is_tool() || !call.was_denied()),
-    }
-}
-
 fn failure(call: &Call, code: &str, name: Option<&str>) -> Reading<Fact> {
     let code: String = code.chars().take(80).collect();
     let mut facts = Vec::from_iter((code == LIMIT).then_some(Fact::HitLimit));
-    if may_be_lost(call) {
+    if call.may_be_lost() {
         let document = call.text("/requestParameters/policyDocument");
         facts.push(Fact::Refused {
             code: code.clone(),
@@ -112,7 +104,7 @@ fn failure(call: &Call, code: &str, name: Option<&str>) -> Reading<Fact> {
     match name {
         Some(name) if !facts.is_empty() => Reading::About(name.into(), facts),
         // A throttled call is retried as a rule, and nothing could tie the two together.
-        None if may_be_lost(call) && !is_retried(&code) => {
+        None if call.may_be_lost() && !is_retried(&code) => {
             let summary =
                 format!("An update failed with {code}. The event does not name the policy.");
             Reading::Unnamed("lost-update", summary)

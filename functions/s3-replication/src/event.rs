@@ -1,6 +1,6 @@
 //! What a CloudTrail record tells us about a bucket.
 
-use aftercare_core::{Call, Family, Place, Reading};
+use aftercare_core::{Call, Place, Reading};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -56,17 +56,9 @@ pub(crate) fn is_retried(code: &str) -> bool {
     RETRIED.contains(&code)
 }
 
-/// The console and a stack fail aloud. A tool may save even a denied put as done.
-fn may_be_lost(call: &Call) -> bool {
-    match call.caller().family {
-        Family::Console | Family::CloudFormation => false,
-        family => !call.is_signed() && (family.is_tool() || !call.was_denied()),
-    }
-}
-
 pub(crate) fn read(call: &Call, place: &Place) -> Reading<Fact> {
     let fact = match (call.name.as_str(), call.error()) {
-        ("PutBucketReplication", Some(code)) if code != "NoSuchBucket" && may_be_lost(call) => {
+        ("PutBucketReplication", Some(code)) if code != "NoSuchBucket" && call.may_be_lost() => {
             let code = code.chars().take(80).collect();
             Fact::Refused { code }
         }

@@ -1,6 +1,6 @@
 //! What a CloudTrail record tells us about a document.
 
-use aftercare_core::{Call, Family, Place, Reading};
+use aftercare_core::{Call, Place, Reading};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -56,14 +56,6 @@ pub(crate) fn is_retried(code: &str) -> bool {
     RETRIED.contains(&code)
 }
 
-/// The console and a stack fail aloud. A tool may save even a denied update as done.
-fn may_be_lost(call: &Call) -> bool {
-    match call.caller().family {
-        Family::Console | Family::CloudFormation => false,
-        family => !call.is_signed() && (family.is_tool() || !call.was_denied()),
-    }
-}
-
 pub(crate) fn relies_on(call: &Call) -> &'static [&'static str] {
     match call.name.as_str() {
         "UpdateDocument" => &[
@@ -87,7 +79,7 @@ pub(crate) fn read(call: &Call, place: &Place) -> Reading<Fact> {
                 .and_then(|v| v.parse().ok()),
             hash: described("hash").map(Into::into),
         },
-        ("UpdateDocument", Some(code)) if !NOTHING_LOST.contains(&code) && may_be_lost(call) => {
+        ("UpdateDocument", Some(code)) if !NOTHING_LOST.contains(&code) && call.may_be_lost() => {
             Fact::UpdateFailed {
                 code: code.chars().take(80).collect(),
             }

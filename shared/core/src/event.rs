@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::aws::SIGNATURE_PREFIX;
 use crate::error::bare_code;
 use crate::text::short_digest;
-use crate::{Error, Result};
+use crate::{Error, Family, Result};
 
 /// The account and region that we work in.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -133,7 +133,16 @@ impl Call {
         code.map(|code| bare_code(code.as_str().unwrap_or("Unknown")))
     }
 
-    pub fn was_denied(&self) -> bool {
+    /// Whether the caller of a refused update may believe that it was made. The console and a stack
+    /// fail aloud. A tool may save even a denied update as done.
+    pub fn may_be_lost(&self) -> bool {
+        match self.caller().family {
+            Family::Console | Family::CloudFormation => false,
+            family => !self.is_signed() && (family.is_tool() || !self.was_denied()),
+        }
+    }
+
+    fn was_denied(&self) -> bool {
         self.error().is_some_and(|code| {
             ["AccessDenied", "Unauthorized", "NotAuthorized", "Forbidden"]
                 .iter()
@@ -152,7 +161,7 @@ impl Call {
     }
 
     /// Whether it is signed as we sign a write, for whichever resource.
-    pub fn is_signed(&self) -> bool {
+    pub(crate) fn is_signed(&self) -> bool {
         self.token()
             .is_some_and(|token| token.len() == 16 && u64::from_str_radix(token, 16).is_ok())
     }
