@@ -254,7 +254,8 @@ def test_an_apply_that_dies_half_way_is_held_with_no_write_until_one_finishes(st
 
     assert served(stack, tofu) == NEW_ROUTE | RETURNS
     assert stack.writes(api) == ["CreateDeployment", "UpdateStage"]
-    assert verdicts_on_prod(stack, tofu)[1:] == [("repaired", "stage-behind")]
+    closed = ("healthy", "change-failed")
+    assert verdicts_on_prod(stack, tofu)[1:] == [("repaired", "stage-behind"), closed]
 
 
 def test_a_rollback_outlasts_an_unrelated_apply_and_ends_with_the_fix(stack, opentofu):
@@ -290,7 +291,8 @@ def test_a_rollback_outlasts_an_unrelated_apply_and_ends_with_the_fix(stack, ope
     stack.wait_until_idle()
 
     assert served(stack, tofu) == fixed
-    assert verdicts_on_prod(stack, tofu)[-1] == ("repaired", "stage-behind")
+    closed = ("healthy", "rolled-back")
+    assert verdicts_on_prod(stack, tofu)[-2:] == [("repaired", "stage-behind"), closed]
 
 
 def test_a_body_change_with_triggers_sees_no_write_and_leaves_the_next_plan_clean(stack, opentofu):
