@@ -173,7 +173,7 @@ impl<'a> Comparison<'_, 'a> {
                 let is_seen = |edit: &Edit<'_>| {
                     !edit.calls.is_empty() || edit.is_own_write || edit.from.is_some()
                 };
-                is_sure |= own.iter().any(is_seen);
+                is_sure |= own.iter().filter(|edit| !edit.is_tie).any(is_seen);
             }
             if aspect == AUTHORIZATION {
                 was_there = was.map(|was| was != ABSENT);
@@ -239,8 +239,29 @@ impl<'a> Comparison<'_, 'a> {
             ),
             (true, true) => (None, Some(edit)),
             (_, false) if is_doubted && (!is_earlier || frame.is_forgotten) => (None, Some(edit)),
-            (_, false) => (Some(after), None),
+            (_, false) => {
+                let mut ties = calls;
+                ties.retain(|call| is_doubted && self.is_anothers_tie(frame, call));
+                let tie = (!ties.is_empty()).then_some(Edit {
+                    calls: ties,
+                    is_tie: true,
+                    ..edit
+                });
+                (tie.is_none().then_some(after), tie)
+            }
         }
+    }
+
+    /// A run deploys what it has just changed. Another caller's change may have come just too late.
+    fn is_anothers_tie(&self, frame: &Frame<'_>, call: &Call<'_>) -> bool {
+        let second = frame.served.created;
+        let mut deployments = self.notes.iter().filter(|note| {
+            matches!(note.fact, Fact::Deployed { .. })
+                && (0..=1).contains(&(note.second() - second))
+        });
+        frame.before.is_some()
+            && call.second >= second
+            && deployments.any(|note| note.caller != *self.runs.of_call(call).caller)
     }
 
     /// What happened between the deployment and the first look after it.
@@ -260,6 +281,7 @@ impl<'a> Comparison<'_, 'a> {
             calls,
             is_own_write: is_later && self.wrote(part, frame.before, frame.after),
             is_forgotten: frame.is_forgotten,
+            is_tie: false,
             from: None,
         }
     }
@@ -291,6 +313,7 @@ impl<'a> Comparison<'_, 'a> {
                 calls,
                 is_own_write: self.wrote(part, Some(look - 1), look),
                 is_forgotten: forgotten_until(self.notes) >= Some(after),
+                is_tie: false,
                 from: Some(from),
             });
         }

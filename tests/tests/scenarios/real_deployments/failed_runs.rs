@@ -214,3 +214,15 @@ async fn a_hold_names_five_parts_and_counts_the_rest() {
         "{summary}"
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_console_edit_in_the_second_of_anothers_deployment_is_still_tested() {
+    let shop = Shop::new().await;
+    let ann = shop.actor("ann", Agent::Console);
+    let orders = ann.resource("/orders").await;
+    shop.terraform().deploy("prod").await;
+    assert!(ann.put_integration(&orders, "draft").await);
+    shop.rest().await;
+    shop.script().add_route("reports").await;
+    shop.assert_held("console-change").await;
+}
