@@ -10,6 +10,7 @@ use crate::{Finding, Kind, Mode, Next, Result, Status, Verdict};
 /// Stands for a resource and all its parts, since its `off` covers them.
 const EVERY_PART: &str = "*";
 const MOST_PASSED_OVER: usize = 200;
+pub(super) const PLAN_CHANGED: &str = "plan-changed";
 pub(super) const QUEUED: &str = "queued";
 
 /// A finding, and what the guards made of it.
@@ -180,7 +181,7 @@ impl<K: Kind> Run<'_, K> {
         if !self.is_approved(&finding) {
             let next = Next::advice("Run the command again to see the new plan.");
             let why = "It changed after the plan was shown.";
-            return Ruling::held(finding, "plan-changed", why, Some(next));
+            return Ruling::held(finding, PLAN_CHANGED, why, Some(next));
         }
         Ruling {
             finding,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::gate::{QUEUED, Ruling};
+use super::gate::{PLAN_CHANGED, QUEUED, Ruling};
 use super::run::{Job, LOOK_AGAIN, Run};
 use super::{Delivery, Engine, Resume};
 use crate::context::covers;
@@ -211,8 +211,13 @@ impl<K: Kind> Run<'_, K> {
     ) -> Vec<Outcome> {
         let (work, job) = (&mut self.desk.work, self.job);
         let gone = work.open.extract_if(.., |open| {
-            let undecided =
-                failed || !job.concerns(&open.resource) || is_waiting(found, &open.resource);
+            let is_put_off = |o: &Outcome| {
+                o.reason == PLAN_CHANGED && o.resource.as_ref() == Some(&open.resource)
+            };
+            let undecided = failed
+                || !job.concerns(&open.resource)
+                || is_waiting(found, &open.resource)
+                || found.iter().any(is_put_off);
             !undecided
                 && !found
                     .iter()
