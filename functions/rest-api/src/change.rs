@@ -123,6 +123,19 @@ impl Change {
         }
     }
 
+    /// The part other than a route that it asks to go, which may be all that we know of that part.
+    pub(crate) fn removed_part(&self) -> Option<Part> {
+        let class = match self.call() {
+            "UpdateRestApi" if self.detail() == REMOVE => Class::Setting,
+            "DeleteModel" => Class::Model,
+            "DeleteRequestValidator" => Class::Validator,
+            "DeleteAuthorizer" => Class::Authorizer,
+            "DeleteGatewayResponse" => Class::GatewayResponse,
+            _ => return None,
+        };
+        Some(Part::named(class, self.subject()))
+    }
+
     /// Whether it asks for this very route or setting to go.
     pub(crate) fn removes(&self, target: &Target<'_>) -> bool {
         let removes = match self.call() {

@@ -55,6 +55,11 @@ pub enum Fact {
     MoveFailed {
         stage: String,
     },
+    /// A refused deployment that a move of ours cannot stand in for: a canary, or one for no stage yet.
+    DeployFailed {
+        code: String,
+        canary: bool,
+    },
     /// A stage's settings or tags changed, which explains its `lastUpdatedDate`.
     StageTouched {
         stage: String,
@@ -168,6 +173,10 @@ impl Fact {
         }
     }
 
+    pub(crate) fn is_merge(&self) -> bool {
+        matches!(self, Self::Imported { overwrite, .. } if !overwrite)
+    }
+
     /// Runs are judged by these, so they are dropped only behind a [`Fact::Forgotten`].
     pub(crate) fn is_of_a_run(&self) -> bool {
         matches!(
@@ -178,6 +187,7 @@ impl Fact {
                 | Self::CanarySet { .. }
                 | Self::CanaryRemoved { .. }
                 | Self::MoveFailed { .. }
+                | Self::DeployFailed { .. }
         )
     }
 }

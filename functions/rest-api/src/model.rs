@@ -169,6 +169,8 @@ pub(crate) struct StageMemory {
     pub(crate) moving: Option<Sighting>,
     /// This deployment lacked nothing at the look that began in this second.
     pub(crate) complete: Option<(String, i64)>,
+    /// It was on this deployment when a roll-out from before our time had gone on without it.
+    pub(crate) left_behind: Option<String>,
     /// The holds that last stood. They stay for parts whose evidence has been dropped since.
     pub(crate) holds: BTreeSet<Hold>,
 }

@@ -60,7 +60,7 @@ impl Part {
         Self(format!("{} {path}", verb.to_uppercase()))
     }
 
-    fn named(class: Class, name: &str) -> Self {
+    pub(crate) fn named(class: Class, name: &str) -> Self {
         let prefix = NAMED.iter().find(|(named, _)| *named == class);
         Self(format!("{}{name}", prefix.map_or("", |named| named.1)))
     }
@@ -178,7 +178,10 @@ impl Definition {
             if self.parts.contains_key(&part) {
                 part = Part::named(class, &id);
             }
-            names.insert(id.clone(), part.clone());
+            // A gateway response has no id.
+            if !id.is_empty() {
+                names.insert(id.clone(), part.clone());
+            }
             let digests = [digest(&item), ABSENT, ABSENT];
             self.parts.insert(part, (id, digests));
         }

@@ -10,6 +10,8 @@ use crate::change::{Change, HIDDEN, MERGE, OVERWRITE};
 use crate::fact::{Changes, Fact, Failure};
 use crate::model::{How, Sighting};
 
+const ATTACH_SECONDS: i64 = 30;
+
 pub(crate) fn from_format_1(notes: &mut Vec<Value>, memory: &mut Value) {
     let old = std::mem::take(notes);
     if let Some(stages) = memory.get_mut("stages").and_then(Value::as_object_mut) {
@@ -81,8 +83,15 @@ fn sightings(name: &str, stage: &Value, notes: &[Value]) -> Vec<Sighting> {
     };
     let changed = last(&|note| note["fact"].get("changed").is_some());
     let moved = last(&|note| note["fact"]["stage-moved"]["stage"] == name && !deploys(note));
-    let moved =
-        moved.filter(|moved| Some(*moved) >= changed && Some(*moved) > second(&stage["moved"]));
+    // Terraform and CloudFormation attach their deployment with a second call.
+    let deployed = last(&|note| note["fact"] == "deployed");
+    let attaches = |moved: i64| {
+        stage["current"][1].as_i64() >= changed
+            && deployed.is_some_and(|deployed| (0..=ATTACH_SECONDS).contains(&(moved - deployed)))
+    };
+    let moved = moved.filter(|moved| {
+        Some(*moved) >= changed && Some(*moved) > second(&stage["moved"]) && !attaches(*moved)
+    });
     let undone = stage["undone"][1]
         .as_i64()
         .filter(|undone| Some(*undone) >= changed);
@@ -109,4 +118,26 @@ fn sightings(name: &str, stage: &Value, notes: &[Value]) -> Vec<Sighting> {
         how: How::Tried,
     }));
     sightings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_move_is_a_rollback_unless_it_attaches_the_deployment_just_made() {
+        let note = |second: i64, fact: Value| {
+            let time = Timestamp::from_second(second).unwrap();
+            json!({"time": time, "event": second, "fact": fact})
+        };
+        for (moved, is_rollback) in [(103, false), (400, true)] {
+            let notes = [
+                note(100, json!({"changed": {}})),
+                note(102, json!("deployed")),
+                note(moved, json!({"stage-moved": {"stage": "prod"}})),
+            ];
+            let seen = sightings("prod", &json!({"current": ["abc", 100]}), &notes);
+            assert_eq!(seen.iter().any(|seen| seen.how == How::Tried), is_rollback);
+        }
+    }
 }

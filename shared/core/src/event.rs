@@ -161,7 +161,7 @@ impl Call {
     }
 
     /// Whether it is signed as we sign a write, for whichever resource.
-    pub(crate) fn is_signed(&self) -> bool {
+    pub fn is_signed(&self) -> bool {
         self.token()
             .is_some_and(|token| token.len() == 16 && u64::from_str_radix(token, 16).is_ok())
     }

@@ -27,8 +27,8 @@ pub(super) struct Served<'a> {
     pub(super) summary: Option<&'a Routes>,
     /// The beginning of a look at which it lacked nothing.
     pub(super) complete_at: Option<i64>,
-    /// The stage has left a newer one, whose changes we never saw. Any part may be among them.
-    pub(super) lost_unseen: bool,
+    /// There is a newer one, whose changes we never saw. Any part may be among them.
+    pub(super) lacks_unseen: bool,
 }
 
 pub(super) struct Comparison<'c, 'a> {
@@ -58,7 +58,7 @@ impl<'a> Comparison<'_, 'a> {
     pub(super) fn with(&self, served: &Served<'_>) -> Vec<Difference<'a>> {
         let mut frame = self.frame(served);
         frame.ties_are_later = self.summary_lacks_a_tie(&frame);
-        let told = self.settings_told(served.created);
+        let told = self.parts_told(served.created);
         let listed = frame.summary.iter().flat_map(Routes::keys);
         let parts: BTreeSet<_> = self.looks.parts().chain(listed).chain(&told).collect();
         let differ = |part: &Part| self.difference(&frame, part, told.contains(part));
@@ -127,8 +127,8 @@ impl<'a> Comparison<'_, 'a> {
         })
     }
 
-    /// The settings that events show the API to have had when it was deployed.
-    fn settings_told(&self, created: i64) -> BTreeSet<Part> {
+    /// The parts that events show the API to have had when it was deployed.
+    fn parts_told(&self, created: i64) -> BTreeSet<Part> {
         let shown = self.notes.iter().filter_map(|note| match &note.fact {
             Fact::Created { settings, .. } | Fact::Imported { settings, .. } => {
                 Some((note.second(), settings.as_ref()?))
@@ -140,12 +140,14 @@ impl<'a> Comparison<'_, 'a> {
         let is_then = |second: i64| Some(second) >= since && second <= created + 1;
         let shown = shown.filter(|shown| is_then(shown.0));
         let done = self.notes.iter().filter_map(|note| note.fact.changes());
-        let patched = done
-            .flat_map(|changes| &changes.done)
-            .filter(|(change, seconds)| {
-                change.detail() == SET && seconds.iter().any(|second| is_then(*second))
-            });
-        let patched = patched.map(|(change, _)| Part::setting(change.subject()));
+        let done = done.flat_map(|changes| &changes.done);
+        let patched = done.filter_map(|(change, seconds)| {
+            if change.detail() == SET && seconds.iter().any(|second| is_then(*second)) {
+                return Some(Part::setting(change.subject()));
+            }
+            let is_later = seconds.last() > Some(&(created + 1));
+            change.removed_part().filter(|_| is_later)
+        });
         let shown = shown.flat_map(|(_, settings)| settings.keys().cloned());
         shown.chain(patched).collect()
     }
@@ -226,7 +228,7 @@ impl<'a> Comparison<'_, 'a> {
         let was_added = before == Some(ABSENT) && matches!(listed, Some(Some(_)));
         let is_doubted = match before {
             Some(before) => before != after && !was_added,
-            None => frame.served.lost_unseen || frame.is_forgotten,
+            None => frame.served.lacks_unseen || frame.is_forgotten,
         };
         match (is_earlier, is_later) {
             (false, true) if before == Some(after) => (before, None),

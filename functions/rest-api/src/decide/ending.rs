@@ -44,6 +44,25 @@ pub(super) fn same_call(change: &Change) -> (&str, &str, &str) {
     }
 }
 
+/// A sentence on a refused deployment that the run did not make after all.
+fn failed_deployment(run: &Run<'_>) -> Option<String> {
+    run.notes.iter().find_map(|note| {
+        let Fact::DeployFailed { code, canary } = &note.fact else {
+            return None;
+        };
+        let is_made = run.notes.iter().any(|later| {
+            later.second() >= note.second()
+                && match later.fact {
+                    Fact::CanarySet { .. } => true,
+                    Fact::Deployed { .. } => !canary,
+                    _ => false,
+                }
+        });
+        let what = if *canary { "canary" } else { "deployment" };
+        (!is_made).then(|| format!("Its {what} failed with {code} at {}.", note.time))
+    })
+}
+
 pub(super) struct Judge<'j, 'a> {
     pub(super) context: &'j Context<'a>,
     pub(super) definition: &'j Definition,
@@ -73,6 +92,9 @@ impl Judge<'_, '_> {
             return Ending::Well;
         }
 
+        if let Some(how) = failed_deployment(run) {
+            return Ending::Died(how);
+        }
         let span = run.began - self.gap..=run.ended + self.gap;
         let unnamed = self.context.unnamed.iter();
         let unnamed = unnamed.filter(|note| note.caller == *run.caller);

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use aftercare_core::{Caller, Family};
+use aftercare_core::{Family, Note};
 
 use super::compare::Comparison;
 use super::difference::{Difference, Edit};
 use super::ending::Ending;
 use super::revert::{REVERT_SECONDS, imports};
-use super::runs::{Call, Run};
+use super::runs::{Call, Run, role};
 use super::trail::Withdrawal;
 use crate::change::{Change, HIDDEN, OVERWRITE};
 use crate::fact::Fact;
@@ -252,7 +252,11 @@ impl<'a> Test<'_, 'a> {
             }
             _ => None,
         };
-        let Some(last) = imports(notes).next_back() else {
+        // A merge that shows the live value may only have kept it.
+        let has_a_say = |import: &&Note<Fact>| {
+            !import.fact.is_merge() || shows_live(&import.fact) != Some(true)
+        };
+        let Some(last) = imports(notes).rfind(has_a_say) else {
             return false;
         };
         let mut patches = runs.calls_on(&difference.target(AUTHORIZATION));
@@ -290,13 +294,4 @@ fn decisive<'d, 'a>(difference: &'d Difference<'a>, aspect: usize) -> Option<&'d
 
 fn is_clean(change: &Change) -> bool {
     change.is_import() && change.detail() == OVERWRITE
-}
-
-/// A role's sessions are one owner.
-fn role(caller: &Caller) -> &str {
-    let arn = &caller.principal;
-    let session = arn
-        .rsplit_once('/')
-        .filter(|_| arn.contains(":assumed-role/"));
-    session.map_or(arn, |(role, _)| role)
 }

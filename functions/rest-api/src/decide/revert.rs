@@ -55,7 +55,10 @@ fn shown(import: &Note<Fact>) -> Option<&str> {
 impl<'a> Evidence<'a> {
     pub(super) fn revert(&self) -> Revert<'a> {
         let memory = self.memory;
-        let Some(last) = imports(self.notes).next_back() else {
+        let kept_live = |import: &Note<Fact>| {
+            shown(import) == Some(self.live) && self.sets_policy(import) == Some(false)
+        };
+        let Some(last) = imports(self.notes).rfind(|import| !kept_live(import)) else {
             return Revert::None;
         };
         // Once per import: after our own write, the live policy is what a person wants.
@@ -126,14 +129,7 @@ impl<'a> Evidence<'a> {
         let created_by_it = |note: &Note<Fact>| {
             note.event == import.event && matches!(note.fact, Fact::Created { .. })
         };
-        if matches!(
-            import.fact,
-            Fact::Imported {
-                overwrite: true,
-                ..
-            }
-        ) || self.notes.iter().any(created_by_it)
-        {
+        if !import.fact.is_merge() || self.notes.iter().any(created_by_it) {
             return Some(true);
         }
         let shown = shown(import)?;

@@ -17,6 +17,9 @@ pub(super) struct Run<'a> {
     pub(super) began: i64,
     pub(super) ended: i64,
     pub(super) ending: Ending,
+    /// Its deployments and moves, and those of its role meanwhile: a pipeline may change the API
+    /// with one program and deploy it with another.
+    releases: Vec<&'a Note<Fact>>,
     /// The stages that it moved, or tried to.
     pub(super) stages: BTreeSet<&'a str>,
 }
@@ -76,7 +79,13 @@ impl<'a> Runs<'a> {
                 gap,
             };
             run.ending = judge.ending(run, operations);
-            let deploying = run.notes.iter().filter(|note| !resets.contains(note));
+            let releases = context.notes.iter().filter(|note| {
+                note.fact.changes().is_none()
+                    && role(&note.caller) == role(run.caller)
+                    && (run.began..=run.ended + gap).contains(&note.second())
+            });
+            run.releases = releases.collect();
+            let deploying = run.releases.iter().filter(|note| !resets.contains(note));
             let stages = deploying.filter_map(|note| match &note.fact {
                 Fact::StageMoved { stage, .. }
                 | Fact::CanarySet { stage, .. }
@@ -139,9 +148,9 @@ impl<'a> Run<'a> {
     pub(super) fn deployed_to(&self, name: &str) -> bool {
         let made = |to: &Option<String>| {
             let deployed = Fact::Deployed { id: to.clone() };
-            self.notes.iter().any(|note| note.fact == deployed)
+            self.releases.iter().any(|note| note.fact == deployed)
         };
-        self.notes.iter().any(|note| match &note.fact {
+        self.releases.iter().any(|note| match &note.fact {
             Fact::StageMoved { stage, to } | Fact::CanarySet { stage, to } => {
                 stage == name && made(to)
             }
@@ -170,6 +179,15 @@ impl Failure {
         ];
         !codes.iter().any(|code| self.code.contains(code))
     }
+}
+
+/// A role's sessions are one owner.
+pub(super) fn role(caller: &Caller) -> &str {
+    let arn = &caller.principal;
+    let session = arn
+        .rsplit_once('/')
+        .filter(|_| arn.contains(":assumed-role/"));
+    session.map_or(arn, |(role, _)| role)
 }
 
 pub(super) fn operation_of<'o>(
@@ -209,6 +227,7 @@ fn group<'a>(notes: &'a [Note<Fact>], gap: i64, operations: &[Operation]) -> Vec
                 began: began(note),
                 ended: note.second(),
                 ending: Ending::Well,
+                releases: Vec::new(),
                 stages: BTreeSet::new(),
             }),
         }

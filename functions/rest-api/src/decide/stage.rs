@@ -9,6 +9,7 @@ use super::policy::Judgement;
 use super::proof::{Proof, Test};
 use super::trail::{Position, Trail};
 use super::{Context, Finding, overtaken};
+use crate::fact::began;
 use crate::hold::Hold;
 use crate::model::{Api, Deployment, Memory, Stage, StageMemory};
 
@@ -36,6 +37,10 @@ impl<'a> Rules<'_, 'a> {
         memory: &Memory,
         own: &mut StageMemory,
     ) -> Decision {
+        // Remembered, since our own move of the other stage takes the evidence away.
+        if self.was_left_behind(&trail.base) {
+            own.left_behind = Some(trail.base.id.clone());
+        }
         let differences = self.evidence.with(&self.served(trail, &trail.base, own));
         let proof = self.test(trail, &differences, &own.holds);
         let was_held = !own.holds.is_empty();
@@ -101,11 +106,26 @@ impl<'a> Rules<'_, 'a> {
             is_own: deployment.is_some_and(|d| d.own_definition().is_some()),
             summary: deployment.and_then(|deployment| deployment.routes.as_ref()),
             complete_at: complete.filter(|(id, _)| *id == position.id).map(|at| at.1),
-            lost_unseen: trail.withdrawal.is_some_and(|withdrawal| {
-                withdrawal.until > position.created + 1
-                    && !self.evidence.looks.saw_change_by(withdrawal.until)
-            }),
+            lacks_unseen: memory.left_behind.as_ref() == Some(&position.id)
+                || trail.withdrawal.is_some_and(|withdrawal| {
+                    withdrawal.until > position.created + 1
+                        && !self.evidence.looks.saw_change_by(withdrawal.until)
+                }),
         }
+    }
+
+    /// Whether a later run deployed another stage before we began to listen, as a roll-out does.
+    fn was_left_behind(&self, position: &Position) -> bool {
+        let Comparison { notes, looks, .. } = self.evidence;
+        let gap = self.context.run_gap().as_secs();
+        let is_heard = |second: i64| notes.iter().any(|note| began(note) <= second + 1);
+        let stages = self.api.stages.iter();
+        let mut served = stages.filter_map(|stage| self.api.deployments.get(&stage.deployment_id));
+        served.any(|other| {
+            other.created > position.created.saturating_add_unsigned(gap)
+                && looks.last_before(other.created).is_none()
+                && !is_heard(other.created)
+        })
     }
 
     pub(super) fn test(

@@ -102,11 +102,7 @@ pub(crate) fn read(call: &Call, place: &Place) -> Reading<Fact> {
 fn read_failure(call: &Call, id: Option<&str>, code: &str) -> Reading<Fact> {
     let changes = changes(call);
     let facts: Vec<_> = if changes.is_empty() {
-        let chosen = stage_facts(call).into_iter().filter_map(|fact| match fact {
-            Fact::StageMoved { stage, .. } | Fact::CanarySet { stage, .. } => Some(stage),
-            _ => None,
-        });
-        chosen.map(|stage| Fact::MoveFailed { stage }).collect()
+        refused_release(call, code, id.is_some())
     } else {
         vec![Fact::Changes(Changes::failed(
             changes,
@@ -114,10 +110,28 @@ fn read_failure(call: &Call, id: Option<&str>, code: &str) -> Reading<Fact> {
         ))]
     };
     match id.filter(|id| !id.is_empty()) {
-        _ if facts.is_empty() => Reading::failed(call),
+        // A look at our own refused write would try it again, and so bring another event.
+        _ if facts.is_empty() || call.is_signed() => Reading::failed(call),
         Some(id) => Reading::About(id.into(), facts),
         None => Reading::Anywhere(facts),
     }
+}
+
+fn refused_release(call: &Call, code: &str, names_api: bool) -> Vec<Fact> {
+    let failed = |canary| Fact::DeployFailed {
+        code: failure(call, code).code,
+        canary,
+    };
+    let asked = stage_facts(call);
+    if names_api && matches!(asked[..], [Fact::Deployed { .. }]) {
+        return vec![failed(false)];
+    }
+    let refused = asked.into_iter().flat_map(|fact| match fact {
+        Fact::StageMoved { stage, .. } => vec![Fact::MoveFailed { stage }],
+        Fact::CanarySet { stage, .. } => vec![Fact::MoveFailed { stage }, failed(true)],
+        _ => Vec::new(),
+    });
+    refused.collect()
 }
 
 /// What a call says of the API's policy and settings.

@@ -143,6 +143,7 @@ impl Shop {
         self.rest().await;
         assert_eq!(world.writes(), writes, "{:#?}", self.published());
         let mut checked = world[API].check(&self.prod).await;
+        checked.retain(|outcome| outcome.resource.as_ref() == Some(&self.prod));
         assert_eq!(
             said(&checked),
             [format!("attention {reason}")],

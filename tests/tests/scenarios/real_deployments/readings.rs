@@ -179,6 +179,42 @@ async fn a_person_sees_every_part_and_consents_to_that_definition_alone() {
         ..Order::default()
     };
     let answered = said(&engine.repair(&shop.prod, &agreed).await);
-    assert_eq!(answered.last().unwrap(), "attention plan-changed");
+    assert_eq!(answered, ["attention plan-changed"]);
     assert_eq!(shop.world.writes(), NOTHING);
+}
+
+#[tokio::test(start_paused = true)]
+async fn responses_validators_and_authorizers_are_parts_of_their_own() {
+    for (call, part) in [
+        ("response", "gateway response DEFAULT_4XX"),
+        ("validator", "validator strict"),
+        ("authorizer", "authorizer staff"),
+    ] {
+        for agent in [Agent::Terraform, Agent::Console] {
+            let shop = Shop::new().await;
+            let gateway = shop.actor("ann", agent).user.gateway;
+            let is_made = match call {
+                "response" => {
+                    let put = gateway.put_gateway_response().rest_api_id(&shop.api);
+                    let put = put.response_type("DEFAULT_4XX".into()).status_code("404");
+                    put.send().await.is_ok()
+                }
+                "validator" => {
+                    let create = gateway.create_request_validator().rest_api_id(&shop.api);
+                    create.name("strict").send().await.is_ok()
+                }
+                _ => {
+                    let create = gateway.create_authorizer().rest_api_id(&shop.api);
+                    let create = create.name("staff").r#type("TOKEN".into());
+                    create.send().await.is_ok()
+                }
+            };
+            assert!(is_made, "{call}");
+            let summary = match agent {
+                Agent::Console => shop.assert_held("console-change").await,
+                _ => shop.assert_published().await.summary,
+            };
+            assert!(summary.contains(&format!("({part}: added)")), "{summary}");
+        }
+    }
 }

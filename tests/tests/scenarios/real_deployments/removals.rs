@@ -212,3 +212,55 @@ async fn an_overwrite_erases_only_what_its_own_role_imported_even_if_our_first_l
     shop.terraform().overwrite(&release("two")).await;
     shop.assert_held("route-removed").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_removal_before_our_first_look_is_published() {
+    let policy = serde_json::from_str(&policy_document(1)).unwrap();
+    for (body, op, path) in [
+        (with(release("one"), "policy", policy), "replace", "/policy"),
+        (
+            with_types(release("one"), &["image/png"]),
+            "remove",
+            "/binaryMediaTypes/image~1png",
+        ),
+    ] {
+        let shop = Shop::unseen(&body).await;
+        shop.world.lose_events();
+        shop.terraform().patch(op, path, "").await;
+        shop.assert_published().await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_teams_merge_does_not_publish_what_was_patched_back() {
+    let policy = |revision| serde_json::from_str(&policy_document(revision)).unwrap();
+    for (key, [old, served, new], path, value, hold) in [
+        (
+            "policy",
+            [1, 4, 2].map(policy),
+            "/policy",
+            policy_document(3),
+            "policy-reverted",
+        ),
+        (
+            "minimum-compression-size",
+            [10, 15, 20].map(Value::from),
+            "/minimumCompressionSize",
+            "10".into(),
+            "setting-reverted",
+        ),
+    ] {
+        let shop = Shop::of(&with(release("one"), key, old)).await;
+        let terraform = shop.terraform();
+        terraform
+            .overwrite(&with(release("one"), key, served))
+            .await;
+        shop.assert_published().await;
+        terraform.overwrite(&with(release("two"), key, new)).await;
+        terraform.patch("replace", path, &value).await;
+        shop.assert_held(hold).await;
+        let team = shop.actor("payments", Agent::AwsCli);
+        team.import("merge", &body(&[("/pay", "pay")])).await;
+        shop.assert_held(hold).await;
+    }
+}

@@ -81,3 +81,45 @@ async fn moving_a_stage_to_an_older_deployment_is_not_deploying_the_run_to_it() 
     script.deploy("green").await;
     shop.assert_held("staged-rollout").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_pipeline_may_change_with_one_program_and_choose_its_stage_with_another() {
+    let shop = with_green().await;
+    shop.terraform().overwrite(&release("two")).await;
+    wait(5).await;
+    shop.actor("pipeline", Agent::AwsCli).deploy("green").await;
+    shop.assert_held("staged-rollout").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refused_canary_or_unattached_deployment_is_not_made_good_by_us() {
+    for is_canary in [true, false] {
+        let shop = Shop::new().await;
+        let terraform = shop.terraform();
+        terraform.overwrite(&release("two")).await;
+        let mut deploy = terraform.user.gateway.create_deployment();
+        if is_canary {
+            let canary = DeploymentCanarySettings::builder().percent_traffic(10.0);
+            deploy = deploy.stage_name("prod").canary_settings(canary.build());
+        }
+        let deploy = async { deploy.rest_api_id(&shop.api).send().await.is_ok() };
+        terraform.failing(Fault::Throttle, deploy).await;
+        shop.assert_held("change-failed").await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_roll_out_from_before_we_listened_is_not_finished_by_an_unrelated_change() {
+    let shop = Shop::unseen(&release("one")).await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.terraform().deploy("green").await;
+    shop.world.lose_events();
+    wait(600).await;
+    shop.world[API].sweep().await;
+    assert_eq!(said(&shop.published()), crate::NOTHING);
+    wait(600).await;
+    shop.script().add_route("reports").await;
+    shop.rest().await;
+    assert!(shop.is_current("green"));
+    shop.assert_held("unexplained-change").await;
+}
