@@ -7,7 +7,9 @@ const SEEDS: u64 = 300;
 #[cfg(test)]
 fn keeps_its_promises(kind: &str, write: &str) -> Tally {
     let mut tally = Tally::new();
-    for seed in (0..SEEDS).filter(|seed| KINDS[*seed as usize % KINDS.len()] == kind) {
+    // Few of a REST API's runs are ordinary, so it takes more seeds to meet enough of them.
+    let seeds = SEEDS * if kind == "rest-api" { 2 } else { 1 };
+    for seed in (0..seeds).filter(|seed| KINDS[*seed as usize % KINDS.len()] == kind) {
         if let Err(report) = simulate(seed, &mut tally) {
             panic!("{report}");
         }
