@@ -35,8 +35,20 @@ pub(super) fn check(history: &History) -> Result<()> {
         // The deployment that an undo went back to may be one whose parts we never saw.
         let is_undone =
             (history.acts()).any(|act| act.is_undo() && stage_of(&act.write.call) == Some(name));
+        // A tool that erases a route may also reset the stage to before it, which is a loss.
+        let has_lost_route = history.writes.iter().any(|write| {
+            let then = write
+                .after
+                .apis
+                .get(&api.id)
+                .and_then(|api| api.served(name));
+            let mut routes = then.into_iter().flat_map(|then| then.routes().into_keys());
+            routes.any(|route| !api.definition.routes().contains_key(&route))
+        });
         for reason in &open {
-            let may_last = LASTING.contains(reason) || *reason == "rolled-back" && is_undone;
+            let may_last = LASTING.contains(reason)
+                || *reason == "rolled-back" && is_undone
+                || *reason == "route-removed" && has_lost_route;
             ensure!(
                 scope != Some("off") && (!is_in_order || may_last),
                 "{reason} on {name} is a false alarm"
