@@ -6,7 +6,7 @@ use aftercare_core::Call;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::input;
+use crate::{input, output};
 
 pub(crate) fn read(file: &Path) -> Result<Vec<Call>> {
     parse(&input::read_file(file)?).with_context(|| input::name_of(file))
@@ -47,6 +47,14 @@ fn collect(mut value: Value, calls: &mut Vec<Call>) -> Result<()> {
     match value {
         Value::Array(items) => items.into_iter().try_for_each(|item| collect(item, calls)),
         Value::String(text) => collect(serde_json::from_str(&text).with_context(in_record)?, calls),
+        // A queue also carries sweeps, and the function's messages to itself.
+        Value::Object(message) if message.contains_key("action") => {
+            let action = &message["action"];
+            output::note(&format!(
+                "Passed over a {action} message, which is no event."
+            ));
+            Ok(())
+        }
         record => {
             calls.push(Call::parse(record).with_context(in_record)?);
             Ok(())
@@ -72,6 +80,7 @@ mod tests {
             json!({"Events": [looked_up(&a), looked_up(&b)], "NextToken": "t"}).to_string(),
             json!([a.to_string(), b.to_string()]).to_string(),
             json!({"Messages": [{"Body": json!({"detail": a}).to_string()}, {"Body": b.to_string()}]}).to_string(),
+            json!({"Messages": [{"Body": a.to_string()}, {"Body": r#"{"action": "sweep"}"#}, {"Body": b.to_string()}]}).to_string(),
         ] {
             let ids: Vec<_> = parse(&text).unwrap().into_iter().map(|call| call.id).collect();
             assert_eq!(ids, ["a", "b"], "{text}");

@@ -62,7 +62,7 @@ impl Kind for S3Replication {
     }
 
     fn content_of(file: &str) -> Result<String> {
-        Configuration::parse(file.trim_start()).map(|given| given.text)
+        xml::from_file(file)
     }
 
     async fn resolve(&self, name: &str, place: &Place) -> Result<String> {

@@ -155,6 +155,16 @@ impl Configuration {
     }
 }
 
+/// A file's configuration without its declaration, whose encoding is the file's and not the one sent.
+pub(crate) fn from_file(file: &str) -> Result<String> {
+    let text = Configuration::parse(file.trim_start())?.text;
+    let root = Document::parse(&text)
+        .map_err(invalid)?
+        .root_element()
+        .range();
+    Ok(text[root].into())
+}
+
 /// Which objects a rule takes, and where to.
 fn route(rule: &Element) -> (Vec<&Element>, Option<&str>) {
     let filter = rule.all("Filter").flat_map(|filter| &filter.children);
@@ -205,6 +215,13 @@ pub(crate) mod tests {
         assert_eq!(unnamed.drops(&old), 0);
         assert_eq!(parsed("<Rule><ID>a</ID></Rule>").drops(&old), 0);
         assert_eq!(parsed(&rule("b")).drops(&old), 1);
+    }
+
+    #[test]
+    fn a_files_own_encoding_is_not_declared_to_s3() {
+        let text = parsed(&rule("é")).text;
+        let saved = format!("<?xml version=\"1.0\" encoding=\"UTF-16\"?>\r\n{text}\r\n");
+        assert_eq!(from_file(&saved).unwrap(), text);
     }
 
     #[test]

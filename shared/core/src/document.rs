@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::json::lossless;
-use crate::{Error, Result};
+use crate::{Error, Result, yaml};
 
 pub fn is_json(text: &str) -> bool {
     serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
@@ -11,6 +11,10 @@ pub fn is_json(text: &str) -> bool {
 
 /// An error gives a position and never the text, which may be secret.
 pub fn parse(text: &str) -> Result<Value> {
+    read(text, "")
+}
+
+fn read(text: &str, mark: &str) -> Result<Value> {
     let parsed = if is_json(text) {
         let inexact =
             "it repeats a key, is nested over 128 deep, or has a number too long to compare";
@@ -19,7 +23,7 @@ pub fn parse(text: &str) -> Result<Value> {
         // YAML would read much broken JSON as something else.
         serde_json::from_str(text).map_err(|error| format!("it is not valid JSON: {error}"))
     } else {
-        yaml(text)
+        yaml::parse(text, mark)
     };
     match parsed {
         Ok(value) if value.is_object() => Ok(value),
@@ -30,22 +34,10 @@ pub fn parse(text: &str) -> Result<Value> {
     }
 }
 
-fn yaml(text: &str) -> Result<Value, String> {
-    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-    serde_saphyr::from_str_with_options(text, options).map_err(|error: serde_saphyr::Error| {
-        let at = error
-            .location()
-            .map(|at| format!(" at line {}, column {}", at.line(), at.column()));
-        format!(
-            "it is not valid YAML{}, or is past the limits on nesting and aliases",
-            at.unwrap_or_default()
-        )
-    })
-}
-
 /// A form that two documents share only if they mean the same, laid out for a diff.
 pub fn readable(text: &str) -> String {
-    parse(text).map_or_else(|_| text.into(), |value| format!("{value:#}\n"))
+    // AWS may read `3.10` as a number, so it must differ from "3.10".
+    read(text, " (unquoted)").map_or_else(|_| text.into(), |value| format!("{value:#}\n"))
 }
 
 #[cfg(test)]
@@ -60,6 +52,21 @@ mod tests {
             readable("# note\r\na: [x y, 1]\r\nb:\r\n  200: ok\r\n")
         );
         assert_ne!(json, readable("a: [1, x y]\nb: {200: ok}\n"));
+    }
+
+    #[test]
+    fn scalars_that_aws_may_tell_apart_differ() {
+        for (one, other) in [
+            ("3.1", "3.10"),
+            ("3.10", "'3.10'"),
+            ("no", "'no'"),
+            ("010", "10"),
+        ] {
+            assert_ne!(
+                readable(&format!("a: {one}")),
+                readable(&format!("a: {other}"))
+            );
+        }
     }
 
     #[test]

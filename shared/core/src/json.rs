@@ -6,18 +6,38 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-/// `None` if the text is not JSON, repeats a key, or may have a number that a float would round.
+/// `None` if the text is not JSON, repeats a key, or has a number that a float would round.
 pub fn lossless(text: &str) -> Option<Value> {
     let saw_float = Cell::new(false);
     let mut parser = serde_json::Deserializer::from_str(text);
     let value = Strict(&saw_float).deserialize(&mut parser).ok()?;
     parser.end().ok()?;
-    // A float keeps any fifteen digits apart.
-    let long_number = || {
-        let mut runs = text.split(|c: char| !c.is_ascii_digit() && c != '.');
-        runs.any(|run| run.len() > 15)
+    (!saw_float.get() || numbers(text).all(is_exact)).then_some(value)
+}
+
+/// The numbers of valid JSON, as they are written.
+fn numbers(json: &str) -> impl Iterator<Item = &str> {
+    let (mut in_string, mut escaped) = (false, false);
+    let words = json.split(move |c: char| {
+        in_string ^= c == '"' && !escaped;
+        escaped = c == '\\' && !escaped;
+        in_string || !(c.is_ascii_alphanumeric() || "+-.".contains(c))
+    });
+    words.filter(|word| word.starts_with(|c: char| c.is_ascii_digit() || c == '-'))
+}
+
+/// Whether its digits can be had back from what it is read as.
+fn is_exact(number: &str) -> bool {
+    let digits = |number: &str| {
+        let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
+        mantissa
+            .replace(['-', '.'], "")
+            .trim_matches('0')
+            .to_owned()
     };
-    (!(saw_float.get() && long_number())).then_some(value)
+    number.parse::<i64>().is_ok()
+        || number.parse::<u64>().is_ok()
+        || (number.parse::<f64>()).is_ok_and(|read| digits(&format!("{read:e}")) == digits(number))
 }
 
 #[derive(Clone, Copy)]
@@ -96,6 +116,14 @@ mod tests {
         );
         assert_eq!(lossless(r#"{"a": 1, "a": 2}"#), None);
         assert_eq!(lossless("[123456789012345678901234567890]"), None);
+        assert_eq!(lossless(r#"["\\", 0.10000000000000000001]"#), None);
         assert_eq!(lossless("{} {}"), None);
+    }
+
+    #[test]
+    fn a_long_number_that_is_read_exactly_may_stand_beside_a_float() {
+        let text =
+            r#"[0.5, 9223372036854775807, 1.7976931348623157E308, "\" 0.10000000000000000001"]"#;
+        assert_eq!(lossless(text).unwrap()[1], i64::MAX);
     }
 }

@@ -21,6 +21,7 @@ pub mod policy;
 mod scope;
 mod settings;
 pub mod text;
+mod yaml;
 
 pub use caller::{Caller, Family};
 pub use clock::{Clock, Pacer, later};
