@@ -82,6 +82,12 @@ causes! {
         Invoke "invoke" "The action will be run.";
         ValueChanged "value-changed" "There is a new value in {}.";
         SecretChanged "secret-changed" "The saved plan shows that the secret in {} changed.";
+        SecrecyChanged "secrecy-changed"
+            "The marking of {} as secret changes."
+            "Deploy it: until then, the state keeps a new secret as plain text.";
+        BodyUnread "body-unread"
+            "The new {} cannot be read, so it was not checked for a conflict over the API's policy."
+            "Compare the body's policy with the API's yourself.";
         OrderChanged "order-changed" "The items of {} change places, and it is an ordered list.";
         InitErrors "init-errors" "Its last create or update failed part of the way, and this one tries again.";
         Drift "drift" "The inputs mean the same, but the resource holds something else in {}, which this update overwrites.";
@@ -155,9 +161,6 @@ causes! {
         EmptyOrNull "empty-or-null"
             "The value of {} is empty on one side and absent on the other."
             "Write it as the state has it, empty or left out.";
-        SecrecyChanged "secrecy-changed"
-            "The value of {} is the same, and only its marking as secret changes."
-            "Deploy once to record the marking, above all if it hides a secret.";
         Bookkeeping "bookkeeping"
             "Only Pulumi's own notes change, in {}."
             "Deploy once to record them.";

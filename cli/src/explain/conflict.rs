@@ -50,6 +50,11 @@ impl<'a> Sides<'a> {
     }
 }
 
+fn new_body(sides: &Sides<'_>) -> Option<String> {
+    let body = sides.wanted.text(&["body"]);
+    body.filter(|body| sides.live.text(&["body"]).as_ref() != Some(body))
+}
+
 fn owned(resource: &Resource<'_>) -> Option<Setting> {
     let (setting, holder): (_, &[&str]) = match resource.kind.aws()?.trim_end_matches("v2") {
         "s3bucketreplicationconfiguration" | "s3bucketreplicationconfig" => {
@@ -110,6 +115,15 @@ impl<'a> Neighbours<'a> {
         }
     }
 
+    /// Whether [`Self::conflict`] had to pass over an API's new body.
+    pub(super) fn doubt(&self, resource: &Resource<'_>, findings: &mut Findings) {
+        if (resource.kind.aws(), resource.action) == (Some("apigatewayrestapi"), Action::Update)
+            && new_body(&Sides::of(resource)).is_some_and(|body| document::parse(&body).is_err())
+        {
+            findings.add([Cause::BodyUnread], "body");
+        }
+    }
+
     fn rival(&self, resource: &Resource<'_>, cause: Cause) -> Option<Findings> {
         let mut owners = self.owners.get(&owned(resource)?)?.iter();
         // A deleted object can share its address with its successor.
@@ -155,12 +169,9 @@ impl<'a> Neighbours<'a> {
     }
 
     fn api(&self, resource: &Resource<'_>) -> Option<Findings> {
-        let Sides { live, wanted, .. } = Sides::of(resource);
-        let body = wanted.text(&["body"])?;
-        if live.text(&["body"]).as_ref() == Some(&body) {
-            return None;
-        }
-        let body = document::parse(&body).ok()?;
+        let sides = Sides::of(resource);
+        let body = document::parse(&new_body(&sides)?).ok()?;
+        let Sides { live, wanted, .. } = sides;
         let in_body = body.get("x-amazon-apigateway-policy");
         let Some(in_body) = in_body else {
             let mode = wanted.text(&["put_rest_api_mode"]);

@@ -6,6 +6,7 @@ use aftercare_core::Next;
 use serde::Serialize;
 
 use super::cause::{Cause, Verdict};
+use super::schema::Kind;
 
 /// How many names a summary lists.
 const NAMES: usize = 5;
@@ -40,6 +41,15 @@ impl Findings {
     pub(super) fn add(&mut self, causes: impl IntoIterator<Item = Cause>, name: &str) {
         for cause in causes {
             self.0.entry(cause).or_default().insert(format!("`{name}`"));
+        }
+    }
+
+    /// For an update in which no value changes. That is harmless only where values are all that counts.
+    pub(super) fn nothing_differs(&mut self, kind: &Kind) {
+        if !kind.is_known() {
+            *self = Self::about(Cause::Unexplained, "the resource");
+        } else if self.is_empty() {
+            self.note(Cause::NoDetail);
         }
     }
 

@@ -37,12 +37,17 @@ impl<'a> Source<'a> {
 
 pub(crate) fn explain(plan: Source<'_>, saved: Option<Source<'_>>) -> Result<Explanation> {
     let saved = saved.map(|saved| saved.read(SavedPlan::read)).transpose()?;
-    let changes = plan.read(|text| changes(text, saved.as_ref()))?;
-    Ok(Explanation { changes })
+    plan.read(|text| {
+        let format = detect(text).map_err(unreadable)?;
+        Ok(Explanation {
+            shows_outputs: format != Format::Preview || saved.is_some(),
+            changes: changes(format, text, saved.as_ref())?,
+        })
+    })
 }
 
-fn changes(text: &str, saved: Option<&SavedPlan<'_>>) -> Result<Vec<Change>> {
-    match detect(text).map_err(unreadable)? {
+fn changes(format: Format, text: &str, saved: Option<&SavedPlan<'_>>) -> Result<Vec<Change>> {
+    match format {
         Format::Terraform if saved.is_some() => {
             bail!("is a Terraform plan, which shows its secrets; leave out --saved-plan")
         }

@@ -15,10 +15,14 @@ const SCREENFUL: usize = 20;
 /// How many changes of one cause a condensed plan explains.
 const EXAMPLES: usize = 2;
 const INDENT: &str = "    ";
+const NO_OUTPUTS: &str = "No resource needs this deployment, but a bare preview cannot show whether \
+    the stack's outputs change. To know, preview with --save-plan FILE and pass --saved-plan FILE.";
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Explanation {
     pub(crate) changes: Vec<Change>,
+    /// False for a bare Pulumi preview, which is written before the stack's outputs are known.
+    pub(crate) shows_outputs: bool,
 }
 
 fn style(verdict: Verdict) -> Style {
@@ -50,6 +54,7 @@ impl Explanation {
         let advice = match counts.keys().next_back() {
             Some(Verdict::Conflict) => "Settle each conflict before you deploy.",
             Some(Verdict::Unknown | Verdict::Real) => "Do not skip this deployment.",
+            Some(Verdict::Phantom) | None if !self.shows_outputs => NO_OUTPUTS,
             Some(Verdict::Phantom) | None => "This deployment can be skipped.",
         };
         let counts: Vec<_> = counts
@@ -63,7 +68,10 @@ impl Explanation {
 impl Report for Explanation {
     fn text(&self, width: usize) -> String {
         let Some(causes) = self.changes.iter().map(|change| change.cause.len()).max() else {
-            return "The plan has no changes.\n".into();
+            return match self.shows_outputs {
+                true => "The plan has no changes.\n".into(),
+                false => wrap(NO_OUTPUTS, width).join("\n") + "\n",
+            };
         };
         let mut shown: Vec<_> = self.changes.iter().collect();
         // The gravest come last, where the eye lands.

@@ -43,9 +43,11 @@ const FASTLY_SETS: &str = "backend domain header condition snippet dynamicsnippe
 const LISTS: &str = "command commands args entrypoint layers orderedcachebehaviors";
 const MAPS: &str = "tags tagsall labels annotations";
 const REMARKS: &str = "description comment";
-/// Providers that pass values on as they are, or that look at files and commands beyond them.
-const OPAQUE: &str = "terraform null external local command docker dockerbuild kubernetes kubectl \
-    helm azapi pulumi";
+/// Providers that act on their attributes alone. Another may pass values on as they are, or look at
+/// files and commands beyond them.
+const KNOWN: &str = "aws fastly google gcp azurerm azure";
+/// Left out, these are not managed. Empty, they remove what anyone else has added.
+const EXCLUSIVE_SETS: &str = "ingress egress managedpolicyarns";
 
 pub(super) fn fold(name: &str) -> String {
     let kept = name.chars().filter(|c| !matches!(c, '_' | '-'));
@@ -85,8 +87,8 @@ impl Kind {
         (self.provider == "aws").then_some(&self.name)
     }
 
-    pub(super) fn is_opaque(&self) -> bool {
-        is_in(OPAQUE, &self.provider)
+    pub(super) fn is_known(&self) -> bool {
+        is_in(KNOWN, &self.provider)
     }
 
     fn is_fastly_service(&self) -> bool {
@@ -133,17 +135,12 @@ impl Kind {
     /// Whether `empty` says no more than leaving the attribute out. An empty block can be a switch,
     /// as `allow: {}` is, and an empty allow-list can shut out everyone where none lets all in.
     pub(super) fn may_omit(&self, attribute: &str, is_top: bool, empty: &Value) -> bool {
-        let restricts = ["allow", "whitelist", "restrict", "trigger"]
-            .iter()
-            .any(|word| attribute.contains(word));
-        let is_plain = is_top && !restricts;
-        !self.is_opaque()
+        let is_plain_set = self.is_set(attribute, is_top) && !is_in(EXCLUSIVE_SETS, attribute);
+        self.is_known()
             && match empty {
                 Value::String(_) => is_in(REMARKS, attribute),
-                Value::Object(_) => {
-                    is_in(MAPS, attribute) || (is_plain && self.tool == Tool::Terraform)
-                }
-                _ => is_plain || is_in(MAPS, attribute) || self.is_set(attribute, is_top),
+                Value::Object(_) => is_in(MAPS, attribute),
+                _ => is_in(MAPS, attribute) || is_plain_set,
             }
     }
 

@@ -198,6 +198,7 @@ impl<'a> Entry<'a> {
             action => Some(action.cause().map(Findings::of).unwrap_or_default()),
         }
         .unwrap_or_else(|| Findings::of(Cause::Unreadable));
+        neighbours.doubt(resource, &mut findings);
         if let Some(previous) = &self.previous_address
             && *previous != self.address
         {
@@ -250,15 +251,20 @@ impl Delta<'_> {
         }
         if findings
             .causes()
-            .all(|cause| cause.verdict() == Verdict::Phantom)
+            .all(|cause| cause.verdict() != Verdict::Real)
         {
-            self.look_closer(&new, &mut findings)?;
+            self.look_closer(&resource.kind, &new, &mut findings)?;
         }
         Some(findings)
     }
 
-    /// For an update whose values seem to mean the same.
-    fn look_closer(&self, new: &Attributes<'_>, findings: &mut Findings) -> Option<()> {
+    /// For an update whose values may mean the same.
+    fn look_closer(
+        &self,
+        kind: &Kind,
+        new: &Attributes<'_>,
+        findings: &mut Findings,
+    ) -> Option<()> {
         // What HashiCorp's plan sanitiser puts on both sides.
         if self.after?.get().contains("REDACTED_SENSITIVE") {
             return None;
@@ -266,7 +272,8 @@ impl Delta<'_> {
         let (was, is) = (marks(self.before_sensitive)?, marks(self.after_sensitive)?);
         for name in was.names().chain(is.names()) {
             let (was, is) = was.pair(&is, name)?;
-            if was != is && (has_mark(&was) || has_mark(&is)) {
+            // A value that is not known yet has no marking.
+            if was != is && (has_mark(&is) || has_mark(&was) && new.has(name)) {
                 findings.add([Cause::SecrecyChanged], name);
             }
         }
@@ -277,7 +284,7 @@ impl Delta<'_> {
                     findings.add([Cause::Unexplained], name);
                 }
             }
-            findings.note(Cause::NoDetail);
+            findings.nothing_differs(kind);
         }
         Some(())
     }

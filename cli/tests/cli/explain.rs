@@ -46,8 +46,8 @@ fn each_recorded_terraform_plan_gets_its_answer() {
         ("no-changes.json", 0, &[]),
         (
             "sensitivity-only.json",
-            0,
-            &["p[\"a\"] phantom secrecy-changed"],
+            1,
+            &["p[\"a\"] real secrecy-changed"],
         ),
         ("wipe.json", 1, &["src conflict replication-wipe"]),
         (
@@ -82,15 +82,28 @@ fn a_saved_plan_tells_a_changed_secret_from_a_phantom_in_each_form_of_preview() 
             "dep real create".into(),
             format!("phantom {phantom}"),
             format!("phantom-but-secret-changed {changed}"),
-            "secretness unknown secrecy-hidden".into(),
+            "secretness real secrecy-changed".into(),
             "unknown-input real create".into(),
         ]
     };
     for file in ["preview.json", "preview-refresh.json", "events.jsonl"] {
         let hidden = "unknown secret-hidden";
         assert_eq!(answers(file, 1), expected(hidden, hidden), "{file}");
+        // The recorded provider is a dynamic one, which may see more than its inputs.
         assert_eq!(
             answers(&format!("{file} --saved-plan saved.json"), 1),
+            expected("unknown unexplained", "real secret-changed"),
+            "{file}"
+        );
+        let folder = tempfile::tempdir().unwrap();
+        let [preview, saved] = [file, "saved.json"].map(|name| {
+            let text = std::fs::read_to_string(format!("{FIXTURES}/{name}")).unwrap();
+            let known = text.replace("pulumi-python:dynamic:Resource", "fastly:index:ServiceVcl");
+            std::fs::write(folder.path().join(name), known).unwrap();
+            folder.path().join(name).display().to_string()
+        });
+        assert_eq!(
+            answers(&format!("{preview} --saved-plan {saved}"), 1),
             expected("phantom no-detail", "real secret-changed"),
             "{file}"
         );
@@ -130,8 +143,8 @@ fn a_plan_from_powershell_is_read_from_standard_input() {
     let assert = assert_cmd::Command::from_std(explain("-"))
         .write_stdin(bytes)
         .assert()
-        .success();
-    assert!(String::from_utf8_lossy(&assert.get_output().stdout).contains("1 phantom."));
+        .code(1);
+    assert!(String::from_utf8_lossy(&assert.get_output().stdout).contains("1 real."));
 }
 
 #[test]

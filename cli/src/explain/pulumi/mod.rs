@@ -11,7 +11,7 @@ use self::read::{STACK, State, Step};
 pub(super) use self::read::{events, preview};
 pub(super) use self::saved::SavedPlan;
 use self::update::Update;
-use self::values::bare;
+use self::values::{bare, becomes_secret};
 use super::cause::Cause;
 use super::conflict::Neighbours;
 use super::findings::{Change, Findings};
@@ -97,6 +97,22 @@ fn resource<'a>(step: &'a Step<'a>, refresh: Option<&'a Step<'a>>) -> Resource<'
     }
 }
 
+/// The attributes that become secret. A provider sees no difference in that, so the step may be `same`.
+fn new_secrets(old: &State<'_>, new: &State<'_>) -> Vec<String> {
+    let mut names = Vec::new();
+    for sides in [[old.inputs, new.inputs], [old.outputs, new.outputs]] {
+        let [old, new] = sides.map(|side| Attributes::read(side).unwrap_or_default());
+        let hides = |name: &&str| {
+            old.raw(name) != new.raw(name)
+                && (old.pair(&new, name)).is_some_and(|(old, new)| becomes_secret(&old, &new))
+        };
+        names.extend(new.names().filter(hides).map(String::from));
+    }
+    let [old, new] = [old, new].map(|state| state.additional_secret_outputs.clone());
+    names.extend(&new.unwrap_or_default() - &old.unwrap_or_default());
+    names
+}
+
 impl Run<'_> {
     fn judge(&self, step: &Step<'_>, resource: &Resource<'_>) -> Findings {
         if let Some(cause) = resource.action.cause() {
@@ -116,7 +132,11 @@ impl Run<'_> {
         .unwrap_or_else(|| Findings::of(Cause::Unreadable));
         if let Some((old, new)) = step.old.as_ref().zip(step.new.as_ref()) {
             self.around_the_inputs(old, new, is_update, &mut findings);
+            for name in new_secrets(old, new) {
+                findings.add([Cause::SecrecyChanged], &name);
+            }
         }
+        self.neighbours.doubt(resource, &mut findings);
         findings
     }
 

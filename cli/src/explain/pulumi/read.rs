@@ -44,6 +44,7 @@ pub(super) struct State<'a> {
     pub(super) inputs: Option<&'a RawValue>,
     pub(super) outputs: Option<&'a RawValue>,
     pub(super) init_errors: Option<Vec<IgnoredAny>>,
+    pub(super) additional_secret_outputs: Option<BTreeSet<String>>,
     pub(super) protect: Option<bool>,
     pub(super) retain_on_delete: Option<bool>,
 }

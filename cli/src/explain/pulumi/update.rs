@@ -58,12 +58,8 @@ impl<'a> Update<'a> {
             }
             findings.add(causes, name);
         }
-        let is_bare = findings.causes().all(|cause| cause == Cause::Bookkeeping);
-        if is_bare && self.resource.kind.is_opaque() {
-            return Findings::about(Cause::Unexplained, "the resource");
-        }
-        if findings.is_empty() {
-            findings.note(Cause::NoDetail);
+        if findings.causes().all(|cause| cause == Cause::Bookkeeping) {
+            findings.nothing_differs(&self.resource.kind);
         }
         findings
     }

@@ -21,6 +21,28 @@ pub(super) fn hides_something(value: &Value) -> bool {
     any_leaf(value, &is_hidden)
 }
 
+/// Whether `new` marks as secret something that `old` has in plain text.
+pub(super) fn becomes_secret(old: &Value, new: &Value) -> bool {
+    let is_secret = |value: &Value| is_hidden(value) || value[SIGNATURE] == SECRET;
+    match (old, new) {
+        _ if is_secret(old) || old.is_null() => false,
+        _ if is_secret(new) => true,
+        (Value::Object(old), Value::Object(new)) => {
+            (new.iter()).any(|(key, new)| old.get(key).is_some_and(|old| becomes_secret(old, new)))
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            // Items may have changed places, so one that was secret before is no news.
+            let count = |items: &[Value]| items.iter().filter(|i| hides_something(i)).count();
+            (count(new) > count(old) || count(old) == 0)
+                && old
+                    .iter()
+                    .zip(new)
+                    .any(|(old, new)| becomes_secret(old, new))
+        }
+        _ => false,
+    }
+}
+
 /// The value as the provider would get it, with `[secret]` for what cannot be seen.
 pub(super) fn bare(value: &Value) -> Value {
     unwrap(value, true)

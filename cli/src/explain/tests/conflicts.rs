@@ -95,3 +95,22 @@ fn a_new_body_conflicts_with_the_policy_that_the_provider_patches_in() {
     let preview = with(&preview, "/steps/0/oldState/outputs/policy", json!(live));
     assert_eq!(answer(&preview), "conflict policy-revert");
 }
+
+#[test]
+fn a_conflict_is_found_behind_any_number_of_aliases_and_an_unread_body_is_named() {
+    let routes: String = (0..200)
+        .map(|n| format!("  /r{n}: {{get: *get}}\n"))
+        .collect();
+    let new = policy("new");
+    let body = format!("x-amazon-apigateway-policy: {new}\nx: &get {{}}\npaths:\n{routes}");
+    let api =
+        |body: &str| json!({"id": "a1b2c3", "body": body, "policy": policy("old").to_string()});
+    let update = |body| terraform_update("aws_api_gateway_rest_api", api("paths: {}"), api(body));
+    assert_eq!(answer(&update(&body)), "conflict policy-revert");
+    let unread = run(&update("paths: !Sub x").to_string(), None).unwrap();
+    assert!(
+        unread.changes[0]
+            .summary
+            .contains("not checked for a conflict")
+    );
+}

@@ -55,7 +55,8 @@ fn a_document_is_a_phantom_only_if_it_was_read_exactly() {
             r#"{"run":"a  b"}"#,
             "real value-changed",
         ),
-        ("a: 1.1\n", "a: 1.10\n", "unknown maybe-format"),
+        ("a: 1.1\n", "a: 1.10\n", "real value-changed"),
+        ("a: 1.10\n", "a: '1.10'\n", "unknown maybe-format"),
     ] {
         let [old, new] = [old, new].map(|text| json!({"content": text}));
         assert_eq!(
@@ -94,7 +95,8 @@ fn empty_against_null_is_a_phantom_unless_it_can_be_a_switch() {
     let (phantom, doubt) = ("phantom empty-or-null", "unknown maybe-empty");
     for (old, new, expected) in [
         (json!({"tags": {}}), json!({}), phantom),
-        (json!({}), json!({"aliases": []}), phantom),
+        (json!({}), json!({"subnetIds": []}), phantom),
+        (json!({}), json!({"aliases": []}), doubt),
         (json!({"description": ""}), json!({}), phantom),
         (json!({}), json!({"allowedIps": []}), doubt),
         (json!({}), json!({"password": ""}), doubt),
@@ -151,4 +153,61 @@ fn one_real_difference_outweighs_any_harmless_ones() {
         answer(&terraform_update("aws_iot_policy", old, new)),
         "real value-changed"
     );
+}
+
+#[test]
+fn nothing_is_harmless_on_a_provider_or_attribute_that_we_know_nothing_of() {
+    let emptied = |kind, name: &str| {
+        answer(&terraform_update(
+            kind,
+            json!({name: null}),
+            json!({name: []}),
+        ))
+    };
+    assert_eq!(emptied("aws_lb", "subnets"), "phantom empty-or-null");
+    for (kind, name) in [
+        ("acme_gateway", "regions"),
+        ("acme_gateway", "tags"),
+        ("aws_lb", "regions"),
+        ("aws_security_group", "ingress"),
+    ] {
+        assert_eq!(emptied(kind, name), "unknown maybe-empty", "{kind} {name}");
+    }
+    let inputs = || json!({"file": "seed.sql"});
+    for plan in [
+        terraform_update("acme_seed", inputs(), inputs()),
+        pulumi_update("pulumi-nodejs:dynamic:Resource", inputs(), inputs()),
+    ] {
+        assert_eq!(answer(&plan), "unknown unexplained");
+    }
+}
+
+#[test]
+fn a_value_that_becomes_secret_is_a_real_change_in_any_step() {
+    let value = || json!({"value": "hunter2"});
+    let plan = terraform_update("aws_ssm_parameter", value(), value());
+    let marks = json!({"value": true});
+    let marked = with(&plan, "/resource_changes/0/change/after_sensitive", marks);
+    assert_eq!(answer(&marked), "real secrecy-changed");
+
+    let shown = json!({
+        "4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270",
+        "plaintext": "\"hunter2\""});
+    for secret in [json!("[secret]"), shown] {
+        let inputs = json!({"value": secret});
+        let update = pulumi_update("aws:ssm/parameter:Parameter", value(), inputs);
+        let same = with(&update, "/steps/0/op", json!("same"));
+        let same = with(&same, "/changeSummary", json!({"same": 1}));
+        for plan in [update, same] {
+            assert_eq!(answer(&plan), "real secrecy-changed");
+        }
+    }
+}
+
+#[test]
+fn a_bare_preview_says_that_it_cannot_show_outputs() {
+    let preview = json!({"steps": [], "changeSummary": {"same": 3}});
+    let explained = run(&preview.to_string(), None).unwrap();
+    let text = crate::output::Report::text(&explained, 400);
+    assert!(!explained.shows_outputs && text.contains("cannot show whether the stack's outputs"));
 }

@@ -152,12 +152,12 @@ fn a_hidden_secret_is_settled_only_by_a_saved_plan_that_fits() {
 }
 
 #[test]
-fn becoming_secret_is_a_phantom_only_if_both_values_are_shown() {
+fn becoming_secret_is_real_whether_or_not_the_value_is_shown() {
     let hidden = service(json!("a"), json!("[secret]"));
     let shown = |text| secret("plaintext", text);
     for (new, expected) in [
-        (secret("ciphertext", "v1:x"), "unknown secrecy-hidden"),
-        (shown("\"a\""), "phantom secrecy-changed"),
+        (secret("ciphertext", "v1:x"), "real secrecy-changed"),
+        (shown("\"a\""), "real secrecy-changed"),
         (shown("\"b\""), "real value-changed"),
     ] {
         assert_eq!(answer(&service(json!("a"), new.clone())), expected);

@@ -53,7 +53,10 @@ fn changing_any_leaf_of_a_phantom_never_leaves_a_phantom() {
     );
     let terraform = terraform_update("aws_api_gateway_rest_api", old.clone(), new.clone());
     let pulumi = pulumi_update("aws:apigateway/restApi:RestApi", old, new);
-    let recorded: Value = serde_json::from_str(fixture!("sensitivity-only.json")).unwrap();
+    let mut recorded: Value = serde_json::from_str(fixture!("sensitivity-only.json")).unwrap();
+    // Without its new marking, nothing differs.
+    let change = &mut recorded["resource_changes"][1]["change"];
+    change["after_sensitive"] = change["before_sensitive"].clone();
     for (plan, sides) in [
         (
             terraform,

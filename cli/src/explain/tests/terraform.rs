@@ -72,7 +72,7 @@ fn equal_values_are_a_phantom_unless_something_is_out_of_sight() {
     let plain = same(json!({"password": "a"}));
     assert_eq!(answer(&plain), "phantom no-detail");
     let marked = changed(&plain, "after_sensitive", json!({"password": true}));
-    assert_eq!(answer(&marked), "phantom secrecy-changed");
+    assert_eq!(answer(&marked), "real secrecy-changed");
     assert_eq!(
         answer(&changed(&marked, "after/password", json!("b"))),
         "real value-changed"
