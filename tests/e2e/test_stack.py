@@ -273,6 +273,10 @@ def test_cargo_lambda_deploy_replaces_the_code_and_keeps_the_settings(stack, tmp
 
 def test_the_ledger_outlives_the_stack_and_a_reinstall_adopts_it(stack):
     policy = pruned_policy(stack, "before-uninstall")
+    stack.deploy(IotPolicyIgnore="legacy-*,edge")
+    excluded = IotPolicy(stack, name="legacy-fleet")
+    excluded.spoil()
+    stack.wait_until_idle()
 
     stack.uninstall()
 
@@ -285,5 +289,7 @@ def test_the_ledger_outlives_the_stack_and_a_reinstall_adopts_it(stack):
     resources = stack.client("cloudformation").list_stack_resources(StackName="aftercare")
     types = {resource["ResourceType"] for resource in resources["StackResourceSummaries"]}
     assert "AWS::DynamoDB::Table" not in types
+    assert stack.parameters()["IotPolicyIgnore"] == "legacy-*,edge"
+    assert excluded.versions() == [1, 2, 3, 4, 5]
     assert_ledger_remembers(stack, policy)
     assert_still_repairs(stack, policy)
