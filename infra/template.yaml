@@ -567,6 +567,12 @@ Resources:
                   - iot:DeletePolicyVersion
                 Resource:
                   - Fn::Sub: arn:${AWS::Partition}:iot:${AWS::Region}:${AWS::AccountId}:policy/*
+              - Sid: Undo
+                Effect: Allow
+                Action:
+                  - iot:CreatePolicyVersion
+                Resource:
+                  - Fn::Sub: arn:${AWS::Partition}:iot:${AWS::Region}:${AWS::AccountId}:policy/*
         - Fn::If:
             - HasKey
             - PolicyName: key

@@ -14,6 +14,8 @@ use crate::session::Session;
 
 /// How long one resource is waited for, such as for its turn to deploy.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// Longer than the lease of a worker that was killed.
+const LEASE_PATIENCE: Duration = Duration::from_secs(70);
 /// How far back the journal is searched for a repair that was cut short.
 const UNFINISHED: SignedDuration = SignedDuration::from_hours(24);
 
@@ -39,14 +41,29 @@ pub(crate) fn consent(yes: bool) -> Result<Consent<'static>> {
 
 pub(crate) enum Target {
     Repair(String),
-    Undo(Box<Entry>),
+    /// Found by `--all` or a glob, which is no opt-in.
+    Matched(String),
+    /// With an outcome's id.
+    Undo(String),
+    Rollback {
+        resource: String,
+        to: String,
+    },
 }
 
 impl Target {
     async fn run(&self, engine: &dyn Reconciler, order: &Order) -> Vec<Outcome> {
         match self {
             Self::Repair(name) => engine.repair(name, order).await,
-            Self::Undo(entry) => engine.undo(entry, order).await,
+            Self::Matched(name) => {
+                let order = Order {
+                    unnamed: true,
+                    ..order.clone()
+                };
+                engine.repair(name, &order).await
+            }
+            Self::Undo(id) => engine.undo(id, order).await,
+            Self::Rollback { resource, to } => engine.rollback(resource, to, order).await,
         }
     }
 }
@@ -88,7 +105,9 @@ pub(crate) async fn carry_out(
     if !plan.is_empty() {
         session.may_write()?;
         session.check_stack(Some(kind.about.name)).await?;
-        if !consent(&present(session, plan, order)) {
+        let question = present(session, plan, order);
+        session.warn_of_dry_run(kind).await?;
+        if !consent(&question) {
             output::note("Nothing was changed.");
             return Ok(previews.concat());
         }
@@ -97,12 +116,13 @@ pub(crate) async fn carry_out(
     let session = session.for_writing()?;
     let engine = session.engine(kind).await?;
     let progress = Progress::new("Applying", targets.len());
-    let mut outcomes = Vec::new();
+    let (mut outcomes, interrupt) = (Vec::new(), session.catch_interrupt());
     for (target, preview) in targets.iter().zip(previews) {
-        if preview.iter().any(needs_run) {
+        if preview.iter().any(needs_run) && !interrupt.is_raised() {
             let approved = Some(preview.iter().flat_map(Outcome::plan).cloned().collect());
             let order = Order {
                 approved,
+                interrupt: interrupt.clone(),
                 ..order.clone()
             };
             outcomes.extend(see_through(&session, &*engine, target, &order, &progress).await);
@@ -168,7 +188,7 @@ pub(crate) async fn see_through(
     order: &Order,
     progress: &Progress,
 ) -> Vec<Outcome> {
-    let mut patience = PATIENCE;
+    let (mut patience, mut lease_patience) = (PATIENCE, LEASE_PATIENCE);
     let mut done: Vec<Outcome> = Vec::new();
     loop {
         let mut outcomes = target.run(engine, order).await;
@@ -188,23 +208,30 @@ pub(crate) async fn see_through(
         let seconds = wait.as_secs() + 1;
         // A turn is kept only briefly, so the wait is not rounded up; nor may it be nothing.
         let wait = wait.max(Duration::from_millis(250));
-        let Some(left) = patience.checked_sub(wait) else {
+        let (patience, why) = match &*waiting.reason {
+            "busy" => (&mut lease_patience, &waiting.summary),
+            _ => (&mut patience, &waiting.reason),
+        };
+        let left = patience
+            .checked_sub(wait)
+            .filter(|_| !order.interrupt.is_raised());
+        if let Some(left) = left {
+            *patience = left;
+            let resource = waiting.resource.as_deref().unwrap_or_default();
+            progress.say(&format!("Waiting {seconds} s for {resource} ({why})"));
+            order
+                .interrupt
+                .unless_raised(session.clock.sleep(wait))
+                .await;
+        }
+        if left.is_none() || order.interrupt.is_raised() {
             say_when(&mut outcomes, &format!("in {seconds} s"));
             return [done, outcomes].concat();
-        };
-        patience = left;
-        let resource = waiting.resource.as_deref().unwrap_or_default();
-        progress.say(&format!(
-            "Waiting {seconds} s for {resource} ({})",
-            waiting.reason
-        ));
-        // The next round says the rest again, but not what was already written.
-        done.extend(
-            outcomes
-                .into_iter()
-                .filter(|outcome| outcome.steps.iter().any(|step| step.done)),
-        );
-        session.clock.sleep(wait).await;
+        }
+        // The next round says the rest again, but not what it has ended.
+        done.extend(outcomes.into_iter().filter(|outcome| {
+            outcome.status != Status::Waiting && outcome.steps.iter().any(|step| step.done)
+        }));
     }
 }
 
@@ -212,6 +239,12 @@ pub(crate) fn say_when(outcomes: &mut [Outcome], when: &str) {
     for outcome in outcomes
         .iter_mut()
         .filter(|outcome| outcome.status == Status::Waiting)
+        .filter(|outcome| {
+            outcome
+                .next
+                .as_ref()
+                .is_none_or(|next| next.command.is_none())
+        })
     {
         outcome.next = Some(Next::advice(format!("Run this command again {when}.")));
     }

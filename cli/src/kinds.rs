@@ -15,6 +15,7 @@ pub(crate) const KINDS: &[AnyKind] = &[
 #[derive(Clone, Copy)]
 pub(crate) struct AnyKind {
     pub(crate) about: &'static About,
+    pub(crate) goes_by_id: bool,
     pub(crate) relies_on: fn(&Call) -> &'static [&'static str],
     pub(crate) content_of: fn(&str) -> aftercare_core::Result<String>,
     pub(crate) engine: fn(&Environment, Settings) -> Box<dyn Reconciler>,
@@ -24,6 +25,7 @@ impl AnyKind {
     pub(crate) const fn of<K: Kind>() -> Self {
         Self {
             about: K::ABOUT,
+            goes_by_id: K::GOES_BY_ID,
             relies_on: K::relies_on,
             content_of: K::content_of,
             engine: |environment, settings| Box::new(Engine::<K>::new(environment, settings)),

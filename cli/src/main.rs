@@ -6,13 +6,13 @@ mod demo;
 mod doctor;
 mod explain;
 mod input;
+mod interrupt;
 mod kinds;
+mod names;
 mod outbox;
 mod output;
 mod replay;
 mod session;
-#[cfg(test)]
-mod stack_tests;
 #[cfg(test)]
 mod tests;
 mod verify;
@@ -25,7 +25,19 @@ use crate::commands::Cli;
 use crate::output::Exit;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() && std::env::args_os().any(|word| word == "--json") {
+            output::print_error(
+                error
+                    .render()
+                    .to_string()
+                    .trim_start_matches("error: ")
+                    .trim_end(),
+            );
+        }
+        error.exit()
+    });
+    let json = cli.globals.json;
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build();
@@ -34,6 +46,9 @@ fn main() -> ExitCode {
         .and_then(|runtime| runtime.block_on(cli.run()));
     let exit = ran.unwrap_or_else(|error| {
         output::complain(&error);
+        if json {
+            output::print_error(&format!("{error:#}"));
+        }
         Exit::Trouble
     });
     ExitCode::from(exit as u8)

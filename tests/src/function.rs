@@ -50,6 +50,7 @@ impl Function {
             about: K::ABOUT,
             aws: aws.clone(),
             environment: Environment {
+                actor: "arn:aws:iam::111122223333:user/operator".into(),
                 aws: aws.config(AFTERCARE),
                 ledger: ledger.clone(),
                 outbox: wires.clone(),

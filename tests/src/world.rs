@@ -135,9 +135,8 @@ impl World {
     }
 
     pub async fn undo(&self, outcome: &Outcome) -> Vec<Outcome> {
-        let entry = self.ledger.entry(&outcome.id).await.unwrap();
         let engine = self[&outcome.kind].engine();
-        engine.undo(&entry, &Order::default()).await
+        engine.undo(&outcome.id, &Order::default()).await
     }
 
     /// Makes Aftercare's calls of one operation go wrong, until the sandbox's faults are cleared.

@@ -2,16 +2,16 @@
 
 use std::io::stdin;
 
-use aftercare_core::{Outcome, Reconciler, Status};
+use aftercare_core::{Outcome, Reconciler, Status, covers};
 use anyhow::Result;
 use clap::Args;
 use futures_util::{StreamExt, stream};
 
 use super::Globals;
-use crate::input;
 use crate::kinds::{AnyKind, KINDS};
 use crate::output::{self, Exit, Outcomes, Progress};
 use crate::session::Session;
+use crate::{input, names};
 
 /// This hides latency only: each kind paces its own calls.
 const AT_ONCE: usize = 4;
@@ -27,7 +27,7 @@ Examples:
 pub(super) struct Check {
     /// Check only this kind
     kind: Option<AnyKind>,
-    /// A name, id, ARN or API/STAGE; - reads them from standard input, one a line
+    /// A name, id, ARN, API/STAGE or glob; - reads them from standard input, one a line
     #[arg(value_name = "NAME")]
     names: Vec<String>,
 }
@@ -37,9 +37,7 @@ impl Check {
         let names = input::names(&self.names, stdin())?;
         let session = Session::connect(globals).await?;
         let report = match self.kind {
-            Some(kind) if !names.is_empty() => {
-                Outcomes::named(check(&*session.engine(kind).await?, &names).await)
-            }
+            Some(kind) if !names.is_empty() => named(&session, kind, &names).await?,
             Some(kind) => survey(&session, &[kind]).await?,
             None => survey(&session, KINDS).await?,
         };
@@ -47,12 +45,43 @@ impl Check {
     }
 }
 
+pub(crate) async fn named(session: &Session, kind: AnyKind, given: &[String]) -> Result<Outcomes> {
+    let engine = session.engine(kind).await?;
+    let mut outcomes = check(&*engine, &names::expand(&*engine, given).await?).await;
+    let mut pauses = pauses(session, &[kind]).await?;
+    pauses.retain(|pause| {
+        let is_paused = |o: &Outcome| {
+            o.resource.as_ref().is_some_and(|r| {
+                pause
+                    .resource
+                    .as_ref()
+                    .is_none_or(|paused| covers(paused, r))
+            })
+        };
+        outcomes.iter().any(is_paused)
+    });
+    outcomes.extend(pauses);
+    Ok(Outcomes::named(outcomes))
+}
+
+/// A pause is a person's choice and no fault, so it leaves the exit status alone.
+async fn pauses(session: &Session, kinds: &[AnyKind]) -> Result<Vec<Outcome>> {
+    let kind = Some(kinds)
+        .filter(|kinds| kinds.len() == 1)
+        .map(|one| one[0].about.name);
+    let mut pauses = session.switch(kind, None).standing().await?;
+    pauses
+        .iter_mut()
+        .for_each(|pause| pause.status = Status::Skipped);
+    Ok(pauses)
+}
+
 pub(crate) async fn survey(session: &Session, kinds: &[AnyKind]) -> Result<Outcomes> {
     let mut outcomes = Vec::new();
     for &kind in kinds {
         let engine = session.engine(kind).await?;
-        match list(&*engine).await {
-            Ok(names) => outcomes.extend(check(&*engine, &names).await),
+        match names::list(&*engine).await {
+            Ok(all) => outcomes.extend(check(&*engine, &all.names).await),
             // Being denied one service should not hide the others.
             Err(error) => {
                 let outcome = session.outcome(Some(kind.about.name), None);
@@ -60,6 +89,7 @@ pub(crate) async fn survey(session: &Session, kinds: &[AnyKind]) -> Result<Outco
             }
         }
     }
+    outcomes.extend(pauses(session, kinds).await?);
     Ok(Outcomes::survey(without_deleted(outcomes)))
 }
 
@@ -67,19 +97,6 @@ pub(crate) async fn survey(session: &Session, kinds: &[AnyKind]) -> Result<Outco
 pub(super) fn without_deleted(mut outcomes: Vec<Outcome>) -> Vec<Outcome> {
     outcomes.retain(|outcome| outcome.reason != "not-found");
     outcomes
-}
-
-pub(super) async fn list(engine: &dyn Reconciler) -> Result<Vec<String>> {
-    let _spinner = Progress::new(&format!("Listing {}", engine.about().name), 0);
-    let (mut names, mut token) = (Vec::new(), None);
-    loop {
-        let page = engine.list(token).await?;
-        names.extend(page.names);
-        token = page.next;
-        if token.is_none() {
-            return Ok(names);
-        }
-    }
 }
 
 async fn check(engine: &dyn Reconciler, names: &[String]) -> Vec<Outcome> {

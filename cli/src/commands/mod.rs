@@ -9,13 +9,18 @@ pub(crate) mod history;
 pub(crate) mod pause;
 mod repair;
 mod replay;
+mod rollback;
+pub(crate) mod show;
 mod undo;
 mod verify;
+mod versions;
 
+use aftercare_core::Order;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
-use crate::output::Exit;
+use crate::approval::{self, Consent};
+use crate::output::{self, Exit};
 
 /// Repairs what a deployment leaves wrong in AWS while reporting success
 #[derive(Parser)]
@@ -36,7 +41,7 @@ pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    globals: Globals,
+    pub(crate) globals: Globals,
 }
 
 #[derive(Args)]
@@ -56,13 +61,44 @@ pub(crate) struct Globals {
     pub(crate) local: bool,
 }
 
+/// The flags of every command that shows a plan and asks.
+#[derive(Args)]
+struct Asking {
+    /// Only show the plan
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    /// Show the diff of content that is marked as secret
+    #[arg(long)]
+    show_secrets: bool,
+}
+
+impl Asking {
+    fn consent(&self) -> Result<Consent<'static>> {
+        approval::consent(self.yes || self.dry_run)
+    }
+
+    fn order(&self) -> Order {
+        Order {
+            preview: self.dry_run,
+            show_secrets: self.show_secrets,
+            ..Order::default()
+        }
+    }
+}
+
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Demo),
     Check(check::Check),
     Repair(repair::Repair),
     History(history::History),
+    Show(show::Show),
     Undo(undo::Undo),
+    Versions(versions::Versions),
+    Rollback(rollback::Rollback),
     /// Stop repairs at once, until `resume`
     #[command(after_help = pause::EXAMPLES)]
     Pause(pause::Reach),
@@ -79,12 +115,16 @@ enum Command {
 impl Cli {
     pub(crate) async fn run(self) -> Result<Exit> {
         let globals = &self.globals;
+        output::keep_in_suggestions(globals.profile.as_deref(), globals.local);
         match self.command {
             Command::Demo(command) => command.run(globals).await,
             Command::Check(command) => command.run(globals).await,
             Command::Repair(command) => command.run(globals).await,
             Command::History(command) => command.run(globals).await,
+            Command::Show(command) => command.run(globals).await,
             Command::Undo(command) => command.run(globals).await,
+            Command::Versions(command) => command.run(globals).await,
+            Command::Rollback(command) => command.run(globals).await,
             Command::Pause(reach) => reach.run(globals, true).await,
             Command::Resume(reach) => reach.run(globals, false).await,
             Command::Replay(command) => command.run(globals).await,

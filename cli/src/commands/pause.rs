@@ -1,17 +1,18 @@
 //! `aftercare pause` and `aftercare resume`
 
-use aftercare_core::ledger::Pause;
-use aftercare_core::{Next, Outcome, Status};
-use anyhow::{Result, bail};
+use aftercare_core::{Outcome, Reconciler};
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::Globals;
 use crate::kinds::AnyKind;
+use crate::names;
 use crate::output::{self, Exit, Outcomes};
 use crate::session::Session;
 
 pub(super) const EXAMPLES: &str = "\
-While paused, the functions still watch and report. Nothing is written, by them or by hand.
+While paused, the functions still watch and report. Nothing is repaired, by them or by hand.
+`undo` and `rollback` still work.
 
 Examples:
   aftercare pause                       Everything in this account and region
@@ -22,13 +23,23 @@ Examples:
 pub(crate) struct Reach {
     /// Only this kind
     pub(crate) kind: Option<AnyKind>,
-    /// Only this resource; an API includes its stages
+    /// Only this resource, or those that a glob matches now; an API includes its stages
     pub(crate) name: Option<String>,
 }
 
 impl Reach {
     pub(super) async fn run(self, globals: &Globals, pausing: bool) -> Result<Exit> {
-        let session = Session::connect(globals).await?.for_writing()?;
+        let session = Session::connect(globals).await?;
+        if pausing && !session.has_table() {
+            ensure!(
+                globals.local,
+                "nothing was paused, since the stack's table is not in {}; check the region and \
+                 AFTERCARE_TABLE, or pass --local to pause only this machine's repairs",
+                session.ledger.place().region
+            );
+            output::note("This pauses only repairs that use the local ledger, and no function.");
+        }
+        let session = session.for_writing()?;
         let outcomes = if pausing {
             self.pause(&session).await?
         } else {
@@ -38,91 +49,42 @@ impl Reach {
     }
 
     pub(crate) async fn pause(&self, session: &Session) -> Result<Vec<Outcome>> {
-        let mut resource = None;
-        if let Some((kind, name)) = self.kind.zip(self.name.as_ref()) {
+        let mut outcomes = Vec::new();
+        if let Some(kind) = self.kind {
             let engine = session.engine_for_reading(kind).await?;
-            resource = Some(engine.resolve(name).await?);
-            // A misspelt name would pause nothing. Any other failure must not stop a pause.
-            if let Some(missing) = engine
-                .check(name)
-                .await
-                .iter()
-                .find(|o| o.reason == "not-found")
-            {
-                bail!("{}", missing.summary);
+            for name in self.names(&*engine).await? {
+                outcomes.extend(engine.pause(name.as_deref()).await);
             }
+        } else {
+            outcomes.push(session.switch(None, None).pause().await?);
         }
-        let pause = Pause {
-            kind: self.kind.map(|kind| kind.about.name.into()),
-            resource,
-            since: session.clock.now(),
-            by: session.actor.clone(),
-        };
-        session.ledger.pause(&pause).await?;
-        let mut outcome = standing(session, &pause);
-        outcome.status = Status::Healthy;
-        session.ledger.journal_pause(&outcome).await?;
-        if let Err(error) = session.check_stack(pause.kind.as_deref()).await {
-            output::note(&format!(
-                "The pause holds, but `resume` will be refused: {error}."
-            ));
-        }
-        Ok(vec![outcome])
-    }
-
-    pub(crate) async fn resume(&self, session: &Session) -> Result<Vec<Outcome>> {
-        let kind = self.kind.map(|kind| kind.about.name);
-        session.check_stack(kind).await?;
-        let mut resource = self.name.clone();
-        if let Some((kind, name)) = self.kind.zip(self.name.as_ref()) {
-            // A resource that has been deleted since is still known by the name in its pause.
-            resource = session
-                .engine(kind)
-                .await?
-                .resolve(name)
-                .await
-                .ok()
-                .or(resource);
-        }
-        let said = session.outcome(kind, resource.as_deref());
-        let mut outcomes =
-            vec![
-                said.clone()
-                    .says(Status::Skipped, "not-paused", "There is no such pause."),
-            ];
-        for pause in session.ledger.pauses().await? {
-            if pause.kind.as_deref() == kind && pause.resource == resource {
-                session.ledger.resume(&pause).await?;
-                let summary =
-                    "The pause is lifted. The next sweep makes the repairs that it put off.";
-                outcomes[0] = said.clone().says(Status::Healthy, "resumed", summary);
-                session.ledger.journal(&outcomes[0].clone().into()).await?;
-            } else if overlaps(&pause, kind, resource.as_deref()) {
-                outcomes.push(standing(session, &pause));
-            }
+        if let Err(error) = session
+            .check_stack(self.kind.map(|kind| kind.about.name))
+            .await
+        {
+            output::note(&format!("`resume` will be refused: {error}."));
         }
         Ok(outcomes)
     }
-}
 
-fn overlaps(pause: &Pause, kind: Option<&str>, resource: Option<&str>) -> bool {
-    match (kind, resource) {
-        (None, _) => true,
-        (Some(kind), None) => pause.kind.as_ref().is_none_or(|paused| paused == kind),
-        (Some(kind), Some(resource)) => pause.covers(kind, resource),
+    pub(crate) async fn resume(&self, session: &Session) -> Result<Vec<Outcome>> {
+        let Some(kind) = self.kind else {
+            session.check_stack(None).await?;
+            return Ok(session.switch(None, None).resume().await?);
+        };
+        let (engine, mut outcomes) = (session.engine(kind).await?, Vec::new());
+        for name in self.names(&*engine).await? {
+            outcomes.extend(engine.lift_pause(name.as_deref()).await);
+        }
+        Ok(outcomes)
     }
-}
 
-/// A pause that is in force, and the command that lifts it.
-pub(crate) fn standing(session: &Session, pause: &Pause) -> Outcome {
-    let words: Vec<_> = ["resume"].into_iter().chain(pause.words()).collect();
-    let summary = format!(
-        "Repairs are paused, by {} since {:.0}.",
-        pause.by, pause.since
-    );
-    let outcome = session.outcome(pause.kind.as_deref(), pause.resource.as_deref());
-    let next = Next::run("When it is safe:", session.ledger.place(), &words, &[]);
-    outcome
-        .says(Status::Attention, "paused", summary)
-        .then(next)
+    /// `None` stands for the whole kind.
+    async fn names(&self, engine: &dyn Reconciler) -> Result<Vec<Option<String>>> {
+        if self.name.is_none() {
+            return Ok(vec![None]);
+        }
+        let names = names::expand(engine, self.name.as_slice()).await?;
+        Ok(names.into_iter().map(Some).collect())
+    }
 }

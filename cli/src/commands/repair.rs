@@ -4,15 +4,15 @@ use std::io::stdin;
 use std::path::{Path, PathBuf};
 
 use aftercare_core::{Content, Order};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
-use super::{Globals, check};
+use super::{Asking, Globals, check};
 use crate::approval::{self, Target};
-use crate::input;
 use crate::kinds::AnyKind;
 use crate::output::{self, Exit, Outcomes};
 use crate::session::Session;
+use crate::{input, names};
 
 /// Show a repair's plan, ask, and carry it out
 #[derive(Args)]
@@ -29,7 +29,7 @@ Examples:
 pub(super) struct Repair {
     /// The kind of resource
     kind: AnyKind,
-    /// A name, id, ARN or API/STAGE, which naming opts in; - reads them from standard input
+    /// A name, id, ARN or API/STAGE, which naming opts in, or a glob, which does not; - reads them from standard input
     #[arg(value_name = "NAME", required_unless_present = "all")]
     names: Vec<String>,
     /// Every resource of the kind that is opted in
@@ -41,12 +41,8 @@ pub(super) struct Repair {
     /// Put this file's content in force: an IoT policy, an SSM document, or an OpenAPI file's resource policy
     #[arg(long, value_name = "FILE", conflicts_with = "all")]
     from: Option<PathBuf>,
-    /// Only show the plan
-    #[arg(long)]
-    dry_run: bool,
-    /// Do not ask
-    #[arg(long, short)]
-    yes: bool,
+    #[command(flatten)]
+    asking: Asking,
 }
 
 impl Repair {
@@ -55,7 +51,6 @@ impl Repair {
             matches!(&self.names[..], [name] if name != "-"),
             "--from takes one resource, by name"
         );
-
         let text = (self.kind.content_of)(&input::read_file(file)?)
             .with_context(|| input::name_of(file))?;
         Ok(Content {
@@ -66,24 +61,35 @@ impl Repair {
 
     pub(super) async fn run(self, globals: &Globals) -> Result<Exit> {
         self.kind.about.check_overrides(&self.overrides)?;
-        let consent = approval::consent(self.yes || self.dry_run)?;
+        let consent = self.asking.consent()?;
         let content = self
             .from
             .as_deref()
             .map(|file| self.content(file))
             .transpose()?;
-        let mut names = input::names(&self.names, stdin())?;
+        let given = input::names(&self.names, stdin())?;
         let session = Session::connect(globals).await?;
+        let (engine, mut targets) = (session.engine(self.kind).await?, Vec::new());
         if self.all {
-            names = check::list(&*session.engine(self.kind).await?).await?;
+            targets.extend(
+                names::list(&*engine)
+                    .await?
+                    .names
+                    .into_iter()
+                    .map(Target::Matched),
+            );
         }
-        let targets: Vec<_> = names.into_iter().map(Target::Repair).collect();
+        for name in given {
+            match names::matching(&*engine, &name).await? {
+                Some(_) if content.is_some() => bail!("--from takes one resource, and no glob"),
+                Some(matched) => targets.extend(matched.into_iter().map(Target::Matched)),
+                None => targets.push(Target::Repair(name)),
+            }
+        }
         let order = Order {
-            unnamed: self.all,
             overrides: self.overrides,
-            preview: self.dry_run,
-            approved: None,
             content,
+            ..self.asking.order()
         };
         let outcomes = approval::carry_out(&session, self.kind, &targets, &order, consent).await?;
         let report = if self.all {

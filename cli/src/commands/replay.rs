@@ -41,7 +41,16 @@ impl Replay {
         }
         .await;
         // The fields need no account, so they are shown even if it cannot be reached.
-        let exit = output::print(&replayed, globals.json);
-        played.and(exit)
+        if let Err(error) = &played {
+            replayed.error = Some(output::Complaint::new(&format!("{error:#}")));
+        }
+        let exit = output::print(&replayed, globals.json)?;
+        Ok(played.map_or_else(
+            |error| {
+                output::complain(&error);
+                Exit::Trouble
+            },
+            |()| exit,
+        ))
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! A scenario is one script, run twice. Its verdict is read from the sandbox.
 
+mod bad_night;
 mod explain;
 mod iot_policy;
 mod policy_revert;
@@ -43,6 +44,8 @@ pub(crate) enum Scenario {
     Explain,
     /// A person's rollback, which Aftercare leaves alone
     Rollback,
+    /// A bad release that Aftercare published, and the way back
+    BadNight,
 }
 
 impl Scenario {
@@ -88,6 +91,11 @@ impl Scenario {
                 "After a rollback, a document looks just like one whose update never took effect. Repairing it would bring the outage back.",
                 AnyKind::of::<SsmDocument>(),
             ),
+            Self::BadNight => (
+                "A bad night",
+                "Aftercare cannot know that a release is broken. On-call stops it, asks why the stage moved, and goes back for good.",
+                AnyKind::of::<RestApi>(),
+            ),
         }
     }
 
@@ -104,6 +112,7 @@ impl Scenario {
             Self::Verify => verify::play(&mut world, installed.is_some()).await,
             Self::Explain => explain::play(&mut world, installed.is_some()).await,
             Self::Rollback => ssm_document::rollback(&mut world).await,
+            Self::BadNight => bad_night::play(&mut world).await,
         }?;
         Ok(Take {
             aftercare: installed.is_some(),
@@ -119,8 +128,8 @@ pub(crate) async fn play(scenarios: &[Scenario]) -> Result<Transcript> {
     for &scenario in scenarios {
         let (title, premise, kind) = scenario.story();
         let mut takes = Vec::new();
-        // A rollback is no failure, so there is nothing to see without Aftercare.
-        if scenario != Scenario::Rollback {
+        // These are about Aftercare itself, so there is nothing to see without it.
+        if !matches!(scenario, Scenario::Rollback | Scenario::BadNight) {
             takes.push(scenario.take(None).await?);
         }
         takes.push(scenario.take(Some(kind)).await?);

@@ -24,6 +24,8 @@ const EVENT_DELAY: Duration = Duration::from_secs(3);
 pub(super) struct World {
     pub(super) sandbox: Sandbox,
     pub(super) moments: Vec<Moment>,
+    /// What a command needs to share the function's ledger.
+    pub(super) store: Rc<Sqlite>,
     function: Option<Box<dyn Reconciler>>,
     queue: Rc<Queue>,
 }
@@ -32,10 +34,12 @@ impl World {
     pub(super) fn new(installed: Option<AnyKind>) -> Result<Self> {
         let (sandbox, queue) = (Sandbox::new(), Rc::new(Queue::default()));
         let place = Place::new(ACCOUNT, REGION);
+        let store = Rc::new(Sqlite::in_memory()?);
         let environment = Environment {
             aws: sandbox.config("aftercare"),
-            ledger: Ledger::new(Rc::new(Sqlite::in_memory()?), place),
+            ledger: Ledger::new(store.clone(), place),
             outbox: queue.clone(),
+            actor: "aftercare".into(),
         };
         let variable =
             |name: &str| (name == "AFTERCARE_S3_REPLICATION_ROLES").then(s3_replication::role);
@@ -49,6 +53,7 @@ impl World {
         Ok(Self {
             sandbox,
             moments: Vec::new(),
+            store,
             function,
             queue,
         })

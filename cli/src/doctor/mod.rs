@@ -7,7 +7,6 @@ mod trail;
 use aftercare_core::{Next, Outcome, Result, Status};
 use futures_util::future::{join, join_all};
 
-use crate::commands::pause::standing;
 use crate::kinds::{AnyKind, KINDS};
 use crate::session::Session;
 
@@ -75,8 +74,8 @@ pub(crate) async fn examine(session: &Session) -> Vec<Outcome> {
     if is_installed {
         outcomes.extend(functions.concat());
     }
-    match session.ledger.pauses().await {
-        Ok(pauses) => outcomes.extend(pauses.iter().map(|pause| standing(session, pause))),
+    match session.switch(None, None).standing().await {
+        Ok(pauses) => outcomes.extend(pauses),
         Err(error) => outcomes.extend(told(session.outcome(None, Some("pauses")), Err(error), "")),
     }
     outcomes

@@ -9,6 +9,10 @@ use similar::{ChangeTag, TextDiff};
 use super::layout::{BAD, DIM, GOOD, paint};
 
 pub(super) fn lines(change: &Change) -> Vec<String> {
+    if change.secret {
+        let why = "No diff, since the content is secret. --show-secrets prints it.";
+        return vec![paint(DIM, why)];
+    }
     // Past the time limit the diff is longer than it need be, and still right.
     let diff = TextDiff::configure()
         .timeout(Duration::from_secs(1))
@@ -44,7 +48,7 @@ mod tests {
         let change = Change {
             before: "same\nold\n".into(),
             after: "same\nnew\u{7}\n".into(),
-            version: None,
+            ..Change::default()
         };
         let shown = anstream::adapter::strip_str(&lines(&change).join("|")).to_string();
         assert_eq!(shown, r"- in force, + wanted|  same|- old|+ new\u{7}");

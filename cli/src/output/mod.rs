@@ -4,6 +4,7 @@ mod diff;
 mod layout;
 mod outcomes;
 mod progress;
+mod suggestions;
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
@@ -14,6 +15,7 @@ use serde::Serialize;
 pub(crate) use layout::{BAD, BOLD, DIM, GOOD, align, count, paint, status_style, width, wrap};
 pub(crate) use outcomes::Outcomes;
 pub(crate) use progress::Progress;
+pub(crate) use suggestions::{add_flags, keep_in_suggestions, suggestion};
 
 /// The exit status, as `diff` has it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +42,25 @@ pub(crate) fn print(report: &impl Report, json: bool) -> Result<Exit> {
         write(anstream::stdout(), report.text(width()).as_bytes())?;
     }
     Ok(report.exit())
+}
+
+/// The `error` of a JSON answer.
+#[derive(Serialize)]
+pub(crate) struct Complaint {
+    message: String,
+}
+
+impl Complaint {
+    pub(crate) fn new(message: &str) -> Self {
+        let message = message.into();
+        Self { message }
+    }
+}
+
+pub(crate) fn print_error(message: &str) {
+    let answer = serde_json::json!({"error": Complaint::new(message)});
+    // Standard error has it too.
+    let _ = to_json(&answer).and_then(|json| print_exactly(json.as_bytes()));
 }
 
 pub(crate) fn print_exactly(bytes: &[u8]) -> Result<()> {

@@ -7,7 +7,7 @@ use aftercare_core::{Next, Outcome, Place, Status};
 use serde::Serialize;
 
 use super::layout::{BOLD, COMMAND, DIM, align, paint, status_style, wrap};
-use super::{Exit, Report};
+use super::{Exit, Report, add_flags, suggestion};
 
 /// A survey with more rows than this is condensed.
 const SCREENFUL: usize = 12;
@@ -29,49 +29,74 @@ enum View {
     State,
     Plan,
     History,
+    One,
 }
 
 impl Outcomes {
+    fn new(mut outcomes: Vec<Outcome>, view: View) -> Self {
+        let suggestions = outcomes.iter_mut().filter_map(|o| o.next.as_mut());
+        suggestions.for_each(add_flags);
+        Self { outcomes, view }
+    }
+
+    /// Of one outcome in the journal, with when and by whom.
+    pub(crate) fn one(outcome: Outcome) -> Self {
+        Self::new(vec![outcome], View::One)
+    }
+
     /// Of resources that were asked for by name.
     pub(crate) fn named(outcomes: Vec<Outcome>) -> Self {
-        Self {
-            outcomes,
-            view: View::Named,
-        }
+        Self::new(outcomes, View::Named)
     }
 
     /// Of every resource, which may be thousands.
     pub(crate) fn survey(outcomes: Vec<Outcome>) -> Self {
-        Self {
-            outcomes,
-            view: View::Survey,
-        }
+        Self::new(outcomes, View::Survey)
     }
 
     /// Of a state's resources. The healthy may be thousands, but every diff is shown.
     pub(crate) fn of_state(outcomes: Vec<Outcome>) -> Self {
-        Self {
-            outcomes,
-            view: View::State,
-        }
+        Self::new(outcomes, View::State)
     }
 
     pub(crate) fn plan(outcomes: Vec<Outcome>) -> Self {
-        Self {
-            outcomes,
-            view: View::Plan,
-        }
+        Self::new(outcomes, View::Plan)
     }
 
     pub(crate) fn history(outcomes: Vec<Outcome>) -> Self {
-        Self {
-            outcomes,
-            view: View::History,
+        Self::new(outcomes, View::History)
+    }
+
+    fn one_line_each(&self) -> Vec<String> {
+        let header = ["STATUS", "TIME", "ID", "KIND", "RESOURCE", "REASON"].map(String::from);
+        let rows = self.outcomes.iter().map(|outcome| {
+            let resource = outcome.name.as_ref().or(outcome.resource.as_ref());
+            vec![
+                outcome.status.to_string(),
+                outcome.time.to_string(),
+                outcome.id.clone(),
+                outcome.kind.clone(),
+                resource.map_or("-".into(), Clone::clone),
+                outcome.reason.clone(),
+            ]
+        });
+        let mut rows = align([header.to_vec()].into_iter().chain(rows)).into_iter();
+        let mut lines = vec![paint(DIM, &rows.next().unwrap_or_default())];
+        for (outcome, row) in self.outcomes.iter().zip(rows) {
+            let (status, rest) = row.split_once(' ').unwrap_or((&row, ""));
+            lines.push(format!(
+                "{} {rest}",
+                paint(status_style(outcome.status), status)
+            ));
         }
+        lines
     }
 
     fn table(&self, shown: &[&Outcome], width: usize) -> Vec<String> {
-        let is_history = self.view == View::History;
+        if self.view == View::History {
+            return self.one_line_each();
+        }
+        let is_journalled = self.view == View::One;
         let header = ["STATUS", "KIND", "RESOURCE", "REASON"]
             .map(String::from)
             .to_vec();
@@ -106,13 +131,13 @@ impl Outcomes {
                 continue;
             }
             let width = width - INDENT.len();
-            let mut beneath = if is_history {
+            let mut beneath = if is_journalled {
                 provenance(outcome, width)
             } else {
                 Vec::new()
             };
             beneath.extend(details(outcome, width));
-            if !is_history && outcome.status == Status::Repaired && outcome.reason != "undo" {
+            if !is_journalled && outcome.status == Status::Repaired && outcome.reason != "undo" {
                 beneath.push(format!(
                     "To take it back: {}",
                     paint(COMMAND, &undo_command(outcome))
@@ -147,7 +172,9 @@ impl Report for Outcomes {
         let mut shown: Vec<_> = self.outcomes.iter().collect();
         let condensed = matches!(self.view, View::Survey | View::State) && shown.len() > SCREENFUL;
         if condensed {
-            shown.retain(|outcome| !matches!(outcome.status, Status::Healthy | Status::Skipped));
+            shown.retain(|o| {
+                !matches!(o.status, Status::Healthy | Status::Skipped) || o.reason == "paused"
+            });
             // The gravest come last, where the eye lands.
             shown.sort_by_key(|outcome| (outcome.status, &outcome.kind, &outcome.reason));
         }
@@ -156,7 +183,7 @@ impl Report for Outcomes {
             lines = self.table(&shown, width);
             lines.push(String::new());
         }
-        if self.view == View::Plan {
+        if matches!(self.view, View::Plan | View::One) {
             return lines.join("\n");
         }
         lines.extend(wrap(
@@ -170,6 +197,12 @@ impl Report for Outcomes {
         ));
         if condensed && self.view == View::Survey {
             lines.push(paint(DIM, "For more, name a resource or pass --json."));
+        }
+        if self.view == View::History {
+            lines.push(paint(
+                DIM,
+                "For more, run `aftercare show ID` or pass --json.",
+            ));
         }
         lines.join("\n") + "\n"
     }
@@ -188,24 +221,25 @@ impl Report for Outcomes {
 /// An outcome's summary, its steps and what to do next.
 fn details(outcome: &Outcome, width: usize) -> Vec<String> {
     let mut lines = wrap(&outcome.summary, width);
+    lines.extend(
+        outcome
+            .undoes
+            .iter()
+            .map(|id| plain(&format!("It takes back outcome {id}."))),
+    );
     lines.extend(outcome.change.iter().flat_map(super::diff::lines));
     for step in &outcome.steps {
         let mark = if step.done { "✓" } else { "•" };
         let mark = paint(status_style(outcome.status), mark);
-        lines.push(format!(
-            "{mark} {} {}",
-            plain(&step.action),
-            plain(&step.target)
-        ));
+        let between = match (&step.from, &step.to) {
+            (Some(from), Some(to)) => format!(" ({from} → {to})"),
+            _ => String::new(),
+        };
+        let words = format!("{} {}{between}", step.action, step.target);
+        lines.push(format!("{mark} {}", plain(&words)));
     }
     if let Some(next) = &outcome.next {
-        lines.extend(wrap(&format!("Next: {}", next.text), width));
-        // Never wrapped, so that it can be pasted.
-        lines.extend(
-            next.command
-                .iter()
-                .map(|command| paint(COMMAND, &plain(command))),
-        );
+        lines.extend(suggestion(&format!("Next: {}", next.text), next, width));
     }
     lines
 }
@@ -227,9 +261,9 @@ fn provenance(outcome: &Outcome, width: usize) -> Vec<String> {
 
 fn undo_command(outcome: &Outcome) -> String {
     let place = Place::new(outcome.account.clone(), outcome.region.clone());
-    Next::run("", &place, &["undo", &outcome.id], &[])
-        .command
-        .unwrap_or_default()
+    let mut next = Next::run("", &place, &["undo", &outcome.id], &[]);
+    add_flags(&mut next);
+    next.command.unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use serde::Serialize;
 pub(crate) use records::read;
 
 use crate::kinds::KINDS;
-use crate::output::{DIM, Exit, Outcomes, Report, align, count, paint};
+use crate::output::{Complaint, DIM, Exit, Outcomes, Report, align, count, paint};
 use crate::session::Session;
 
 /// What every kind relies on: whose account it is, who called, and whether that was us.
@@ -27,6 +27,9 @@ pub(crate) struct Replayed {
     #[serde(flatten)]
     outcomes: Outcomes,
     fields: Vec<Field>,
+    /// Why the records could not be played against the account.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<Complaint>,
     #[serde(skip)]
     records: usize,
 }
@@ -73,12 +76,13 @@ impl Replayed {
         Self {
             outcomes: Outcomes::survey(Vec::new()),
             fields: fields.into_values().collect(),
+            error: None,
             records: calls.len(),
         }
     }
 
     pub(crate) async fn play(&mut self, session: &Session, mut calls: Vec<Call>) -> Result<()> {
-        let outcomes = &mut self.outcomes.outcomes;
+        let mut outcomes = Vec::new();
         for &kind in KINDS {
             let own: Vec<_> = calls
                 .extract_if(.., |call| call.source == kind.about.event_source)
@@ -96,6 +100,7 @@ impl Replayed {
             outcome.trigger = Trigger::event(call);
             outcome
         }));
+        self.outcomes = Outcomes::survey(outcomes);
         Ok(())
     }
 }

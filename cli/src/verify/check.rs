@@ -94,10 +94,11 @@ impl<'a> Checker<'a> {
             _ => {}
         }
         for planned in outcomes.iter_mut().filter(|o| !o.plan().is_empty()) {
-            planned.next = Some(
-                self.options
-                    .suggest("Deliver what the state declares:", &[]),
-            );
+            planned.next = Some(self.options.suggest(
+                "Deliver what the state declares:",
+                &[],
+                declared,
+            ));
         }
         (outcomes, Some(self.order(declared, &wish.content)))
     }
@@ -126,7 +127,7 @@ impl<'a> Checker<'a> {
         let outcome = self
             .outcome(declared)
             .says(Status::Attention, reason, whys.join(" "));
-        Some(outcome.then(self.options.suggest(advice, &reasons)))
+        Some(outcome.then(self.options.suggest(advice, &reasons, declared)))
     }
 
     pub(super) async fn preview(&self, declared: &Declared, content: &str) -> Vec<Outcome> {

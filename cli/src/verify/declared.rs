@@ -28,6 +28,8 @@ pub(super) struct Declared {
     pub(super) secret: bool,
     /// When the tool last saved it, which only Pulumi says.
     pub(super) saved: Option<Timestamp>,
+    /// When the file was written, if it is one.
+    pub(super) written: Option<Timestamp>,
     /// `None` for an API that declares no policy.
     pub(super) wish: Result<Option<Wish>, Problem>,
 }
@@ -42,6 +44,7 @@ pub(super) enum Knows {
     IotVersion(Option<u64>),
     SsmVersion {
         default: Option<u64>,
+        latest: Option<u64>,
         hash: Option<String>,
         created: Option<Timestamp>,
         has_attachments: bool,
@@ -101,6 +104,7 @@ fn setting(kind: AnyKind, name: &str, group: &[&Resource], state: &State) -> Dec
         account: group.iter().find_map(|one| one.seen.account(!one.secret)),
         secret: group.iter().any(|one| one.secret),
         saved: group.iter().filter_map(|one| one.saved).max(),
+        written: None,
         wish,
     }
 }
@@ -137,6 +141,7 @@ fn wish(kind: AnyKind, group: &[&Resource]) -> Result<Option<Wish>, Problem> {
             let (text, sort) = (required(&declared.content)?, declared.document_type.word());
             let knows = Knows::SsmVersion {
                 default,
+                latest: seen.latest_version.word().and_then(|n| n.parse().ok()),
                 hash: seen.hash.word(),
                 created: seen.created_date.word().and_then(|date| date.parse().ok()),
                 has_attachments: !declared.attachments_source.is_empty(),

@@ -2,7 +2,7 @@
 
 use aftercare_core::aws::{During, timestamp};
 use aftercare_core::policy::meaning;
-use aftercare_core::{Change, Result, Status};
+use aftercare_core::{Change, Origin, Result, Status};
 use jiff::Timestamp;
 
 use super::check::Checker;
@@ -53,7 +53,10 @@ async fn why_newer(
     change: &Change,
 ) -> Result<Option<String>> {
     let (aws, name) = (&checker.session.aws, &declared.name);
-    let live = change.version.unwrap_or_default();
+    let live = match change.origin {
+        Origin::Version(number) => number,
+        _ => 0,
+    };
     match &wish.knows {
         Knows::IotVersion(known) | Knows::SsmVersion { default: known, .. }
             if *known != Some(live) =>
@@ -81,6 +84,14 @@ async fn why_newer(
             let made = default.and_then(|version| timestamp(version.create_date()));
             Ok(why_recreated(live, made, declared.saved))
         }
+        // A refresh reads the latest version's content into the state, whoever wrote it.
+        Knows::SsmVersion {
+            latest: Some(latest),
+            ..
+        } if *latest > live => Ok(Some(format!(
+            "The state saw version {live} in force beside a later one, {latest}, and may have its \
+             content only from a refresh. That may be a draft, or have been rolled back."
+        ))),
         Knows::SsmVersion { hash, created, .. } => {
             let request = aws_sdk_ssm::Client::new(aws).describe_document().name(name);
             let described = request.document_version(live.to_string()).send().await;
@@ -103,8 +114,7 @@ async fn why_newer(
                 ));
             }
             if change.before.is_empty() {
-                let why = "It was removed after the state was saved, perhaps on purpose.";
-                return Ok((!absence_explained).then(|| why.into()));
+                return Ok(why_absent(change.origin, *absence_explained, declared).map(Into::into));
             }
             for content in explained.iter().filter(|content| **content != wish.content) {
                 let outcomes = checker.preview(declared, content).await;
@@ -119,6 +129,21 @@ async fn why_newer(
                 "The state has never seen what is in force. That may be a hotfix.".into(),
             ))
         }
+    }
+}
+
+fn why_absent(origin: Origin, is_explained: bool, declared: &Declared) -> Option<&'static str> {
+    match (origin, declared.saved.or(declared.written)) {
+        (Origin::Choice(why), _) => Some(why),
+        _ if !is_explained => Some("It was removed after the state was saved, perhaps on purpose."),
+        (Origin::Created(created), Some(saved)) => {
+            (created.as_second() > saved.as_second()).then_some(RECREATED)
+        }
+        (Origin::Created(_), None) => Some(
+            "The ledger saw no wipe, and a piped Terraform state has no date, so it may be older \
+             than the resource.",
+        ),
+        (Origin::Accident | Origin::Unknown | Origin::Version(_), _) => None,
     }
 }
 

@@ -14,10 +14,11 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use aftercare_core::text::plain;
-use aftercare_core::{Next, Order, Outcome, Place, Status, Trigger, TriggerType};
-use anyhow::{Result, anyhow, bail};
+use aftercare_core::text::{plain, quote};
+use aftercare_core::{Next, Order, Outcome, Place, Status, Trigger};
+use anyhow::{Result, anyhow, bail, ensure};
 use futures_util::{StreamExt, stream};
+use jiff::Timestamp;
 
 use self::check::Checker;
 use self::declared::Declared;
@@ -53,7 +54,9 @@ impl Options {
         Ok(Self { command, overrides })
     }
 
-    fn suggest(&self, text: &str, holds: &[&str]) -> Next {
+    /// For this one setting, since another's hold of the same name may be a hotfix.
+    fn suggest(&self, text: &str, holds: &[&str], declared: &Declared) -> Next {
+        let address = quote(declared.addresses.first().map_or("", String::as_str));
         let given = self.overrides.iter().map(String::as_str);
         let holds: BTreeSet<_> = given.chain(holds.iter().copied()).collect();
         let flags: Vec<_> = holds
@@ -62,7 +65,11 @@ impl Options {
             .collect();
         Next {
             text: text.into(),
-            command: Some(format!("{} --repair{}", self.command, flags.concat())),
+            command: Some(format!(
+                "{} --repair{} --only {address}",
+                self.command,
+                flags.concat()
+            )),
         }
     }
 }
@@ -95,6 +102,30 @@ impl Claims {
             settings: declared::settings(&state),
             uncovered: state.uncovered,
         })
+    }
+
+    /// Keeps the settings that have one of these addresses, or with none given, all.
+    pub(crate) fn only(mut self, addresses: &[String]) -> Result<Self> {
+        for address in addresses {
+            ensure!(
+                (self.settings.iter()).any(|declared| declared.addresses.contains(address)),
+                "it has no resource {address:?} that is compared; without --only, verify shows the addresses"
+            );
+        }
+        if !addresses.is_empty() {
+            (self.settings)
+                .retain(|declared| declared.addresses.iter().any(|a| addresses.contains(a)));
+            self.uncovered = 0;
+        }
+        Ok(self)
+    }
+
+    /// Says when the state's file was written, which the state is no newer than.
+    pub(crate) fn in_file_of(mut self, time: Option<Timestamp>) -> Self {
+        for declared in &mut self.settings {
+            declared.written = time;
+        }
+        self
     }
 
     /// `connect` opens a region, or with `None` the user's own.
@@ -182,7 +213,7 @@ fn elsewhere(any: &Session, declared: &Declared) -> Outcome {
         any.ledger.place().account.clone(),
         declared.region.clone().unwrap_or_else(|| "unknown".into()),
     );
-    let (kind, trigger) = (declared.kind.about.name, Trigger::of(TriggerType::Manual));
+    let (kind, trigger) = (declared.kind.about.name, Trigger::by(&any.actor));
     Outcome::new(&place, kind, Some(&declared.name), trigger, any.clock.now())
 }
 
@@ -211,12 +242,19 @@ impl Batch {
         let session = session.for_writing()?;
         let engine = session.engine(self.kind).await?;
         let progress = Progress::new("Applying", due.len());
+        let interrupt = session.catch_interrupt();
         for (declared, (outcomes, order)) in due {
-            let Some(order) = order.take() else { continue };
+            let Some(order) = order.take().filter(|_| !interrupt.is_raised()) else {
+                continue;
+            };
             let approved = Some(outcomes.iter().flat_map(Outcome::plan).cloned().collect());
             let (target, order) = (
                 Target::Repair(declared.name.clone()),
-                Order { approved, ..order },
+                Order {
+                    approved,
+                    interrupt: interrupt.clone(),
+                    ..order
+                },
             );
             *outcomes = see_through(&session, &*engine, &target, &order, &progress).await;
             progress.advance();
@@ -242,6 +280,7 @@ impl Checked {
             if let Some(session) = batch.session.as_ref().filter(|_| plan.len() > before) {
                 session.may_write()?;
                 session.check_stack(Some(batch.kind.about.name)).await?;
+                session.warn_of_dry_run(batch.kind).await?;
             }
         }
         if plan.is_empty() || consent(&self.present(plan)) {

@@ -6,7 +6,7 @@ use aftercare_core::{Next, Outcome, Status};
 use serde::Serialize;
 
 use super::declared::Declared;
-use crate::output::{Exit, Outcomes, Report, count, wrap};
+use crate::output::{Exit, Outcomes, Report, add_flags, count, wrap};
 
 #[derive(Serialize)]
 pub(crate) struct Verified {
@@ -24,12 +24,13 @@ pub(crate) struct Row {
 
 impl Row {
     pub(super) fn new(declared: &Declared, mut outcome: Outcome) -> Self {
-        if declared.secret {
+        if declared.secret || outcome.change.as_ref().is_some_and(|change| change.secret) {
             hide_secrets(&mut outcome);
         }
         if (outcome.status, &*outcome.reason) == (Status::Repaired, "content-differs") {
             outcome.next = outcome.next.take().or_else(|| what_is_left(&outcome.kind));
         }
+        outcome.next.iter_mut().for_each(add_flags);
         let addresses = declared.addresses.clone();
         Self { outcome, addresses }
     }

@@ -37,7 +37,9 @@ fn stdout(command: &mut Command) -> String {
 
 #[track_caller]
 fn refuses(command: &mut Command, saying: &str) {
-    let assert = command.assert().code(2).stdout("");
+    let is_json = command.get_args().any(|word| word == "--json");
+    let assert = command.assert().code(2);
+    assert_eq!(assert.get_output().stdout.is_empty(), !is_json);
     let error = String::from_utf8_lossy(&assert.get_output().stderr);
     assert!(error.contains(saying), "{error}");
 }
@@ -63,6 +65,7 @@ fn each_failure_of_the_demo_happens_without_aftercare_and_not_with_it() {
             [false, true],
             [false, true],
             [false, true],
+            [true],
             [true]
         ])
     );
@@ -112,8 +115,23 @@ fn bad_input_is_named_before_any_network_call() {
 }
 
 #[test]
+fn with_json_an_error_is_json_too() {
+    for (line, saying) in [("check iot", "iot-policy"), ("check", "cannot be reached")] {
+        let assert = aftercare(&format!("{line} --json")).assert().code(2);
+        let answer: Value = serde_json::from_slice(&assert.get_output().stdout).unwrap();
+        let message = answer["error"]["message"].as_str().unwrap();
+        assert!(message.contains(saying), "{message}");
+    }
+}
+
+#[test]
 fn with_no_terminal_a_write_needs_yes() {
-    for line in ["repair iot-policy fleet", "undo 1", "history --purge 1"] {
+    for line in [
+        "repair iot-policy fleet",
+        "undo 1",
+        "rollback iot-policy a --to 1",
+        "history --purge 1",
+    ] {
         refuses(&mut aftercare(line), "--yes");
     }
 }
@@ -145,7 +163,10 @@ fn every_command_has_examples_and_completes() {
         "check",
         "repair",
         "history",
+        "show",
         "undo",
+        "versions",
+        "rollback",
         "pause",
         "resume",
         "replay",

@@ -68,10 +68,8 @@ impl Iot {
             .into_iter()
             .flatten()
             .filter_map(|policy| policy.policy_name);
-        Ok(Page {
-            names: names.collect(),
-            next: page.next_marker.filter(|marker| !marker.is_empty()),
-        })
+        let next = page.next_marker.filter(|marker| !marker.is_empty());
+        Ok(Page::of(names.collect(), next))
     }
 
     pub(crate) async fn observe(
@@ -192,14 +190,10 @@ impl Iot {
     }
 
     pub(crate) async fn copy(&self, name: &str, step: &Step) -> Result<Option<String>> {
-        let (Step::Delete { version, .. }
-        | Step::Deliver {
-            replaces: version, ..
-        }) = step
-        else {
+        let Some(version) = step.copied() else {
             return Ok(None);
         };
-        match self.document(name, *version).await {
+        match self.document(name, version).await {
             Err(error) if error.is(NOT_FOUND) => Err(error.outdated()),
             document => document.map(Some),
         }

@@ -1,7 +1,7 @@
 //! What a CloudTrail record tells us about a policy.
 
 use aftercare_core::policy::meaning;
-use aftercare_core::{Call, Reading};
+use aftercare_core::{Call, CallReport, Note, Reading};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -36,6 +36,18 @@ impl aftercare_core::Fact for Fact {
             Self::HitLimit => ("limit".into(), 5),
             Self::Refused { .. } => ("refused".into(), 5),
         }
+    }
+
+    fn calls(note: &Note<Self>) -> Vec<CallReport> {
+        let update = || CallReport::of(note, "CreatePolicyVersion", "");
+        Vec::from_iter(match &note.fact {
+            Self::VersionCreated => Some(update()),
+            Self::Refused { code, .. } => Some(update().failed(code)),
+            Self::BecameDefault { version, rolled } => {
+                rolled.then(|| CallReport::of(note, "SetDefaultPolicyVersion", version))
+            }
+            Self::HitLimit => None,
+        })
     }
 }
 

@@ -6,7 +6,9 @@ mod event;
 mod model;
 
 use aftercare_core::aws::Signature;
-use aftercare_core::{About, Call, Context, Finding, Kind, Page, Phase, Place, Reading, Result};
+use aftercare_core::{
+    About, Call, Context, Finding, Kind, Page, Phase, Place, Reading, Result, Version, Versions,
+};
 use aws_types::SdkConfig;
 use jiff::Timestamp;
 use serde_json::Value;
@@ -53,6 +55,19 @@ impl Kind for IotPolicy {
         self.0.list(token).await
     }
 
+    async fn versions(&self, name: &str) -> Result<Option<Versions>> {
+        let policy = self.0.observe(name, 0, false, None).await?;
+        Ok(policy.map(|policy| Versions {
+            since: Some(policy.created),
+            all: Vec::from_iter(policy.versions.iter().map(|(number, version)| Version {
+                version: number.to_string(),
+                created: version.created,
+                in_force: *number == policy.default,
+                ..Version::default()
+            })),
+        }))
+    }
+
     async fn observe(
         &self,
         context: &Context<'_, Self>,
@@ -88,6 +103,10 @@ impl Kind for IotPolicy {
 
     fn in_effect(step: &Step, live: &Policy) -> bool {
         step.shows_in(live)
+    }
+
+    fn complete(step: &mut Step, live: &Policy) {
+        step.note_number(live);
     }
 
     fn remember(memory: &mut Memory, step: &Step, _: Phase, _: Timestamp) {

@@ -92,6 +92,9 @@ pub enum Step {
         was: u64,
         meaning: String,
         hold: Undone,
+        /// The number that AWS gave it.
+        #[serde(default)]
+        made: Option<u64>,
         #[serde(skip)]
         document: String,
     },
@@ -99,10 +102,12 @@ pub enum Step {
     Deliver {
         meaning: String,
         replaces: u64,
+        #[serde(default)]
+        made: Option<u64>,
         #[serde(skip)]
         document: String,
     },
-    /// Takes a delivery back. Nothing else changes the default to an old version.
+    /// Only a person who goes back changes the default to an old version.
     SetDefault {
         from: u64,
         to: u64,
@@ -118,29 +123,53 @@ impl Step {
             Self::SetDefault { to, .. } => policy.default == *to,
         }
     }
+
+    /// The version whose document is copied before the step.
+    pub(crate) fn copied(&self) -> Option<u64> {
+        match *self {
+            Self::Delete { version, .. } => Some(version),
+            Self::Deliver { replaces, .. } => Some(replaces),
+            Self::Restore { .. } | Self::SetDefault { .. } => None,
+        }
+    }
+
+    pub(crate) fn note_number(&mut self, policy: &Policy) {
+        match self {
+            Self::Restore { meaning, made, .. } => *made = policy.holder_of(meaning),
+            Self::Deliver { made, .. } => *made = Some(policy.default),
+            Self::Delete { .. } | Self::SetDefault { .. } => {}
+        }
+    }
 }
 
 impl aftercare_core::Step for Step {
     fn describe(&self) -> Description {
-        match self {
+        let new =
+            |made: Option<u64>| made.map_or("a new version".into(), |n| format!("version {n}"));
+        match *self {
             Self::Delete { version, of } => {
                 let did = format!("Deleted version {version} of {of}. Its copy is in the ledger.");
-                Description::new("delete-version", version, did)
+                Description::new("delete-version", version, did).between(Some(version), None)
             }
-            Self::Restore { was, .. } => {
+            Self::Restore { was, made, .. } => {
                 let did = format!(
-                    "The document of version {was} is back under a new number, and is not the default."
+                    "The document of version {was} is back as {}, and is not the default.",
+                    new(made)
                 );
-                Description::new("restore-version", was, did)
+                Description::new("restore-version", was, did).between(Some(was), made)
             }
-            Self::Deliver { replaces, .. } => {
-                let did = format!("Made a new default version, in place of {replaces}.");
-                Description::new("create-version", "default", did)
+            Self::Deliver { replaces, made, .. } => {
+                let did = format!("Made {} as the default, in place of {replaces}.", new(made));
+                Description::new("create-version", "default", did).between(Some(replaces), made)
             }
             Self::SetDefault { from, to } => {
                 let did = format!("Made version {to} the default, in place of {from}.");
-                Description::new("set-default-version", to, did)
+                Description::new("set-default-version", to, did).between(Some(from), Some(to))
             }
         }
+    }
+
+    fn archives(&self) -> Option<String> {
+        self.copied().map(|version| version.to_string())
     }
 }

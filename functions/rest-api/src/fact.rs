@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use aftercare_core::Note;
+use aftercare_core::policy::meaning;
 use serde::{Deserialize, Serialize};
 
 use crate::change::{Change, REMOVE};
@@ -216,6 +217,10 @@ impl aftercare_core::Fact for Fact {
             _ => ("runs", usize::MAX),
         };
         (shelf.into(), room)
+    }
+
+    fn holds(&self, copy: &str) -> bool {
+        matches!(self, Self::ImportedText { policy } if meaning(policy, None) == meaning(copy, None))
     }
 
     fn fold(notes: &mut Vec<Note<Self>>) {

@@ -14,8 +14,8 @@ mod upgrade;
 
 use aftercare_core::aws::Signature;
 use aftercare_core::{
-    About, Call, Context, Error, Finding, Kind, Page, Phase, Place, Reading, Result, document,
-    policy,
+    About, Call, Context, Error, Finding, Kind, Page, Phase, Place, Reading, Result, Versions,
+    document, policy,
 };
 use aws_types::SdkConfig;
 use jiff::Timestamp;
@@ -51,6 +51,7 @@ impl Kind for RestApi {
     };
 
     const READS_UNNAMED: bool = true;
+    const GOES_BY_ID: bool = true;
 
     type Fact = fact::Fact;
     type Memory = Memory;
@@ -89,6 +90,10 @@ impl Kind for RestApi {
 
     async fn list(&self, token: Option<String>) -> Result<Page> {
         self.0.list(token).await
+    }
+
+    async fn versions(&self, resource: &str) -> Result<Option<Versions>> {
+        self.0.versions(resource).await
     }
 
     async fn observe(

@@ -124,7 +124,9 @@ impl aftercare_core::Step for Step {
                     }
                     (Some(_), Some(_)) => "Set the policy. The old one's copy is in the ledger.",
                 };
-                Description::new("set-policy", &set.api, did)
+                let [from, to] = [&set.replaces, &set.meaning]
+                    .map(|meaning| Some(String::from_iter(meaning.as_ref()?.chars().take(12))));
+                Description::new("set-policy", &set.api, did).between(from, to)
             }
             Self::Deploy { api, .. } => Description {
                 repairs: false,
@@ -136,7 +138,8 @@ impl aftercare_core::Step for Step {
                 "move-stage",
                 stage,
                 format!("Moved the stage from deployment {from} to {to}."),
-            ),
+            )
+            .between(Some(from), Some(to).filter(|to| !to.is_empty())),
         }
     }
 

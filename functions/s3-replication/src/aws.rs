@@ -84,6 +84,7 @@ impl S3 {
         Ok(Page {
             names: buckets.filter_map(|bucket| bucket.name).collect(),
             next: page.continuation_token.filter(|token| !token.is_empty()),
+            ..Page::default()
         })
     }
 

@@ -1,6 +1,6 @@
 //! What a CloudTrail record tells us about a bucket.
 
-use aftercare_core::{Call, Place, Reading};
+use aftercare_core::{Call, CallReport, Note, Place, Reading};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -41,6 +41,17 @@ impl aftercare_core::Fact for Fact {
             Self::Deleted => ("deleted".into(), 2),
             Self::Refused { .. } => ("refused".into(), 1),
         }
+    }
+
+    fn calls(note: &Note<Self>) -> Vec<CallReport> {
+        let call = |name| CallReport::of(note, name, "");
+        vec![match &note.fact {
+            Self::Put => call("PutBucketReplication"),
+            Self::Removed => call("DeleteBucketReplication"),
+            Self::Created => call("CreateBucket"),
+            Self::Deleted => call("DeleteBucket"),
+            Self::Refused { code } => call("PutBucketReplication").failed(code),
+        }]
     }
 }
 

@@ -148,13 +148,13 @@ pub struct Step {
 
 impl aftercare_core::Step for Step {
     fn describe(&self) -> Description {
-        let name = |shape: Option<&Shape>| -> String {
-            shape.map_or_else(String::new, |shape| shape.digest.chars().take(12).collect())
-        };
+        let [from, to] = [&self.from, &self.to]
+            .map(|shape| Some(String::from_iter(shape.as_ref()?.digest.chars().take(12))));
+        let target = to.clone().or(from.clone()).unwrap_or_default();
         let at = shown(self.decided);
         if self.to.is_none() {
             let did = format!("Deleted the replication at {at}. It will not be restored.");
-            return Description::new("delete-replication", name(self.from.as_ref()), did);
+            return Description::new("delete-replication", target, did).between(from, to);
         }
         let mut did = String::from(match self.purpose {
             Purpose::Restore | Purpose::Reinstate => "Restored the kept copy.",
@@ -164,6 +164,6 @@ impl aftercare_core::Step for Step {
         if let Some(start) = &self.gap {
             did += &format!(" The gap began {start} and ended just after {at}. {BACKFILL}");
         }
-        Description::new("put-replication", name(self.to.as_ref()), did)
+        Description::new("put-replication", target, did).between(from, to)
     }
 }

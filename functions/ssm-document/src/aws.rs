@@ -4,16 +4,21 @@ use std::time::Duration;
 
 use aftercare_core::aws::{During, Signature, lacks, optional, timestamp};
 use aftercare_core::document::{is_json, readable};
-use aftercare_core::{Error, Pacer, Page, Place, Result};
+use aftercare_core::{Context, Error, Pacer, Page, Place, Result, Versions, Wish};
 use aws_sdk_ssm::config::retry::RetryConfig;
-use aws_sdk_ssm::types::{DocumentFormat, DocumentKeyValuesFilter};
+use aws_sdk_ssm::types::{
+    DocumentDescription, DocumentFormat, DocumentKeyValuesFilter, DocumentStatus,
+};
 use aws_sdk_ssm::{Client, Config};
 use aws_types::SdkConfig;
 
-use crate::model::{Contents, Document, Step, Version};
+use crate::SsmDocument;
+use crate::model::{Details, Document, Step, Version, is_unapproved};
 
 /// AWS publishes no quota for these calls, so we take five a second, as elsewhere.
 const GAP: Duration = Duration::from_millis(200);
+const DESCRIBE: &str = "DescribeDocument";
+const NOT_FOUND: &str = "InvalidDocument";
 
 pub(crate) fn document_name(name: &str, place: &Place) -> Result<String> {
     let bare = if name.starts_with("arn:") {
@@ -66,36 +71,26 @@ impl Ssm {
             .into_iter()
             .flatten()
             .filter_map(|document| document.name);
-        Ok(Page {
-            names: names.collect(),
-            next: page.next_token.filter(|token| !token.is_empty()),
-        })
+        let next = page.next_token.filter(|token| !token.is_empty());
+        Ok(Page::of(names.collect(), next))
     }
 
-    pub(crate) async fn observe(&self, name: &str, with_content: bool) -> Result<Option<Document>> {
-        const OPERATION: &str = "DescribeDocument";
-        let request = self
-            .client
-            .describe_document()
-            .name(name)
-            .document_version("$LATEST");
-        let answer = optional(
-            self.pacer.call(OPERATION, GAP, request.send()).await,
-            "InvalidDocument",
-        )?;
-        let Some(answer) = answer else {
+    async fn describe(&self, name: &str, version: &str) -> Result<DocumentDescription> {
+        let request = self.client.describe_document().name(name);
+        let answer = (self.pacer).call(DESCRIBE, GAP, request.document_version(version).send());
+        (answer.await?.document).ok_or_else(|| lacks(DESCRIBE, "Document"))
+    }
+
+    pub(crate) async fn observe(&self, name: &str) -> Result<Option<Document>> {
+        let Some(document) = optional(self.describe(name, "$LATEST").await, NOT_FOUND)? else {
             return Ok(None);
         };
-        let document = answer
-            .document
-            .ok_or_else(|| lacks(OPERATION, "Document"))?;
         let number = |text: Option<&str>, field| {
             text.and_then(|text| text.parse().ok())
-                .ok_or_else(|| lacks(OPERATION, field))
+                .ok_or_else(|| lacks(DESCRIBE, field))
         };
-        let format = document.document_format.clone();
-        let mut document = Document {
-            content: None,
+        Ok(Some(Document {
+            details: Default::default(),
             default: number(document.default_version(), "DefaultVersion")?,
             latest: Version {
                 number: number(document.latest_version(), "LatestVersion")?,
@@ -118,62 +113,64 @@ impl Ssm {
                 .flatten()
                 .map(|tag| (tag.key, tag.value))
                 .collect(),
-        };
-        if with_content {
-            let default = self.content(name, document.default, None).await?;
-            let latest = if document.latest.number == document.default {
-                default.clone()
-            } else {
-                self.content(name, document.latest.number, format).await?
-            };
-            document.content = Some(Contents { default, latest });
-        }
-        Ok(Some(document))
+        }))
     }
 
-    /// A version's content, read in the format that it was written in: AWS's own conversion may
-    /// type a scalar otherwise than we do.
-    async fn content(
+    /// `None` if there is no such version. A person who may not read its content can still promote it.
+    pub(crate) async fn details(
         &self,
         name: &str,
         version: u64,
-        format: Option<DocumentFormat>,
-    ) -> Result<String> {
-        let format = match format {
-            Some(format) => Some(format),
-            None => {
-                let request = self
-                    .client
-                    .describe_document()
-                    .name(name)
-                    .document_version(version.to_string());
-                let described = self
-                    .pacer
-                    .call("DescribeDocument", GAP, request.send())
-                    .await?;
-                described
-                    .document
-                    .and_then(|document| document.document_format)
-            }
+        context: &Context<'_, SsmDocument>,
+    ) -> Result<Option<Details>> {
+        let version = version.to_string();
+        let described = self.describe(name, &version).await;
+        let Some(described) = optional(described, "InvalidDocumentVersion")? else {
+            return Ok(None);
         };
-        let request = self
-            .client
-            .get_document()
-            .name(name)
-            .document_version(version.to_string());
-        let answer = self
-            .pacer
-            .call(
-                "GetDocument",
-                GAP,
-                request.set_document_format(format).send(),
-            )
-            .await?;
-        Ok(readable(
-            answer
-                .content()
-                .ok_or_else(|| lacks("GetDocument", "Content"))?,
-        ))
+        let mut content = None;
+        let is_compared = matches!(context.wish, Some(Wish::Deliver(_)));
+        if is_compared || context.is_shown {
+            // In the format that it was written in: AWS's conversion may type a scalar otherwise.
+            let request = self.client.get_document().name(name);
+            let request = request.set_document_format(described.document_format.clone());
+            let answer =
+                (self.pacer).call("GetDocument", GAP, request.document_version(version).send());
+            content = match answer.await {
+                Err(error) if error.is("AccessDenied") && !is_compared => None,
+                answer => Some(
+                    answer?
+                        .content
+                        .ok_or_else(|| lacks("GetDocument", "Content"))?,
+                ),
+            };
+        }
+        Ok(Some(Details {
+            created: timestamp(described.created_date()).unwrap_or_default(),
+            may_run: described.status() == Some(&DocumentStatus::Active)
+                && !(described.review_status())
+                    .is_some_and(|review| is_unapproved(review.as_str())),
+            has_attachments: !described.attachments_information().is_empty(),
+            content: content.as_deref().map(readable),
+        }))
+    }
+
+    pub(crate) async fn versions(&self, name: &str) -> Result<Option<Versions>> {
+        let request = self.client.list_document_versions().name(name);
+        let pages = request.into_paginator().send().try_collect().await;
+        let Some(pages) = optional(pages.during("ListDocumentVersions"), NOT_FOUND)? else {
+            return Ok(None);
+        };
+        let listed = pages.iter().flat_map(|page| page.document_versions());
+        let mut all = Vec::from_iter(listed.map(|listed| aftercare_core::Version {
+            version: listed.document_version().unwrap_or_default().into(),
+            created: timestamp(listed.created_date()),
+            in_force: listed.is_default_version,
+            archived_by: None,
+            note: listed.version_name.clone(),
+        }));
+        all.sort_by_key(|listed| listed.version.parse::<u64>().ok());
+        Ok(Some(Versions { since: None, all }))
     }
 
     pub(crate) async fn apply(&self, name: &str, step: &Step, signature: Signature) -> Result<()> {

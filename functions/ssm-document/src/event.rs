@@ -1,6 +1,6 @@
 //! What a CloudTrail record tells us about a document.
 
-use aftercare_core::{Call, Place, Reading};
+use aftercare_core::{Call, CallReport, Note, Place, Reading};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -41,6 +41,21 @@ impl aftercare_core::Fact for Fact {
             Self::UpdateFailed { .. } => ("failed".into(), 1),
             Self::DefaultSet { .. } => ("default".into(), 5),
         }
+    }
+
+    fn calls(note: &Note<Self>) -> Vec<CallReport> {
+        let call = |name, version: Option<u64>| {
+            CallReport::of(
+                note,
+                name,
+                version.map(|v| v.to_string()).unwrap_or_default(),
+            )
+        };
+        vec![match &note.fact {
+            Self::Updated { version, .. } => call("UpdateDocument", *version),
+            Self::UpdateFailed { code } => call("UpdateDocument", None).failed(code),
+            Self::DefaultSet { version } => call("UpdateDocumentDefaultVersion", *version),
+        }]
     }
 }
 

@@ -7,7 +7,7 @@ mod model;
 
 use aftercare_core::aws::Signature;
 use aftercare_core::{
-    About, Call, Context, Error, Finding, Kind, Page, Phase, Place, Reading, Result, Wish,
+    About, Call, Context, Error, Finding, Kind, Page, Phase, Place, Reading, Result, Versions,
 };
 use aws_types::SdkConfig;
 use jiff::Timestamp;
@@ -64,14 +64,24 @@ impl Kind for SsmDocument {
         self.0.list(token).await
     }
 
+    async fn versions(&self, name: &str) -> Result<Option<Versions>> {
+        self.0.versions(name).await
+    }
+
     async fn observe(
         &self,
         context: &Context<'_, Self>,
         _: &Memory,
         _: Option<Document>,
     ) -> Result<Option<Document>> {
-        let with_content = matches!(context.wish, Some(Wish::Deliver(_)));
-        self.0.observe(context.name, with_content).await
+        let Some(mut document) = self.0.observe(context.name).await? else {
+            return Ok(None);
+        };
+        for version in decide::versions_concerned(context, &document) {
+            let details = self.0.details(context.name, version, context).await?;
+            document.details.extend(details.map(|read| (version, read)));
+        }
+        Ok(Some(document))
     }
 
     fn decide(

@@ -1,5 +1,7 @@
 //! A document as we see it, what we remember of it, and what we can do to it.
 
+use std::collections::BTreeMap;
+
 use aftercare_core::{Description, Phase, Tags};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -14,15 +16,32 @@ pub struct Document {
     /// The latest version's, as AWS spells them.
     pub(crate) status: String,
     pub(crate) review: Option<String>,
-    /// Read only to be compared with handed-in content.
-    pub(crate) content: Option<Contents>,
+    /// Of the versions that a person's request concerns, and that exist.
+    pub(crate) details: BTreeMap<u64, Details>,
 }
 
-/// Each in a form that is equal only where the meaning is.
 #[derive(Debug, Clone)]
-pub(crate) struct Contents {
-    pub(crate) default: String,
-    pub(crate) latest: String,
+pub(crate) struct Details {
+    pub(crate) created: Timestamp,
+    /// It is active, and no review stands against it.
+    pub(crate) may_run: bool,
+    pub(crate) has_attachments: bool,
+    /// In a form that is equal only where the meaning is. The function never reads it.
+    pub(crate) content: Option<String>,
+}
+
+impl Document {
+    pub(crate) fn content(&self, version: u64) -> Option<&str> {
+        self.details.get(&version)?.content.as_deref()
+    }
+
+    pub(crate) fn has_attachments(&self, version: u64) -> bool {
+        (self.details.get(&version)).is_some_and(|details| details.has_attachments)
+    }
+}
+
+pub(crate) fn is_unapproved(review: &str) -> bool {
+    matches!(review, "PENDING" | "REJECTED")
 }
 
 /// A recreated document numbers its versions from 1 again, so a number alone names nothing.
@@ -35,7 +54,7 @@ pub(crate) struct Version {
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
-    /// The last version that we saw as both the latest and the default.
+    /// The last version that was the latest, and was the default or was passed over by a rollback.
     pub(crate) was_default: Option<Version>,
     /// The failed update that a person dismissed.
     pub(crate) dismissed: Option<String>,
@@ -44,8 +63,7 @@ pub struct Memory {
 impl Memory {
     pub(crate) fn note_step(&mut self, step: &Step, phase: Phase) {
         if let Step::SetDefault { to, latest, .. } = step
-            && phase == Phase::Made
-            && *to == latest.number
+            && (*to < latest.number || phase == Phase::Made && *to == latest.number)
         {
             self.was_default = Some(latest.clone());
         }
@@ -86,7 +104,7 @@ impl aftercare_core::Step for Step {
         match self {
             Self::SetDefault { from, to, .. } => {
                 let did = format!("Made version {to} the default, in place of {from}.");
-                Description::new("set-default-version", to, did)
+                Description::new("set-default-version", to, did).between(Some(from), Some(to))
             }
             Self::Update { base, .. } => Description {
                 repairs: false,
@@ -95,6 +113,7 @@ impl aftercare_core::Step for Step {
                     base + 1,
                     format!("Added the content as version {}.", base + 1),
                 )
+                .between(Some(*base), Some(base + 1))
             },
         }
     }

@@ -43,6 +43,8 @@ pub struct Version {
     /// Whether it then is `Failed`.
     pub fails: bool,
     pub review_status: Option<String>,
+    /// Their names. A version has only those that its own call gave.
+    pub attachments: Vec<String>,
 }
 
 impl Document {
@@ -100,6 +102,7 @@ impl Version {
             settles: now,
             fails: false,
             review_status: None,
+            attachments: Vec::new(),
         }
     }
 }

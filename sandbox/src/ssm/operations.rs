@@ -18,6 +18,7 @@ pub(super) static ALL: &[Operation] = &[
     read("DescribeDocument", "", describe),
     read("GetDocument", "", get),
     read("ListDocuments", "", list),
+    read("ListDocumentVersions", "", list_versions),
     read("ListTagsForResource", "", list_tags),
     write("CreateDocument", "", 200, create),
     write("UpdateDocument", "", 200, update),
@@ -130,8 +131,10 @@ fn new_version(request: &Request) -> Result<Version, Error> {
         return Err(invalid(format!("{format} not well-formed.")));
     }
     let version_name = request.optional("VersionName").map(str::to_owned);
+    let attachments = request.list("Attachments");
     Ok(Version {
         version_name,
+        attachments: attachments.map(|one| string(&one["Name"]).into()).collect(),
         ..Version::active(content, format, request.now)
     })
 }
@@ -156,6 +159,10 @@ fn description(document: &Document, selector: Option<&str>, request: &Request) -
     let (number, version) = find_version(document, selector)?;
     let mut description = identifier(document, number, version);
     description["Hash"] = hex::encode(Sha256::digest(&version.content)).into();
+    if !version.attachments.is_empty() {
+        let names = version.attachments.iter();
+        description["AttachmentsInformation"] = names.map(|name| json!({"Name": name})).collect();
+    }
     description["HashType"] = "Sha256".into();
     description["Status"] = version.status(request.now).into();
     description["LatestVersion"] = document.latest_version().to_string().into();
@@ -335,6 +342,27 @@ fn list(state: &State, request: &Request) -> Answer {
             .unwrap_or_default()
     });
     Ok(json!({"DocumentIdentifiers": identifiers, "NextToken": next}))
+}
+
+/// Newest first.
+fn list_versions(state: &State, request: &Request) -> Answer {
+    let document = find(state, request)?;
+    let from = request.text("NextToken").parse().unwrap_or(u64::MAX);
+    let mut versions = document.versions.range(..=from).rev();
+    let listed = versions.by_ref().take(MAX_PAGE as usize);
+    let listed = Vec::from_iter(listed.map(|(number, version)| {
+        json!({
+            "Name": document.name,
+            "DocumentVersion": number.to_string(),
+            "VersionName": version.version_name,
+            "CreatedDate": epoch(version.created),
+            "IsDefaultVersion": *number == document.default_version,
+            "DocumentFormat": version.format,
+            "Status": version.status(request.now),
+        })
+    }));
+    let next = versions.next().map(|(number, _)| number.to_string());
+    Ok(json!({"DocumentVersions": listed, "NextToken": next}))
 }
 
 /// With no version named, the whole document goes.

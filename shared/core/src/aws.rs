@@ -28,6 +28,9 @@ use jiff::Timestamp;
 
 use crate::{Error, Result};
 
+/// In characters. A denial, with its two ARNs, fits.
+const LONGEST_MESSAGE: usize = 300;
+
 /// Limits that end every call well inside the lease that it was made under.
 pub fn timeouts() -> TimeoutConfig {
     TimeoutConfig::builder()
@@ -70,10 +73,18 @@ where
             Error::Aws {
                 operation,
                 code,
-                message: error.message().map_or_else(|| causes(&error), Into::into),
+                message: error.message().map_or_else(|| causes(&error), cut_short),
                 refused: status.is_some_and(|status| status.is_client_error()),
             }
         })
+    }
+}
+
+/// AWS's messages can quote all of what they refuse, and ours are logged, stored and mailed.
+fn cut_short(message: &str) -> String {
+    match message.char_indices().nth(LONGEST_MESSAGE) {
+        Some((end, _)) => format!("{}…", &message[..end]),
+        None => message.into(),
     }
 }
 
@@ -192,5 +203,16 @@ impl Intercept for RawAnswer {
             self.0.get_or_init(|| text.to_owned());
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_that_quotes_a_whole_file_is_cut_short() {
+        assert_eq!(cut_short("Rate exceeded"), "Rate exceeded");
+        assert_eq!(cut_short(&"é".repeat(9000)), "é".repeat(300) + "…");
     }
 }

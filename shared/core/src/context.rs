@@ -27,6 +27,8 @@ pub struct Context<'a, K: Kind> {
     pub sweep: bool,
     /// A check or a preview: what is put in the memory will not be kept.
     pub read_only: bool,
+    /// A person sees the plan before it is carried out, so a diff is worth its reads.
+    pub is_shown: bool,
     pub ask: Option<&'a Ask>,
     pub wish: Option<&'a Wish<K::Step>>,
 }
@@ -60,6 +62,17 @@ pub struct Ask {
 pub enum Wish<S> {
     Deliver(Content),
     Undo(Vec<Undone<S>>),
+    /// Go back to one of [`Kind::versions`]. An archived one comes with its content.
+    Rollback {
+        to: String,
+        copy: Option<String>,
+    },
+}
+
+impl<S> Wish<S> {
+    pub fn goes_back(&self) -> bool {
+        !matches!(self, Self::Deliver(_))
+    }
 }
 
 /// What should be in force.
@@ -75,6 +88,8 @@ pub struct Content {
 pub struct Undone<S> {
     pub step: S,
     pub copy: Option<String>,
+    /// It was read back. Otherwise it may or may not have happened.
+    pub done: bool,
     /// When the repair that it belongs to ended.
     pub at: Timestamp,
 }
@@ -87,15 +102,20 @@ pub(crate) fn whole(resource: &str) -> &str {
 }
 
 /// Whether naming `named` takes in `resource`.
-pub(crate) fn covers(named: &str, resource: &str) -> bool {
+pub fn covers(named: &str, resource: &str) -> bool {
     named == resource || named == whole(resource)
+}
+
+pub(crate) fn run_gap(settings: &Settings) -> Duration {
+    settings.settle.max(SHORTEST_RUN_GAP)
 }
 
 impl<K: Kind> Context<'_, K> {
     /// The scope of `resource`, which the lists may also know by an `alias`.
     pub fn scope(&self, resource: &str, alias: Option<&str>, tags: &Tags) -> Scope {
         let names = [resource, alias.unwrap_or(resource)];
-        let scope = Scope::of(self.settings, &names, tags);
+        let mut scope = Scope::of(self.settings, &names, tags);
+        scope.alias = alias.map(Into::into);
         if self.names(resource) {
             scope.named()
         } else {
@@ -131,7 +151,7 @@ impl<K: Kind> Context<'_, K> {
 
     /// How far apart one caller's calls may be and still belong to one run.
     pub fn run_gap(&self) -> Duration {
-        self.settings.settle.max(SHORTEST_RUN_GAP)
+        run_gap(self.settings)
     }
 
     /// The last finished repair of this very resource or part, unless it was undone or dismissed.
@@ -155,6 +175,17 @@ impl<K: Kind> Context<'_, K> {
                     To take it back:";
         let next = Next::run(text, self.place, &["undo", id], &[]);
         finding.attention(OVERTAKEN, summary).about(id).then(next)
+    }
+
+    /// For an `undo` that comes too late.
+    pub fn suggest_versions(&self, resource: &str) -> Next {
+        let text = "Choose a version, and go back to it with `rollback --to`:";
+        Next::run(
+            text,
+            self.place,
+            &["versions", K::ABOUT.name, resource],
+            &[],
+        )
     }
 
     /// Suggests a manual repair, which lifts the given hold.

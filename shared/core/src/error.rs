@@ -35,6 +35,8 @@ pub enum Error {
     Ledger(String),
     #[error("another worker is repairing this resource")]
     Contended,
+    #[error("it was interrupted")]
+    Interrupted,
     #[error("this machine's clock has just been set by AWS's; try again")]
     ClockSet,
     #[error(
@@ -110,6 +112,7 @@ impl Error {
         match self {
             Self::Aws { refused, .. } => *refused,
             Self::Passing(error) => error.left_no_effect(),
+            Self::Interrupted => false,
             _ => true,
         }
     }
@@ -121,6 +124,7 @@ impl Error {
             }
             Self::Ledger(_) | Self::Contended => "ledger-error",
             Self::Restless(_) | Self::ClockSet => "kept-changing",
+            Self::Interrupted => "interrupted",
             Self::Slow(_) => "reads-too-slow",
             Self::NotFound(_) => "not-found",
             Self::Input(_) => "bad-input",

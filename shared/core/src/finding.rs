@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::text::short_digest;
-use crate::{Change, Next, Scope, Step, StepReport};
+use crate::{Change, Evidence, Next, Origin, Scope, Step, StepReport};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Finding<S> {
@@ -20,6 +20,10 @@ pub struct Finding<S> {
     /// When the event behind it arrived. A finding with a cause is not repaired by a later opt-in.
     pub cause: Option<Timestamp>,
     pub change: Option<Change>,
+    /// With none, the engine keeps the last calls that were noted.
+    pub evidence: Option<Evidence>,
+    /// Its repair puts more in force than a person asked to go back to, so a pause stops it.
+    pub advances: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -51,6 +55,8 @@ impl<S> Finding<S> {
             next: None,
             cause: None,
             change: None,
+            evidence: None,
+            advances: false,
         }
     }
 
@@ -67,6 +73,7 @@ impl<S> Finding<S> {
             subject: self.subject.clone(),
             cause: self.cause,
             change: self.change.clone(),
+            evidence: self.evidence.clone(),
             ..Self::on(&self.resource, self.scope.clone())
         }
     }
@@ -100,20 +107,20 @@ impl<S> Finding<S> {
         Self { next, ..self }
     }
 
-    /// Says what delivered content would replace. Findings made from this one say so too.
+    /// Says what a repair would replace, and with what. Findings made from this one say so too.
     pub fn changing(self, before: String, after: String) -> Self {
         let change = Some(Change {
             before,
             after,
-            version: None,
+            ..Change::default()
         });
         Self { change, ..self }
     }
 
-    /// Says which version holds the content that would be replaced.
-    pub fn in_version(mut self, version: u64) -> Self {
+    /// Says how the content that would be replaced came to be in force.
+    pub fn with_origin(mut self, origin: Origin) -> Self {
         if let Some(change) = &mut self.change {
-            change.version = Some(version);
+            change.origin = origin;
         }
         self
     }
@@ -129,10 +136,8 @@ impl<S: Step> Finding<S> {
         let Verdict::Repair(steps) = &self.verdict else {
             return Vec::new();
         };
-        let replaces = self
-            .change
-            .as_ref()
-            .map(|change| short_digest(&change.before));
+        let shown = self.change.as_ref().filter(|change| !change.provisional);
+        let replaces = shown.map(|change| short_digest(&change.before));
         let report = |step: &S| StepReport {
             replaces: replaces.clone().unwrap_or_default(),
             ..step.describe().report(false)

@@ -1,5 +1,6 @@
 //! What a kind of resource must provide. Guards, journalling and retries are the engine's.
 
+use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::time::Duration;
 
@@ -56,6 +57,9 @@ pub trait Kind: Sized + 'static {
     /// Whether the rules look at [`Context::unnamed`], which costs a read of the ledger.
     const READS_UNNAMED: bool = false;
 
+    /// Whether its resources' canonical names are ids, for which [`Page::aliases`] has names.
+    const GOES_BY_ID: bool = false;
+
     type Fact: Fact;
     /// What the rules remember from one decision to the next.
     type Memory: Debug + Default + Clone + PartialEq + Serialize + DeserializeOwned;
@@ -83,6 +87,14 @@ pub trait Kind: Sized + 'static {
     async fn resolve(&self, name: &str, place: &Place) -> Result<String>;
 
     async fn list(&self, token: Option<String>) -> Result<Page>;
+
+    /// What AWS has that a resource can be rolled back to. `None` if it does not exist.
+    async fn versions(&self, _resource: &str) -> Result<Option<Versions>> {
+        Err(Error::Input(format!(
+            "{} has no versions; use `undo`, or pass a copy from `history --show` to `repair --from`",
+            Self::ABOUT.name
+        )))
+    }
 
     /// `None` if the resource does not exist. After a step, `before` is what it was decided on.
     async fn observe(
@@ -113,6 +125,9 @@ pub trait Kind: Sized + 'static {
 
     /// Whether the step's effect can be read back.
     fn in_effect(step: &Self::Step, live: &Self::Live) -> bool;
+
+    /// Adds to a step in effect what only AWS could say, such as a new version's number.
+    fn complete(_step: &mut Self::Step, _live: &Self::Live) {}
 
     /// Lets the rules remember a step. Each phase may be reported more than once.
     fn remember(memory: &mut Self::Memory, step: &Self::Step, phase: Phase, now: Timestamp);
@@ -151,6 +166,11 @@ pub enum Phase {
 pub trait Step: Debug + Clone + PartialEq + Serialize + DeserializeOwned {
     fn describe(&self) -> Description;
 
+    /// The version that its copy is of.
+    fn archives(&self) -> Option<String> {
+        None
+    }
+
     /// The least time between two such steps in this account and region.
     fn spacing(&self) -> Option<Duration> {
         None
@@ -165,6 +185,8 @@ pub struct Description {
     pub did: String,
     /// False for a step that repairs nothing until the next one follows.
     pub repairs: bool,
+    pub from: Option<String>,
+    pub to: Option<String>,
 }
 
 impl Description {
@@ -174,13 +196,22 @@ impl Description {
             target: target.to_string(),
             did: did.into(),
             repairs: true,
+            from: None,
+            to: None,
         }
+    }
+
+    pub fn between<T: ToString>(self, from: Option<T>, to: Option<T>) -> Self {
+        let [from, to] = [from, to].map(|side| side.map(|side| side.to_string()));
+        Self { from, to, ..self }
     }
 
     pub(crate) fn report(self, done: bool) -> StepReport {
         StepReport {
             action: self.action.into(),
             target: self.target,
+            from: self.from,
+            to: self.to,
             done,
             replaces: String::new(),
         }
@@ -229,4 +260,36 @@ impl<F> Reading<F> {
 pub struct Page {
     pub names: Vec<String>,
     pub next: Option<String>,
+    /// What people call a resource whose canonical name is an id.
+    pub aliases: BTreeMap<String, String>,
+}
+
+impl Page {
+    pub fn of(names: Vec<String>, next: Option<String>) -> Self {
+        Self {
+            names,
+            next,
+            aliases: BTreeMap::new(),
+        }
+    }
+}
+
+/// What one resource can be rolled back to.
+#[derive(Debug, Default)]
+pub struct Versions {
+    /// For a kind that archives: a copy from before this time is of a predecessor of the same name.
+    pub since: Option<Timestamp>,
+    /// Oldest first.
+    pub all: Vec<Version>,
+}
+
+/// A version, or a stage's deployment.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Version {
+    pub version: String,
+    pub created: Option<Timestamp>,
+    pub in_force: bool,
+    /// The outcome that has its copy, if AWS no longer has it.
+    pub archived_by: Option<String>,
+    pub note: Option<String>,
 }

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::text::short_digest;
-use crate::{Call, Caller};
+use crate::{Call, CallReport, Caller};
 
 /// Keeps a record well under DynamoDB's item limit, however many shelves a kind makes.
 const MOST_NOTES: usize = 500;
@@ -24,6 +24,16 @@ pub trait Fact: Debug + Clone + PartialEq + Serialize + DeserializeOwned {
     /// Merges many notes into one, or leaves a mark for what a shelf would drop. It gets the notes
     /// oldest first, each time that they are read or added to, so a second fold must change nothing.
     fn fold(_notes: &mut Vec<Note<Self>>) {}
+
+    /// The calls that a note stands for. Of one event's notes, only one has the call.
+    fn calls(_note: &Note<Self>) -> Vec<CallReport> {
+        Vec::new()
+    }
+
+    /// Whether it holds the same as a copy that is being purged.
+    fn holds(&self, _copy: &str) -> bool {
+        false
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -17,27 +17,51 @@ pub struct Outcome {
     pub region: String,
     pub kind: String,
     pub resource: Option<String>,
+    /// What people call it, where `resource` is an id.
+    #[serde(default)]
+    pub name: Option<String>,
     pub status: Status,
     pub reason: String,
     pub summary: String,
     pub steps: Vec<StepReport>,
     pub next: Option<Next>,
     pub trigger: Trigger,
+    /// The outcome that this one takes back.
+    #[serde(default)]
+    pub undoes: Option<String>,
     /// In a preview: the same order would carry out these steps.
     #[serde(skip)]
     pub(crate) planned: bool,
-    /// For the person who handed in content. It is never logged, journalled or published.
+    /// For the person who is asked. It is never logged, journalled or published.
     #[serde(skip)]
     pub change: Option<Change>,
 }
 
 /// What is in force and what would be, each laid out for a diff.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Change {
     pub before: String,
     pub after: String,
-    /// The number of the version in force, where the kind has versions.
-    pub version: Option<u64>,
+    pub origin: Origin,
+    /// It must not be shown.
+    pub secret: bool,
+    /// An earlier step of the same plan will alter `before`, so an approval is not tied to it.
+    pub provisional: bool,
+}
+
+/// What the rules know of how the present content, or its absence, came about.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Origin {
+    #[default]
+    Unknown,
+    /// The number of the version in force.
+    Version(u64),
+    /// Nothing, but that the resource was created at this time.
+    Created(Timestamp),
+    /// A tool was seen to wipe the very content that is wanted.
+    Accident,
+    /// A sentence on why it may well be meant.
+    Choice(&'static str),
 }
 
 impl Outcome {
@@ -57,12 +81,14 @@ impl Outcome {
             region: place.region.clone(),
             kind: kind.into(),
             resource: resource.map(Into::into),
+            name: None,
             status: Status::Healthy,
             reason: String::new(),
             summary: String::new(),
             steps: Vec::new(),
             next: None,
             trigger,
+            undoes: None,
             planned: false,
             change: None,
         }
@@ -122,6 +148,11 @@ impl fmt::Display for Status {
 pub struct StepReport {
     pub action: String,
     pub target: String,
+    /// The version, deployment or digest before and after the step, where there is one.
+    #[serde(default)]
+    pub from: Option<String>,
+    #[serde(default)]
+    pub to: Option<String>,
     /// The effect was read back.
     pub done: bool,
     /// A digest of the content that the plan showed as replaced, which an approval is tied to.
@@ -130,9 +161,11 @@ pub struct StepReport {
 }
 
 impl StepReport {
-    pub(crate) fn same_as(&self, other: &Self) -> bool {
-        (&self.action, &self.target, &self.replaces)
-            == (&other.action, &other.target, &other.replaces)
+    /// Whether agreeing to this step is agreeing to `other`, which may know more.
+    pub(crate) fn allows(&self, other: &Self) -> bool {
+        (&self.action, &self.target, &self.from) == (&other.action, &other.target, &other.from)
+            && (self.to.is_none() || self.to == other.to)
+            && (self.replaces.is_empty() || self.replaces == other.replaces)
     }
 }
 
@@ -188,6 +221,13 @@ impl Trigger {
             source,
             event_id: None,
             actor: None,
+        }
+    }
+
+    pub fn by(actor: &str) -> Self {
+        Self {
+            actor: Some(actor.into()),
+            ..Self::of(TriggerType::Manual)
         }
     }
 

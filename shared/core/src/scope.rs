@@ -20,6 +20,8 @@ pub struct Scope {
     /// A sentence for the outcome.
     pub why: String,
     pub by_tag: bool,
+    /// What the lists also know it by.
+    pub(crate) alias: Option<String>,
 }
 
 impl Scope {
@@ -47,6 +49,7 @@ impl Scope {
             mode,
             why: why.into(),
             by_tag: false,
+            alias: None,
         }
     }
 
@@ -70,7 +73,10 @@ impl Scope {
     /// Naming a resource is an opt-in, but does not lift `off`.
     pub fn named(self) -> Self {
         match self.mode {
-            Mode::Report => Self::new(Mode::Repair, "It was named in a manual repair."),
+            Mode::Report => Self {
+                alias: self.alias,
+                ..Self::new(Mode::Repair, "It was named in a manual repair.")
+            },
             _ => self,
         }
     }

@@ -107,11 +107,13 @@ fn bad(name: &str, value: &str, wanted: &str) -> Error {
     Error::Input(format!("{name} is {value:?}; set it to {wanted}"))
 }
 
+/// Patterns for names, in which `*` does not cross a `/`.
 #[derive(Debug, Clone)]
-pub(crate) struct Globs(Vec<Pattern>);
+pub struct Globs(Vec<Pattern>);
 
 impl Globs {
-    fn parse(variable: &str, list: &str) -> Result<Self> {
+    /// An error calls the list by the name `variable`.
+    pub fn parse(variable: &str, list: &str) -> Result<Self> {
         let globs = list.split(',').map(str::trim).filter(|g| !g.is_empty());
         let globs = globs.map(|glob| {
             let wanted = |why| format!("comma-separated globs such as prod-*,edge ({why})");
@@ -131,7 +133,7 @@ impl Globs {
         Err(bad(variable, list, "comma-separated role ARNs"))
     }
 
-    pub(crate) fn matches(&self, name: &str) -> bool {
+    pub fn matches(&self, name: &str) -> bool {
         let options = MatchOptions {
             require_literal_separator: true,
             ..MatchOptions::new()

@@ -46,6 +46,7 @@ on_both_stores! {
     an_entry_expires_after_400_days_unless_it_holds_a_copy,
     a_copy_of_any_size_comes_back_exactly,
     a_shared_copy_lasts_until_its_last_holder_is_purged,
+    a_copy_that_format_1_shared_goes_with_its_last_real_holder,
     a_damaged_copy_is_never_handed_out,
     a_pause_lasts_until_that_very_pause_is_resumed,
     a_newer_or_damaged_item_is_refused,
@@ -207,21 +208,52 @@ async fn a_shared_copy_lasts_until_its_last_holder_is_purged(store: Shared) {
     let second = journalled(&ledger, 1, Some("secret")).await;
     let hash = first.steps[0].copy.as_ref().unwrap();
 
-    assert_eq!(ledger.purge(&first.outcome.id).await.unwrap(), 1);
-    assert_eq!(ledger.purge(&first.outcome.id).await.unwrap(), 0);
+    assert_eq!(ledger.purge(&first.outcome.id).await.unwrap().purged, 1);
+    assert_eq!(ledger.purge(&first.outcome.id).await.unwrap().purged, 0);
     assert_eq!(ledger.load_copy(hash).await.unwrap(), "secret");
 
-    assert_eq!(ledger.purge(&second.outcome.id).await.unwrap(), 1);
+    assert_eq!(ledger.purge(&second.outcome.id).await.unwrap().purged, 1);
     let chunks = store.after(&key(&format!("copy#{hash}"), ""), 9).await;
     assert_eq!(chunks.unwrap(), []);
     let kept = ledger.entry(&second.outcome.id).await.unwrap();
     assert_eq!((kept.outcome, &kept.steps[0].copy), (second.outcome, &None));
 }
 
+async fn a_copy_that_format_1_shared_goes_with_its_last_real_holder(store: Shared) {
+    let ledger = ledger(&store);
+    let first = journalled(&ledger, 0, Some("secret")).await;
+    let second = journalled(&ledger, 1, Some("secret")).await;
+    let hash = first.steps[0].copy.as_ref().unwrap();
+    let (chunks, holders) = (format!("copy#{hash}"), format!("copy-holders#{hash}"));
+    let put = async |key, body| {
+        store
+            .put(&item(key, 1, body), Expect::Anything)
+            .await
+            .unwrap()
+    };
+    put(key(&chunks, "000000"), "\"secret\"").await;
+    // The third is a worker that lost a race, and so never made an entry.
+    for holder in [&first.outcome.id, &second.outcome.id, "0lost"] {
+        put(key(&holders, holder), "null").await;
+        store
+            .delete(&key(&chunks, &format!("{holder}/000000")))
+            .await
+            .unwrap();
+    }
+
+    let purged = ledger.purge(&first.outcome.id).await.unwrap();
+    assert_eq!(purged.also_in, [second.outcome.id.clone()].into());
+    assert_eq!(ledger.load_copy(hash).await.unwrap(), "secret");
+    ledger.purge(&second.outcome.id).await.unwrap();
+    for partition in [chunks, holders] {
+        assert_eq!(store.after(&key(&partition, ""), 9).await.unwrap(), []);
+    }
+}
+
 async fn a_damaged_copy_is_never_handed_out(store: Shared) {
     let ledger = ledger(&store);
     let hash = ledger.save_copy(&"x".repeat(150_000), "a").await.unwrap();
-    let chunk = key(&format!("copy#{hash}"), "000001");
+    let chunk = key(&format!("copy#{hash}"), "a/000001");
     let refusal = async || ledger.load_copy(&hash).await.unwrap_err().to_string();
 
     let altered = item(chunk.clone(), 1, "\"y\"");

@@ -130,6 +130,9 @@ async fn act(engine: &dyn Reconciler, action: Action, deadline: Timestamp) -> (V
             };
             engine.repair(&repair.resource, &order).await
         }
+        Action::Undo(undo) => engine.undo(undo.id.trim(), &Order::default()).await,
+        Action::Pause(reach) => engine.pause(reach.resource.as_deref()).await,
+        Action::LiftPause(reach) => engine.lift_pause(reach.resource.as_deref()).await,
         Action::Resume(resume) => engine.resume(resume).await,
         Action::Sweep(sweep) => {
             let report = engine.sweep(sweep.from, deadline).await;

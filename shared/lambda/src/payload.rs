@@ -17,6 +17,9 @@ pub(crate) enum Message {
 pub(crate) enum Action {
     Check(Check),
     Repair(Repair),
+    Undo(Undo),
+    Pause(Reach),
+    LiftPause(Reach),
     Sweep(Sweep),
     /// Sent only by the function to itself.
     Resume(Resume),
@@ -34,6 +37,19 @@ pub(crate) struct Repair {
     pub(crate) resource: String,
     #[serde(rename = "override")]
     pub(crate) overrides: Option<Vec<String>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Undo {
+    pub(crate) id: String,
+}
+
+/// With no resource, the function's whole kind.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Reach {
+    pub(crate) resource: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -87,10 +103,16 @@ impl Message {
             Some("check") => Action::Check(fields(rest, "bad check payload")?),
             Some("repair") => Action::Repair(fields(rest, "bad repair payload")?),
             Some("sweep") => Action::Sweep(fields(rest, "bad sweep payload")?),
-            Some("resume") => Action::Resume(fields(rest, "bad resume message")?),
+            Some("undo") => Action::Undo(fields(rest, "bad undo payload")?),
+            Some("pause") => Action::Pause(fields(rest, "bad pause payload")?),
+            // The function's own messages have the same action, and must never lift a pause.
+            Some("resume") if rest.get("since").is_some() => {
+                Action::Resume(fields(rest, "bad resume message")?)
+            }
+            Some("resume") => Action::LiftPause(fields(rest, "bad resume payload")?),
             _ => {
                 return Err(Error::Input(format!(
-                    "unknown action {action}; use check, repair or sweep"
+                    "unknown action {action}; use check, repair, undo, pause, resume or sweep"
                 )));
             }
         };
@@ -140,6 +162,8 @@ mod tests {
             ),
             (json!({"action": "check"}), "resource"),
             (json!({"action": "sweep", "resource": "a"}), "resource"),
+            (json!({"action": "undo"}), "id"),
+            (json!({"action": "resume", "resorce": "a"}), "resorce"),
             (json!({"action": "fix"}), "fix"),
             (json!({"acton": "sweep"}), "acton"),
             (

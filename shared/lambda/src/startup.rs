@@ -134,6 +134,8 @@ impl<K: Kind> Function<K> {
                 aws: self.aws.clone(),
                 ledger: Ledger::new(Rc::new(DynamoDb::new(&self.aws, &self.table)), place),
                 outbox: self.outbox.clone(),
+                // Lambda does not tell a function who invoked it.
+                actor: function_arn.into(),
             };
             let engine = Engine::new(&environment, self.settings.clone());
             (engine, environment.ledger)

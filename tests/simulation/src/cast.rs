@@ -195,10 +195,7 @@ async fn operate<S: Scenario>(installation: Rc<Installation>, cli: Rc<OnceCell<E
         return;
     };
     let cli = cli.get_or_init(|| installation.engine(CLI));
-    let entry = match &manual.undoes {
-        Some(outcome) => Some(installation.ledger(CLI).entry(&outcome.id).await.unwrap()),
-        None => None,
-    };
+    let undone = manual.undoes.as_ref().map(|outcome| &outcome.id);
     let run = async |preview, approved| {
         let order = Order {
             overrides: manual.overrides.clone(),
@@ -206,7 +203,7 @@ async fn operate<S: Scenario>(installation: Rc<Installation>, cli: Rc<OnceCell<E
             approved,
             ..Order::default()
         };
-        let verb = if entry.is_some() { "undo" } else { "repair" };
+        let verb = if undone.is_some() { "undo" } else { "repair" };
         installation.shared().begin(Turn {
             worker: CLI,
             input: format!(
@@ -216,8 +213,8 @@ async fn operate<S: Scenario>(installation: Rc<Installation>, cli: Rc<OnceCell<E
             manual: Some(manual.clone()),
             ..Turn::default()
         });
-        let outcomes = match &entry {
-            Some(entry) => timeout(TIMEOUT, cli.undo(entry, &order)).await,
+        let outcomes = match undone {
+            Some(id) => timeout(TIMEOUT, cli.undo(id, &order)).await,
             None => timeout(TIMEOUT, cli.repair(&manual.resource, &order)).await,
         };
         installation.shared().end(CLI, false);

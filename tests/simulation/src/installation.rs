@@ -121,6 +121,7 @@ impl Installation {
     pub(crate) fn engine<K: Kind>(self: &Rc<Self>, worker: &'static str) -> Engine<K> {
         let variable = |name: &str| self.shared().history.variable(name).map(Into::into);
         let environment = Environment {
+            actor: "arn:aws:iam::111122223333:user/operator".into(),
             aws: self.aws.config(worker),
             ledger: self.ledger(worker),
             outbox: self.wires(worker),

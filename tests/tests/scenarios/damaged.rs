@@ -130,7 +130,7 @@ async fn a_damaged_ledger_item_gets_an_outcome_or_an_error() {
             let history = world.ledger.history(Timestamp::default(), |_| true).await;
             tally.count(&history);
             for entry in history.iter().flatten() {
-                assert!(!engine.undo(entry, &preview).await.is_empty());
+                assert!(!engine.undo(&entry.outcome.id, &preview).await.is_empty());
             }
             let outcomes = engine.repair(&broken.name, &Order::default()).await;
             assert!(!outcomes.is_empty(), "{kind}, seed {seed}");

@@ -186,7 +186,7 @@ async fn overwritten_replication_comes_back_with_undo_unless_its_copy_was_purged
     assert_eq!(world.replication("orders").as_ref(), Some(old));
 
     let again = deliver(&world, S3, "orders", &file).await;
-    assert_eq!(world.ledger.purge(&again[0].id).await.unwrap(), 1);
+    assert_eq!(world.ledger.purge(&again[0].id).await.unwrap().purged, 1);
     let refused = world.undo(&again[0]).await;
     assert!(refused[0].summary.contains("purged"), "{refused:?}");
     assert_eq!(world.replication("orders").as_ref(), Some(wanted));

@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod broken;
+mod by_hand;
 mod clocks;
 mod damaged;
 mod delivery;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use aftercare_core::Status;
 use aftercare_sandbox::{ACCOUNT, Agent, Call, REGION};
 use aftercare_tests::{
     AFTERCARE, API, IOT, REPLICATION_ROLE, S3, SSM, User, World, policy_document, wait,
@@ -153,7 +154,7 @@ fn as_iam_sees(call: &Call) -> (String, String) {
     (format!("{service}:{}", call.operation), arn)
 }
 
-/// The calls that a kind's function makes for an event, a sweep, a check and a manual repair.
+/// The calls that a kind's function makes for an event, a sweep, a check, a manual repair and an undo.
 async fn calls_of(kind: &str) -> Vec<Call> {
     let world = World::default();
     let user = &world.user;
@@ -205,6 +206,10 @@ async fn calls_of(kind: &str) -> Vec<Call> {
     world[kind].check(resource).await;
     world[kind].repair(resource, &[]).await;
     world.settle().await;
+    let mut published = world[kind].take_published().into_iter();
+    let repair = published.rfind(|outcome| outcome.status == Status::Repaired);
+    let undo = json!({"action": "undo", "id": repair.unwrap().id});
+    assert_eq!(world[kind].outcomes(undo).await[0].reason, "undo");
     let calls = world.aws.calls().into_iter();
     calls.filter(|call| call.caller == AFTERCARE).collect()
 }

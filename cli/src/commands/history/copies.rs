@@ -2,19 +2,20 @@
 
 use std::io::{IsTerminal, stdout};
 
-use aftercare_core::Outcome;
-use aftercare_core::ledger::Entry;
+use aftercare_core::ledger::{self, Entry};
 use aftercare_core::text::plain;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use crate::approval::Consent;
-use crate::output::{self, DIM, Exit, Outcomes, Report, paint};
+use crate::kinds::AnyKind;
+use crate::output::{self, DIM, Exit, Outcomes, Report, paint, wrap};
 use crate::session::Session;
 
 #[derive(Serialize)]
 pub(crate) struct Copies {
-    outcomes: [Outcome; 1],
+    #[serde(flatten)]
+    outcomes: Outcomes,
     copies: Vec<Saved>,
 }
 
@@ -27,8 +28,12 @@ struct Saved {
 
 #[derive(Serialize)]
 pub(crate) struct Purged {
-    outcomes: [Outcome; 1],
-    purged: usize,
+    #[serde(flatten)]
+    outcomes: Outcomes,
+    #[serde(flatten)]
+    pub(crate) result: ledger::Purged,
+    #[serde(skip)]
+    has_backups: bool,
 }
 
 async fn entry_with_copies(session: &Session, id: &str) -> Result<Entry> {
@@ -40,12 +45,21 @@ async fn entry_with_copies(session: &Session, id: &str) -> Result<Entry> {
     Ok(entry)
 }
 
-pub(crate) async fn load(session: &Session, id: &str) -> Result<Copies> {
+pub(crate) async fn load(session: &Session, id: &str, show_secrets: bool) -> Result<Copies> {
     let entry = entry_with_copies(session, id).await?;
+    ensure!(
+        show_secrets || !session.ledger.is_secret(&entry).await?,
+        "the content of outcome {id} is marked as secret; pass --show-secrets to print it"
+    );
     let mut copies = Vec::new();
-    for (journalled, step) in entry.steps.iter().zip(&entry.outcome.steps) {
-        if let Some(hash) = &journalled.copy {
-            let content = session.ledger.load_copy(hash).await?;
+    for (copy, step) in session
+        .ledger
+        .copies_of(&entry)
+        .await?
+        .into_iter()
+        .zip(&entry.outcome.steps)
+    {
+        if let Some(content) = copy {
             copies.push(Saved {
                 action: step.action.clone(),
                 target: step.target.clone(),
@@ -54,7 +68,7 @@ pub(crate) async fn load(session: &Session, id: &str) -> Result<Copies> {
         }
     }
     Ok(Copies {
-        outcomes: [entry.outcome],
+        outcomes: Outcomes::one(entry.outcome),
         copies,
     })
 }
@@ -99,34 +113,52 @@ impl Report for Copies {
 }
 
 pub(crate) async fn purge(session: &Session, id: &str, consent: Consent<'_>) -> Result<Purged> {
-    let outcome = entry_with_copies(session, id).await?.outcome;
+    let entry = entry_with_copies(session, id).await?;
+    let outcome = entry.outcome.clone();
     session.may_write()?;
     session.check_stack(Some(&outcome.kind)).await?;
     output::show(&format!(
         "{}\n",
         Outcomes::plan(vec![outcome.clone()]).text(output::width())
     ));
-    let mut purged = 0;
+    let mut result = ledger::Purged::default();
     if consent("Delete its copies for good? It cannot be undone without them.") {
-        purged = session.for_writing()?.ledger.purge(id).await?;
+        let kind = AnyKind::named(&outcome.kind)?;
+        result = session
+            .for_writing()?
+            .engine(kind)
+            .await?
+            .purge(&entry)
+            .await?;
     }
     Ok(Purged {
-        outcomes: [outcome],
-        purged,
+        outcomes: Outcomes::one(outcome),
+        result,
+        has_backups: session.has_table(),
     })
 }
 
 impl Report for Purged {
-    fn text(&self, _: usize) -> String {
-        match self.purged {
-            0 => "Nothing was deleted.\n".into(),
-            1 => "Deleted 1 copy. The outcome stays in the history.\n".into(),
-            many => format!("Deleted {many} copies. The outcome stays in the history.\n"),
+    fn text(&self, width: usize) -> String {
+        let mut text = match self.result.purged {
+            0 => return "Nothing was deleted.\n".into(),
+            1 => "Deleted 1 copy. The outcome stays in the history.".into(),
+            many => format!("Deleted {many} copies. The outcome stays in the history."),
+        };
+        if !self.result.also_in.is_empty() {
+            let others = Vec::from_iter(self.result.also_in.iter().map(String::as_str)).join(", ");
+            text += &format!(
+                " The content is not gone: purge these outcomes too, which have their own copy of it: {others}."
+            );
         }
+        if self.has_backups {
+            text += " The table's point-in-time recovery keeps what was deleted for up to 35 days.";
+        }
+        wrap(&text, width).join("\n") + "\n"
     }
 
     fn exit(&self) -> Exit {
-        if self.purged == 0 {
+        if self.result.purged == 0 || !self.result.also_in.is_empty() {
             Exit::WorkLeft
         } else {
             Exit::Done

@@ -1,17 +1,17 @@
 //! `aftercare history`
 
 pub(crate) mod copies;
+mod filter;
 
-use aftercare_core::{Error, Outcome};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, civil};
 
+pub(crate) use self::filter::Filter;
 use super::Globals;
 use crate::approval;
-use crate::kinds::AnyKind;
-use crate::output::{self, Exit, Outcomes};
+use crate::output::{self, Exit};
 use crate::session::Session;
 
 /// List what was found and done, and show or delete the saved copies
@@ -20,21 +20,23 @@ use crate::session::Session;
 Examples:
   aftercare history --since 2h
   aftercare history rest-api shop --since 2026-01-05
+  aftercare history rest-api 'shop/*' --status repaired --limit 5
   aftercare history --show 19b8d99b1005c0ffee1 > policy.json
   aftercare history --purge 19b8d99b1005c0ffee1")]
 pub(super) struct History {
-    /// List only this kind
-    kind: Option<AnyKind>,
-    /// List only this resource. An API includes its stages; a deleted one goes by its id
-    name: Option<String>,
+    #[command(flatten)]
+    filter: Filter,
     /// A span such as 2h or 7d, a date, or a timestamp; UTC unless it has an offset
     #[arg(long, value_name = "WHEN")]
     since: Option<String>,
     /// Print what this outcome deleted or overwrote
-    #[arg(long, value_name = "ID", conflicts_with_all = ["kind", "since", "purge"])]
+    #[arg(long, value_name = "ID", conflicts_with_all = ["Filter", "since", "purge"])]
     show: Option<String>,
+    /// Print a copy even if it is marked as secret
+    #[arg(long, requires = "show")]
+    show_secrets: bool,
     /// Delete this outcome's copies for good
-    #[arg(long, value_name = "ID", conflicts_with_all = ["kind", "since"])]
+    #[arg(long, value_name = "ID", conflicts_with_all = ["Filter", "since"])]
     purge: Option<String>,
     /// Do not ask before purging
     #[arg(long, short, requires = "purge")]
@@ -45,7 +47,9 @@ impl History {
     pub(super) async fn run(self, globals: &Globals) -> Result<Exit> {
         if let Some(id) = &self.show {
             let session = Session::connect(globals).await?;
-            return copies::load(&session, id.trim()).await?.print(globals.json);
+            return copies::load(&session, id.trim(), self.show_secrets)
+                .await?
+                .print(globals.json);
         }
         if let Some(id) = &self.purge {
             let consent = approval::consent(self.yes)?;
@@ -60,49 +64,9 @@ impl History {
         since(Timestamp::now())?;
         let session = Session::connect(globals).await?;
         let since = since(session.clock.now())?;
-        let report = list(
-            &session,
-            self.kind,
-            self.name.as_deref(),
-            since.unwrap_or_default(),
-        );
+        let report = self.filter.list(&session, since.unwrap_or_default());
         output::print(&report.await?, globals.json)
     }
-}
-
-pub(crate) async fn list(
-    session: &Session,
-    kind: Option<AnyKind>,
-    name: Option<&str>,
-    since: Timestamp,
-) -> Result<Outcomes> {
-    let name = match kind.zip(name) {
-        None => None,
-        Some((kind, name)) => Some(match session.engine(kind).await?.resolve(name).await {
-            Err(Error::NotFound(_)) => {
-                output::note(&format!(
-                    "{name:?} does not exist now. A deleted API goes by its id."
-                ));
-                name.to_owned()
-            }
-            resolved => resolved?,
-        }),
-    };
-    let wanted = |outcome: &Outcome| {
-        let is_or_is_part_of = |name: &String| {
-            let rest = outcome
-                .resource
-                .as_ref()
-                .and_then(|resource| resource.strip_prefix(name));
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        kind.is_none_or(|kind| kind.about.name == outcome.kind)
-            && name.as_ref().is_none_or(is_or_is_part_of)
-    };
-    let entries = session.ledger.history(since, wanted).await?;
-    Ok(Outcomes::history(
-        entries.into_iter().map(|entry| entry.outcome).collect(),
-    ))
 }
 
 fn since(when: &str, now: Timestamp) -> Result<Timestamp> {

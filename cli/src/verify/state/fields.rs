@@ -34,6 +34,8 @@ pub(crate) struct Fields {
         alias = "defaultVersionId"
     )]
     pub(crate) default_version: Field,
+    #[serde(alias = "latestVersion")]
+    pub(crate) latest_version: Field,
     pub(crate) hash: Field,
     #[serde(alias = "createdDate")]
     pub(crate) created_date: Field,

@@ -1,5 +1,9 @@
 //! What is in force may be newer than the state, or the state may be unable to say.
 
+use aftercare_core::Call;
+use aftercare_sandbox::Agent;
+use aftercare_tests::{S3, User};
+
 use super::*;
 
 const NEWER: &str = "newer-than-state";
@@ -116,6 +120,109 @@ async fn a_terraform_bucket_may_only_mirror_replication_that_was_removed_on_purp
         ["would-repair content-differs"]
     );
     account.assert_held(&terraform(&[mirror]), NEWER).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_draft_that_a_refresh_read_into_the_state_is_held_and_a_lost_promotion_is_not() {
+    let state = |latest: &str| {
+        let (sort, mut attributes) = document("wanted", 1, "first");
+        attributes["latest_version"] = latest.into();
+        terraform(&[(sort, attributes)])
+    };
+    let account = Account::new();
+    account.runbook("first", &["wanted"]).await;
+    assert_eq!(
+        said(&account.verify(&state("1")).await),
+        ["would-repair content-differs"]
+    );
+    account.assert_held(&state("2"), NEWER).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn replication_is_not_put_on_a_bucket_that_may_be_younger_than_the_state() {
+    for is_piped in [false, true] {
+        let account = Account::new();
+        account
+            .written
+            .set(Some((!is_piped).then(|| account.sandbox.now())));
+        later().await;
+        account.bucket(None).await;
+        account
+            .assert_held(&terraform(&[replicated("wanted")]), NEWER)
+            .await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_ledger_tells_a_wipe_from_a_removal_that_was_meant() {
+    for (agent, overrides, answer) in [
+        (Agent::Terraform, vec![], "would-repair content-differs"),
+        (
+            Agent::Terraform,
+            vec!["on-purpose".into()],
+            "attention newer-than-state",
+        ),
+        (Agent::AwsCli, vec![], "attention newer-than-state"),
+    ] {
+        let account = Account::new();
+        account.bucket(Some("wanted")).await;
+        let session = account.session(REGION).for_writing().unwrap();
+        let engine = session.engine(AnyKind::named(S3).unwrap()).await.unwrap();
+        later().await;
+        engine.repair("orders", &Order::default()).await;
+        later().await;
+        account.sandbox.take_events();
+        User::with(&account.sandbox, "someone", agent)
+            .wipe_replication("orders")
+            .await;
+        let event = account.sandbox.take_events().remove(0);
+        engine.events(&[Call::parse(event).unwrap()]).await;
+        later().await;
+        if !overrides.is_empty() {
+            engine
+                .repair(
+                    "orders",
+                    &Order {
+                        overrides,
+                        ..Order::default()
+                    },
+                )
+                .await;
+        }
+        // A wipe that we saw needs no date, and no date excuses a removal.
+        account
+            .written
+            .set(answer.starts_with("would").then_some(None));
+        assert_eq!(
+            said(&account.verify(&terraform(&[replicated("wanted")])).await),
+            [answer]
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_suggested_override_reaches_only_its_own_resource() {
+    let account = Account::new();
+    account.policy(3).await;
+    account.bucket(Some("hotfix")).await;
+    let state = terraform(&[fleet("wanted", 2), replicated("wanted")]);
+    let held = account.verify(&state).await;
+    assert!(text(&held).contains("--override newer-than-state --only aws_iot_policy.r0\n"));
+
+    let only = |address: &str| {
+        Claims::read(&state.to_string())
+            .unwrap()
+            .only(&[address.into()])
+    };
+    assert!(only("aws_iot_policy.typo").is_err());
+    let options = Options::new(String::new(), vec![NEWER.into()]).unwrap();
+    let connect = async |_: Option<&str>| Ok(account.session(REGION));
+    let checked = only("aws_iot_policy.r0")
+        .unwrap()
+        .check(&options, connect)
+        .await;
+    checked.unwrap().repair(&|_| true).await.unwrap();
+    assert!(account.in_force().contains("wanted") && account.in_force().contains("hotfix"));
 }
 
 #[test]

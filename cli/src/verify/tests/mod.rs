@@ -5,12 +5,14 @@ mod formats;
 mod holds;
 mod refusals;
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use aftercare_core::{Order, Place};
 use aftercare_sandbox::{ACCOUNT, REGION, Sandbox};
 use aws_config::Region;
 use aws_sdk_apigateway::types::{Op, PatchOperation};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -85,6 +87,8 @@ fn text(verified: &Verified) -> String {
 struct Account {
     sandbox: Sandbox,
     folder: TempDir,
+    /// When the state's file was written, or `Some(None)` for a pipe. Just now, unless it is set.
+    written: Cell<Option<Option<Timestamp>>>,
     iot: aws_sdk_iot::Client,
     ssm: aws_sdk_ssm::Client,
     gateway: aws_sdk_apigateway::Client,
@@ -102,6 +106,7 @@ impl Account {
             s3: aws_sdk_s3::Client::new(&config),
             sandbox,
             folder: TempDir::new().unwrap(),
+            written: Cell::default(),
         }
     }
 
@@ -218,6 +223,7 @@ impl Account {
             Ok(self.session(region.unwrap_or(REGION)))
         };
         let claims = Claims::read(&state.to_string()).unwrap();
+        let claims = claims.in_file_of(self.written.get().unwrap_or(Some(self.sandbox.now())));
         claims.check(&options, connect).await.unwrap()
     }
 
@@ -237,7 +243,7 @@ impl Account {
 
     async fn undo(&self, repaired: &Verified) {
         let (outcome, session) = (&repaired.outcomes[0].outcome, self.session(REGION));
-        let target = Target::Undo(session.ledger.entry(&outcome.id).await.unwrap().into());
+        let target = Target::Undo(outcome.id.clone());
         let kind = AnyKind::named(&outcome.kind).unwrap();
         later().await;
         let undone = carry_out(&session, kind, &[target], &Order::default(), &|_| true).await;

@@ -5,7 +5,7 @@ mod wish;
 
 use std::collections::BTreeSet;
 
-use aftercare_core::{Next, Note, Wish};
+use aftercare_core::{Next, Note, Origin, Wish};
 
 use crate::IotPolicy;
 use crate::event::Fact;
@@ -53,7 +53,10 @@ pub(crate) fn decide(context: &Context<'_>, policy: &Policy, memory: &mut Memory
         return vec![rules.finding.settling(since, until, summary)];
     }
     match context.wish {
-        Some(Wish::Deliver(content)) => vec![rules.deliver(content).in_version(policy.default)],
+        Some(Wish::Deliver(content)) => {
+            vec![(rules.deliver(content)).with_origin(Origin::Version(policy.default))]
+        }
+        Some(Wish::Rollback { to, copy }) => vec![rules.roll_back(to, copy.as_deref())],
         Some(Wish::Undo(undone)) => vec![rules.undo(undone)],
         None => [rules.prune()]
             .into_iter()

@@ -1,4 +1,4 @@
-//! The rules for what a person hands in: new content, or a repair to take back.
+//! The rules for what a person hands in: new content, a version to go back to, or a repair to take back.
 
 use aftercare_core::policy::{meaning, readable};
 use aftercare_core::{Content, Undone};
@@ -8,21 +8,46 @@ use crate::model::{self, MOST_VERSIONS, Step};
 
 impl Rules<'_> {
     pub(super) fn deliver(&self, content: &Content) -> Finding {
-        let (policy, wanted) = (self.policy, meaning(&content.text, None));
+        let summary = format!(
+            "The default version, {}, is not the document that was given.",
+            self.policy.default
+        );
+        self.new_default(&content.text, "content-differs", &summary)
+    }
+
+    /// `copy` is the document of a version that only the ledger has.
+    pub(super) fn roll_back(&self, to: &str, copy: Option<&str>) -> Finding {
+        let (policy, summary) = (self.policy, format!("You asked for version {to}."));
+        let live = match copy.map(|copy| meaning(copy, None)) {
+            Some(meaning) if policy.default_means(&meaning) => Some(policy.default),
+            Some(meaning) => policy.holder_of(&meaning),
+            None => (to.parse().ok()).filter(|to| policy.versions.contains_key(to)),
+        };
+        match (live, copy) {
+            (Some(to), _) => self.old_default(to, "rollback", &summary),
+            (None, Some(copy)) => self.new_default(copy, "rollback", &summary),
+            (None, None) => {
+                let summary = format!("Version {to} has just been deleted.");
+                self.finding.attention("changed-since", summary)
+            }
+        }
+    }
+
+    fn readable(&self, version: u64) -> String {
+        let version = self.policy.versions.get(&version);
+        let document = version.and_then(|version| version.document.as_deref());
+        readable(document.unwrap_or_default(), None)
+    }
+
+    fn new_default(&self, document: &str, reason: &'static str, summary: &str) -> Finding {
+        let (policy, wanted) = (self.policy, meaning(document, None));
         if policy.default_means(&wanted) {
             return self.finding.healthy(format!(
                 "The default version, {}, has this document.",
                 policy.default
             ));
         }
-        let live = policy
-            .versions
-            .get(&policy.default)
-            .and_then(|version| version.document.as_deref());
-        let (before, after) = (
-            readable(live.unwrap_or_default(), None),
-            readable(&content.text, None),
-        );
+        let (before, after) = (self.readable(policy.default), readable(document, None));
         // Prune first, so that the new version leaves a slot free.
         let mut steps = self.deletions(self.context.settings.keep_versions - 1);
         if policy.versions.len() - steps.len() >= MOST_VERSIONS {
@@ -31,38 +56,43 @@ impl Rules<'_> {
         steps.push(Step::Deliver {
             meaning: wanted,
             replaces: policy.default,
-            document: content.text.clone(),
+            made: None,
+            document: document.into(),
         });
-        let summary = format!(
-            "The default version, {}, is not the document that was given.",
-            policy.default
-        );
-        self.finding
-            .repair(steps, "content-differs", summary)
-            .changing(before, after)
+        (self.finding.repair(steps, reason, summary)).changing(before, after)
+    }
+
+    fn old_default(&self, to: u64, reason: &'static str, summary: &str) -> Finding {
+        let from = self.policy.default;
+        if from == to {
+            return self
+                .finding
+                .healthy(format!("Version {to} is the default."));
+        }
+        let repair = (self.finding).repair(vec![Step::SetDefault { from, to }], reason, summary);
+        repair.changing(self.readable(from), self.readable(to))
     }
 
     /// `None` if the step did not change the default.
-    fn undo_default(&self, step: &Step) -> Option<Finding> {
+    fn undo_default(&self, Undone { step, done, .. }: &Undone<Step>) -> Option<Finding> {
         let policy = self.policy;
         let (&Step::Deliver { replaces: to, .. } | &Step::SetDefault { from: to, .. }) = step
         else {
             return None;
         };
-        Some(if policy.default == to {
-            self.finding
-                .healthy(format!("Version {to} is the default."))
-        } else if step.shows_in(policy) && policy.versions.contains_key(&to) {
-            let step = Step::SetDefault {
-                from: policy.default,
-                to,
-            };
-            self.finding
-                .repair(vec![step], "undo", "A change of the default is undone.")
-        } else {
-            let summary = format!("The policy has another default by now, or no version {to}.");
-            self.finding.attention("changed-since", summary)
-        })
+        let stands = step.shows_in(policy);
+        if !stands && !done {
+            return None;
+        }
+        Some(
+            if policy.default == to || stands && policy.versions.contains_key(&to) {
+                self.old_default(to, "undo", "A change of the default is undone.")
+            } else {
+                let summary = format!("The policy has another default by now, or no version {to}.");
+                let next = self.context.suggest_versions(self.context.name);
+                self.finding.attention("changed-since", summary).then(next)
+            },
+        )
     }
 
     pub(super) fn undo(&self, undone: &[Undone<Step>]) -> Finding {
@@ -74,7 +104,7 @@ impl Rules<'_> {
             let summary = "The policy has been deleted and created again since.";
             return self.finding.attention("changed-since", summary);
         }
-        if let Some(finding) = undone.last().and_then(|last| self.undo_default(&last.step)) {
+        if let Some(finding) = undone.last().and_then(|last| self.undo_default(last)) {
             return finding;
         }
         let hold = model::Undone {
@@ -86,13 +116,13 @@ impl Rules<'_> {
             let (&Step::Delete { version, .. }, Some(document)) = (step, copy) else {
                 continue;
             };
-
             let meaning = meaning(document, None);
             if policy.holder_of(&meaning).is_none() {
                 restores.push(Step::Restore {
                     was: version,
                     meaning,
                     hold,
+                    made: None,
                     document: document.clone(),
                 });
             }

@@ -4,6 +4,7 @@ mod definition;
 mod names;
 mod observe;
 mod stack;
+mod versions;
 
 use std::time::Duration;
 

@@ -9,8 +9,12 @@ use super::{Gateway, NOT_FOUND, PAGE_SIZE, next_page};
 impl Gateway {
     pub(crate) async fn list(&self, position: Option<String>) -> Result<Page> {
         let (apis, next) = self.apis(position).await?;
-        let names = apis.into_iter().filter_map(|api| api.id).collect();
-        Ok(Page { names, next })
+        let mut page = Page::of(Vec::new(), next);
+        for RestApi { id, name, .. } in apis {
+            page.aliases.extend(id.clone().zip(name));
+            page.names.extend(id);
+        }
+        Ok(page)
     }
 
     async fn apis(&self, position: Option<String>) -> Result<(Vec<RestApi>, Option<String>)> {

@@ -9,7 +9,7 @@ use aws_sdk_apigateway::types;
 
 use super::definition::body;
 use super::{Gateway, NOT_FOUND, PAGE_SIZE, next_page};
-use crate::decide::{Context, Trail, api_scope, settling, stage_scope};
+use crate::decide::{Context, Trail, api_scope, deployments_concerned, settling, stage_scope};
 use crate::model::{Api, Deployment, Memory, Stage, policy_meaning};
 use crate::parts::{Definition, Part, Routes, access};
 
@@ -27,9 +27,7 @@ impl Gateway {
         let Some(settings) = optional(body("GetRestApi", found.await, &raw), NOT_FOUND)? else {
             return Ok(None);
         };
-        let stages = self
-            .call("GetStages", self.client.get_stages().rest_api_id(id).send())
-            .await?;
+        let stages = self.stages(id).await?;
         let policy = settings["policy"].as_str();
         let policy = policy.filter(|policy| !policy.is_empty()).map(unescape);
         let tags = settings["tags"].as_object().into_iter().flatten();
@@ -42,13 +40,17 @@ impl Gateway {
                 .as_ref()
                 .map(|policy| policy_meaning(policy, id, context.place)),
             policy,
-            stages: stages.item.into_iter().flatten().map(stage).collect(),
+            stages,
             definition: None,
             read_until: context.now,
             deployments: Default::default(),
             operation: None,
         };
-        api.stages.sort_by(|a, b| a.name.cmp(&b.name));
+        // Going back does not wait for the API to be quiet.
+        for wanted in deployments_concerned(context, &api) {
+            let found = optional(self.deployment(id, &wanted).await, NOT_FOUND)?;
+            api.deployments.extend(found.map(|found| (wanted, found)));
+        }
 
         let is_ours = |stage: &&Stage| stage_scope(context, &api, stage).mode != Mode::Off;
         let ours: Vec<_> = api.stages.iter().filter(is_ours).cloned().collect();
@@ -81,6 +83,15 @@ impl Gateway {
             api.operation = self.operation(stack).await?;
         }
         Ok(Some(api))
+    }
+
+    /// By name.
+    pub(super) async fn stages(&self, id: &str) -> Result<Vec<Stage>> {
+        let request = self.client.get_stages().rest_api_id(id);
+        let listed = self.call("GetStages", request.send()).await?;
+        let mut stages = Vec::from_iter(listed.item.into_iter().flatten().map(stage));
+        stages.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(stages)
     }
 
     async fn read_deployments(
@@ -146,7 +157,15 @@ impl Gateway {
     }
 
     async fn list_deployments(&self, id: &str, api: &mut Api) -> Result<()> {
-        let mut position = None;
+        for listed in self.deployments(id).await? {
+            api.deployments.entry(listed.id.clone()).or_insert(listed);
+        }
+        Ok(())
+    }
+
+    /// Without their summaries.
+    pub(super) async fn deployments(&self, id: &str) -> Result<Vec<Deployment>> {
+        let (mut all, mut position) = (Vec::new(), None);
         loop {
             let request = self.client.get_deployments().rest_api_id(id);
             let request = request.limit(PAGE_SIZE).set_position(position);
@@ -155,7 +174,7 @@ impl Gateway {
                 let created = timestamp(found.created_date());
                 let (id, created) = (found.id.zip(created))
                     .ok_or_else(|| lacks("GetDeployments", "id and createdDate"))?;
-                api.deployments.entry(id.clone()).or_insert(Deployment {
+                all.push(Deployment {
                     id,
                     created: created.as_second(),
                     description: found.description.unwrap_or_default(),
@@ -164,7 +183,7 @@ impl Gateway {
             }
             position = next_page(page.position);
             if position.is_none() {
-                return Ok(());
+                return Ok(all);
             }
         }
     }

@@ -99,7 +99,7 @@ impl Case<'_, '_> {
         let plan = plan(self.rules, memory);
         let repair = finding.repair(plan, reason, self.summary(what));
         let repair = repair.then(self.trail.reset.map(|_| Next::advice(STOP_RESETS)));
-        if is_named {
+        if context.is_shown {
             self.with_diff(repair)
         } else {
             repair
@@ -285,10 +285,6 @@ impl Case<'_, '_> {
             definition,
             ..
         } = self.rules;
-        // A restore of the policy changes the definition after the plan was shown.
-        if policy.writes() || context.overrides(&repair.resource, "policy-reverted") {
-            return repair;
-        }
         let mut before = format!("Definition {definition}\n");
         let mut after = before.clone();
         for lack in self.lacks {
@@ -300,6 +296,15 @@ impl Case<'_, '_> {
             };
             side.push_str(&format!("{}{doubt}\n", lack.label()));
         }
-        repair.changing(before, after)
+        if policy.writes() {
+            after.push_str("resource policy: changed\n");
+        }
+        let mut repair = repair.changing(before, after);
+        // A write of the policy changes the definition after the plan was shown.
+        if let Some(change) = &mut repair.change {
+            change.provisional =
+                policy.writes() || context.overrides(&repair.resource, "policy-reverted");
+        }
+        repair
     }
 }

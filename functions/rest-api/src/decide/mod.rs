@@ -3,6 +3,8 @@
 //! For each stage: [`trail`] says where it has been, [`compare`] lists the parts that it lacks,
 //! [`runs`] says who changed them and how that ended, and [`proof`] tests each part.
 
+mod back;
+mod behind;
 mod case;
 mod compare;
 mod difference;
@@ -24,6 +26,7 @@ mod wish;
 use aftercare_core::{Mode, Note, Scope, Verdict, Wish};
 use jiff::Timestamp;
 
+pub(crate) use back::deployments_concerned;
 pub(crate) use trail::Trail;
 
 use self::compare::Comparison;
@@ -49,15 +52,20 @@ fn judge(context: &Context<'_>, api: &Api, memory: &mut Memory) -> Vec<Finding> 
     let on_stage = |stage: &Stage| on_stage(context, api, stage);
     let wished = match context.wish {
         None => None,
-        Some(Wish::Deliver(content)) => Some(wish::deliver(context, api, &whole, content)),
-        Some(Wish::Undo(undone)) => {
-            let Some(judgement) = wish::undo_policy(context, api, &whole, undone) else {
-                let undo = |stage| wish::undo_move(&on_stage(stage), stage, undone);
-                return api.stages.iter().map(undo).collect();
-            };
-            Some(judgement)
-        }
+        Some(Wish::Deliver(content)) => Some(wish::deliver(context, api, &whole, content, memory)),
+        Some(Wish::Undo(undone)) => wish::undo_policy(context, api, &whole, undone),
+        Some(Wish::Rollback { .. }) => None,
     };
+    if let (Some(wish), None) = (context.wish, &wished) {
+        let rules = api.stages.iter().map(|stage| back::Rules {
+            context,
+            api,
+            looks: &memory.looks,
+            stage,
+            finding: on_stage(stage),
+        });
+        return rules.map(|rules| rules.decide(wish)).collect();
+    }
     if let Some((since, until)) = settling(context, memory) {
         if let Some(granted) = wished.filter(|wished| wished.finding.verdict == Verdict::Healthy) {
             return vec![granted.finding];
@@ -69,7 +77,10 @@ fn judge(context: &Context<'_>, api: &Api, memory: &mut Memory) -> Vec<Finding> 
             .collect();
     }
 
-    let policy = wished.unwrap_or_else(|| policy::judge(context, api, &whole, memory));
+    let mut policy = wished.unwrap_or_else(|| policy::judge(context, api, &whole, memory));
+    if context.wish.is_none() && policy.finding.verdict != Verdict::Healthy {
+        policy.finding.evidence = Some(behind::policy(context, api, &memory.looks));
+    }
     let stages = judge_stages(context, api, &policy, memory);
     [policy.finding].into_iter().chain(stages).collect()
 }

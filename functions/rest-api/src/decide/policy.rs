@@ -1,12 +1,13 @@
 //! Is the API's resource policy fit to publish?
 
+use aftercare_core::policy::readable;
 use aftercare_core::{Next, Note, Verdict};
 use jiff::Timestamp;
 
 use super::revert::{Evidence, Revert, imports};
 use super::{Context, Finding, overtaken};
 use crate::fact::Fact;
-use crate::model::{Api, Memory, policy_meaning};
+use crate::model::{Api, Memory, api_arn, policy_meaning};
 use crate::step::{SetPolicy, Step};
 
 const NOT_COMPARED: &str = "The import's event does not show a resource policy, so we could not compare it with the one patched in after it.";
@@ -82,6 +83,18 @@ pub(super) fn set_policy(context: &Context<'_>, api: &Api, policy: Option<&str>)
     }
 }
 
+pub(super) fn with_diff(
+    context: &Context<'_>,
+    api: &Api,
+    finding: Finding,
+    wanted: Option<&str>,
+) -> Finding {
+    let arn = api_arn(context.name, context.place);
+    let [before, after] = [api.policy.as_deref(), wanted]
+        .map(|policy| policy.map(|policy| readable(policy, Some(&arn))));
+    finding.changing(before.unwrap_or_default(), after.unwrap_or_default())
+}
+
 fn judge_present(
     context: &Context<'_>,
     api: &Api,
@@ -121,7 +134,7 @@ fn judge_present(
     let whole = &whole.clone().about(&import.event);
     let Some(policy) = policy else {
         let mut held = Judgement::held(context, whole, REASON, summary, "");
-        let text = "Several imports share that second. Set the right policy, for example with `repair --from`.";
+        let text = "Several imports share that second, or its policy was purged. Set the right one, for example with `repair --from`.";
         held.finding.next = Some(Next::advice(text));
         return held;
     };
@@ -145,7 +158,11 @@ fn judge_present(
         restores: Some(import.second()),
         ..set_policy(context, api, Some(policy))
     };
-    Judgement::fine(whole.repair(vec![Step::SetPolicy(step)], REASON, summary))
+    let repair = whole.repair(vec![Step::SetPolicy(step)], REASON, summary);
+    Judgement::fine(match context.is_shown {
+        true => with_diff(context, api, repair, Some(policy)),
+        false => repair,
+    })
 }
 
 fn judge_absent(context: &Context<'_>, whole: &Finding, memory: &mut Memory) -> Judgement {

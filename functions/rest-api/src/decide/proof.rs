@@ -102,7 +102,7 @@ impl<'a> Test<'_, 'a> {
         under_way: &mut Option<i64>,
     ) -> Vec<(Hold, String)> {
         let mut holds = Vec::new();
-        let runs = self.runs_behind(edit);
+        let runs = self.evidence.runs_behind(edit);
         if edit.is_forgotten || runs.iter().any(|run| run.ending == Ending::Unknown) {
             let cause = "The calls behind it are too old to be known any more.";
             let kept = self.earlier_holds.iter().chain(&[Hold::UnexplainedChange]);
@@ -147,22 +147,6 @@ impl<'a> Test<'_, 'a> {
             _ => {}
         }
         holds
-    }
-
-    /// A policy that we restored is the work of its import's run. One that a person gave us is theirs.
-    fn runs_behind(&self, edit: &Edit<'a>) -> Vec<&Run<'a>> {
-        let runs = self.evidence.runs;
-        if !edit.is_own_write {
-            return edit.calls.iter().map(|call| runs.of_call(call)).collect();
-        }
-        let import = self.evidence.policy_write.and_then(|write| write.restores);
-        let import = imports(self.evidence.notes).find(|note| Some(note.second()) == import);
-        let made_it = |run: &&Run<'a>| {
-            import.is_some_and(|import| {
-                *run.caller == import.caller && (run.began..=run.ended).contains(&import.second())
-            })
-        };
-        runs.all.iter().filter(made_it).collect()
     }
 
     fn is_asked_for(&self, difference: &Difference<'_>, edit: &Edit<'_>) -> bool {
@@ -277,6 +261,24 @@ impl<'a> Test<'_, 'a> {
             && patches.iter().all(follows)
             && !is_owners
             && imports(notes).any(|old| old.time < last.time && shows_live(&old.fact) == Some(true))
+    }
+}
+
+impl<'a> Comparison<'_, 'a> {
+    /// A policy that we restored is the work of its import's run. One that a person gave us is theirs.
+    pub(super) fn runs_behind(&self, edit: &Edit<'a>) -> Vec<&Run<'a>> {
+        let runs = self.runs;
+        if !edit.is_own_write {
+            return edit.calls.iter().map(|call| runs.of_call(call)).collect();
+        }
+        let import = self.policy_write.and_then(|write| write.restores);
+        let import = imports(self.notes).find(|note| Some(note.second()) == import);
+        let made_it = |run: &&Run<'a>| {
+            import.is_some_and(|import| {
+                *run.caller == import.caller && (run.began..=run.ended).contains(&import.second())
+            })
+        };
+        runs.all.iter().filter(made_it).collect()
     }
 }
 

@@ -19,7 +19,7 @@ pub(super) struct Run<'a> {
     pub(super) ending: Ending,
     /// Its deployments and moves, and those of its role meanwhile: a pipeline may change the API
     /// with one program and deploy it with another.
-    releases: Vec<&'a Note<Fact>>,
+    pub(super) releases: Vec<&'a Note<Fact>>,
     /// The stages that it moved, or tried to.
     pub(super) stages: BTreeSet<&'a str>,
 }

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use aftercare_core::Verdict;
+
 use super::case::Case;
 use super::compare::{Comparison, Served};
 use super::difference::Difference;
 use super::policy::Judgement;
 use super::proof::{Proof, Test};
 use super::trail::{Position, Trail};
-use super::{Context, Finding, overtaken};
+use super::{Context, Finding, behind, overtaken};
 use crate::fact::began;
 use crate::hold::Hold;
 use crate::model::{Api, Deployment, Memory, Stage, StageMemory};
@@ -87,8 +89,13 @@ impl<'a> Rules<'_, 'a> {
                     .any(|edit| !edit.calls.is_empty() || edit.is_forgotten),
         };
         let finding = overtaken::stage(self, trail, own);
+        let mut finding = finding.unwrap_or_else(|| case.finding(memory, own));
+        if finding.verdict != Verdict::Healthy {
+            finding.evidence = Some(behind::stage(self, lacks, trail.base.created));
+            finding.advances = lacks.iter().any(|lack| !lack.part.is_policy());
+        }
         Decision {
-            finding: finding.unwrap_or_else(|| case.finding(memory, own)),
+            finding,
             lacks_our_policy,
         }
     }

@@ -188,6 +188,16 @@ impl<'a> Rules<'a> {
             gap: self.memory.gaps.open.as_ref().map(Open::start),
             xml: to.map(|to| to.text.clone()).unwrap_or_default(),
         };
-        self.finding.repair(vec![step], reason, summary)
+        let repair = self.finding.repair(vec![step], reason, summary);
+        match context.is_shown {
+            true => self.with_diff(repair, to),
+            false => repair,
+        }
+    }
+
+    fn with_diff(&self, finding: Finding, to: Option<&Configuration>) -> Finding {
+        let outline =
+            |of: Option<&Configuration>| of.map(Configuration::outline).unwrap_or_default();
+        finding.changing(outline(self.bucket.replication.as_ref()), outline(to))
     }
 }

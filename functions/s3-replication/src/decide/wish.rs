@@ -1,8 +1,8 @@
 //! The rules for content that a person hands us: a delivery, or an undo.
 
-use aftercare_core::{Next, Result, Undone, Wish};
+use aftercare_core::{Error, Next, Origin, Result, Undone, Wish};
 
-use super::{Finding, Rules};
+use super::{Finding, Rules, may_wipe};
 use crate::event::Fact;
 use crate::model::{Purpose, Step};
 use crate::xml::Configuration;
@@ -12,6 +12,7 @@ impl Rules<'_> {
         let finding = match wish {
             Wish::Deliver(content) => self.deliver(&content.text),
             Wish::Undo(undone) => self.undo(undone),
+            Wish::Rollback { .. } => Err(Error::Input("replication has no versions".into())),
         };
         finding.unwrap_or_else(|error| {
             let summary = format!("Nothing was written: {error}.");
@@ -27,7 +28,34 @@ impl Rules<'_> {
                 .healthy("The live replication is the given one."));
         }
         let summary = "The live replication is not the given one.";
-        Ok(self.change(Purpose::Deliver, Some(&wanted), "content-differs", summary))
+        let repair = self.change(Purpose::Deliver, Some(&wanted), "content-differs", summary);
+        Ok(match self.bucket.replication {
+            Some(_) => repair,
+            None => repair.with_origin(self.origin_of_absence(&wanted)),
+        })
+    }
+
+    fn origin_of_absence(&self, wanted: &Configuration) -> Origin {
+        let unknown = Origin::Created(self.bucket.created);
+        let Some(open) = &self.memory.gaps.open else {
+            let accepted = "Someone accepted its removal with `--override on-purpose`.";
+            return self
+                .memory
+                .accepted
+                .map_or(unknown, |_| Origin::Choice(accepted));
+        };
+        let removal = self.notes.iter().rfind(|note| note.fact == Fact::Removed);
+        let kept = (self.memory.latest.as_ref()).filter(|kept| !self.may_be_anothers(kept));
+        match (removal, kept.and_then(|kept| self.content(kept))) {
+            (Some(removal), _) if !may_wipe(removal) => {
+                Origin::Choice("A person, a script or a stack deleted it, and may have meant to.")
+            }
+            (_, Some(copy)) if !copy.has(&wanted.shape()) => {
+                Origin::Choice("Before it was deleted, the bucket had another configuration.")
+            }
+            (Some(removal), Some(_)) if open.may_begin_with(removal) => Origin::Accident,
+            _ => unknown,
+        }
     }
 
     fn undo(&self, undone: &[Undone<Step>]) -> Result<Finding> {
@@ -67,9 +95,6 @@ impl Rules<'_> {
         reason: &'static str,
         summary: &str,
     ) -> Finding {
-        let outline =
-            |of: Option<&Configuration>| of.map(Configuration::outline).unwrap_or_default();
-        self.write(purpose, to, reason, summary)
-            .changing(outline(self.bucket.replication.as_ref()), outline(to))
+        self.with_diff(self.write(purpose, to, reason, summary), to)
     }
 }

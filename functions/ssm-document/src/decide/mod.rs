@@ -2,19 +2,35 @@
 
 mod wish;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use aftercare_core::{Family, Next, Note, Verdict, Wish, later};
+use aftercare_core::{Family, Next, Note, Origin, Verdict, Wish, later};
 
 use crate::SsmDocument;
 use crate::event::{Fact, is_retried};
-use crate::model::{Document, Memory, Step};
+use crate::model::{Document, Memory, Step, is_unapproved};
 
 type Context<'a> = aftercare_core::Context<'a, SsmDocument>;
 type Finding = aftercare_core::Finding<Step>;
 
 const MANAGED_PREFIXES: [&str; 4] = ["aws", "amazon", "amzn", "quicksetup-"];
 const POLL: Duration = Duration::from_secs(5);
+
+/// The versions whose details the rules need.
+pub(crate) fn versions_concerned(context: &Context<'_>, document: &Document) -> BTreeSet<u64> {
+    let (default, latest) = (document.default, document.latest.number);
+    let other = match context.wish {
+        Some(Wish::Deliver(_)) => Some(latest),
+        Some(Wish::Rollback { to, .. }) => to.parse().ok(),
+        Some(Wish::Undo(undone)) => match undone.last().map(|last| &last.step) {
+            Some(Step::SetDefault { from, .. }) => Some(*from),
+            _ => None,
+        },
+        None => (context.is_shown && default < latest).then_some(latest),
+    };
+    other.into_iter().flat_map(|to| [default, to]).collect()
+}
 
 pub(crate) fn decide(
     context: &Context<'_>,
@@ -44,9 +60,14 @@ pub(crate) fn decide(
     }
     match context.wish {
         Some(Wish::Deliver(content)) => {
-            vec![rules.deliver(content, memory).in_version(document.default)]
+            vec![
+                rules
+                    .deliver(content, memory)
+                    .with_origin(Origin::Version(document.default)),
+            ]
         }
-        Some(Wish::Undo(undone)) => vec![rules.undo(undone)],
+        Some(Wish::Rollback { to, .. }) => vec![rules.roll_back(to)],
+        Some(Wish::Undo(undone)) => vec![rules.undo(undone, memory)],
         None => [rules.promote(memory)]
             .into_iter()
             .chain(rules.overtaken())
@@ -89,7 +110,7 @@ impl Rules<'_> {
             other => return Some(format!("A document of type {other:?} is never promoted.")),
         }
         let review = self.document.review.as_deref();
-        let unapproved = review.filter(|review| matches!(*review, "PENDING" | "REJECTED"));
+        let unapproved = review.filter(|review| is_unapproved(review));
         unapproved.map(|review| {
             format!(
                 "The review of version {} is {review}.",
@@ -202,13 +223,25 @@ impl Rules<'_> {
                 .is(Verdict::Unprompted, "console-change", summary)
                 .then(next);
         }
-        let step = Step::SetDefault {
-            from,
-            to,
-            latest: document.latest.clone(),
-        };
-        let summary = format!("The update to version {to} left version {from} as the default.");
-        self.finding.repair(vec![step], "default-behind", summary)
+        let mut summary = format!("The update to version {to} left version {from} as the default.");
+        if self.announcement().is_none() {
+            summary += &format!(" No event announced version {to}, so it may be a draft.");
+        }
+        self.set_default(to, "default-behind", &summary)
+    }
+
+    fn set_default(&self, to: u64, reason: &'static str, summary: &str) -> Finding {
+        let (document, from) = (self.document, self.document.default);
+        let latest = document.latest.clone();
+        let step = Step::SetDefault { from, to, latest };
+        let repair = self.finding.repair(vec![step], reason, summary);
+        match document.content(from).zip(document.content(to)) {
+            Some((before, after)) => repair.changing(before.into(), after.into()),
+            None if self.context.is_shown => {
+                repair.then(Next::advice("To see a diff, get ssm:GetDocument on it."))
+            }
+            None => repair,
+        }
     }
 
     /// Its author has a button for the default. A person who names the document speaks for them.

@@ -1,4 +1,4 @@
-//! One step: copy, journal under the lease, call. And later, read back.
+//! One step: journal and copy under the lease, then call. And later, read back.
 
 use std::time::Duration;
 
@@ -8,7 +8,8 @@ use super::run::Run;
 use crate::aws::Signature;
 use crate::ledger::Turn;
 use crate::ledger::record::{Attempt, Backoff, Basis, Progress, Taken};
-use crate::{Context, Error, Finding, Kind, Phase, Result, Status, Step, Verdict, Wish, later};
+use crate::text::digest;
+use crate::{Context, Error, Finding, Kind, Phase, Result, Status, Step, Verdict, later};
 
 /// How long an accepted write may stay invisible before we say so.
 const READ_BACK_LIMIT: Duration = Duration::from_secs(60);
@@ -57,15 +58,13 @@ impl<K: Kind> Run<'_, K> {
         let undecided = self.desk.work.clone();
         let mut attempt = self.take_attempt(finding);
         self.note_basis(&mut attempt.basis, context.now);
-        let copy = match engine.kind.copy(name, step, live).await {
-            Ok(Some(content)) => engine
-                .ledger
-                .save_copy(&content, &attempt.outcome.id)
-                .await
-                .map(Some),
-            other => other,
+        let id = attempt.outcome.id.clone();
+        let copy = async {
+            let evidence = self.evidence(finding);
+            (engine.ledger.save_evidence(&id, evidence, context.now)).await?;
+            self.job.call(engine.kind.copy(name, step, live)).await
         };
-        let copy = copy.inspect_err(|_| self.desk.work = undecided.clone())?;
+        let copy = (copy.await).inspect_err(|_| self.desk.work = undecided.clone())?;
         if !is_fresh() {
             self.desk.work = undecided;
             return Ok(Applied::Stale);
@@ -73,7 +72,8 @@ impl<K: Kind> Run<'_, K> {
         attempt.begin(
             Taken {
                 step: step.clone(),
-                copy,
+                copy: copy.as_deref().map(digest),
+                purged: false,
                 progress: Progress::Begun,
             },
             rest.is_empty(),
@@ -86,6 +86,7 @@ impl<K: Kind> Run<'_, K> {
         let work = &mut self.desk.work;
         work.attempts.push(attempt);
         work.mark_own(&token);
+        work.secret |= self.job.secret;
         K::remember(&mut work.memory, step, Phase::Begun, engine.clock.now());
         let saved = self.desk.save_unless_news(engine.clock.now()).await;
         if !matches!(saved, Ok(true)) {
@@ -94,10 +95,18 @@ impl<K: Kind> Run<'_, K> {
         }
 
         let signature = Signature::new(token);
-        let mut result = engine.ledger.journal_begun(&entry, is_fresh).await;
-        if result.is_ok() {
-            result = engine.kind.apply(name, step, signature.clone()).await;
-        }
+        let result = async {
+            engine.ledger.journal_begun(&entry, is_fresh).await?;
+            if let Some(copy) = &copy {
+                engine.ledger.save_copy(copy, &id).await?;
+            }
+            if !is_fresh() {
+                return Err(Error::Contended);
+            }
+            let call = engine.kind.apply(name, step, signature.clone());
+            self.job.call(call).await
+        };
+        let result = result.await;
         self.note_answer(step, &result, &signature);
         match result {
             Ok(()) => {
@@ -119,7 +128,8 @@ impl<K: Kind> Run<'_, K> {
     /// A repair that a person began stays theirs, whoever finishes it.
     fn note_basis(&self, basis: &mut Basis, observed: Timestamp) {
         basis.observed = observed;
-        basis.undo |= matches!(self.job.wish, Some(Wish::Undo(_)));
+        basis.undo |= self.job.goes_back();
+        basis.secret |= self.is_secret();
         if let Some(ask) = &self.job.ask {
             basis.by_hand = true;
             basis.overrides.extend(ask.overrides.iter().cloned());
@@ -148,7 +158,9 @@ impl<K: Kind> Run<'_, K> {
     fn take_attempt(&mut self, finding: &Finding<K::Step>) -> Attempt<K::Step> {
         let attempts = &mut self.desk.work.attempts;
         let ours = |attempt: &Attempt<K::Step>| {
-            attempt.resource() == finding.resource && attempt.outcome.reason == finding.reason
+            attempt.resource() == finding.resource
+                && attempt.outcome.reason == finding.reason
+                && (!attempt.is_wish() || attempt.outcome.undoes == self.job.undoes)
         };
         match attempts.iter().position(ours) {
             Some(position) => attempts.remove(position),
@@ -158,6 +170,8 @@ impl<K: Kind> Run<'_, K> {
                     .outcome(Some(&finding.resource), &self.job.trigger);
                 let mut outcome = outcome.says(Status::Waiting, finding.reason, &finding.summary);
                 outcome.next.clone_from(&finding.next);
+                outcome.name.clone_from(&finding.scope.alias);
+                outcome.undoes.clone_from(&self.job.undoes);
                 Attempt {
                     outcome,
                     steps: Vec::new(),
@@ -206,6 +220,7 @@ impl<K: Kind> Run<'_, K> {
                     if taken.progress == Progress::Begun {
                         K::remember(&mut work.memory, &taken.step, Phase::Made, now);
                     }
+                    K::complete(&mut taken.step, live);
                     taken.progress = Progress::ReadBack;
                 }
                 Progress::Accepted(at) if now < later(at, READ_BACK_LIMIT) => {

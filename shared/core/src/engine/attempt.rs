@@ -1,22 +1,32 @@
-//! From the steps of a repair to its outcome. Only what was read back is called repaired.
+//! From the steps of a repair to its outcome. Only a goal that was read back is called repaired.
 
 use jiff::Timestamp;
 
 use crate::ledger::record::{Attempt, Progress, Taken};
 use crate::ledger::{Entry, JournalledStep};
-use crate::{Next, Status, Step};
+use crate::{Next, Outcome, Place, Status, Step, StepReport};
 
 impl<S: Step> Attempt<S> {
     pub(super) fn resource(&self) -> &str {
         self.outcome.resource.as_deref().unwrap_or_default()
     }
 
+    /// Its goal came from a person and is not stored, so no other run can tell that it was met.
+    pub(super) fn is_wish(&self) -> bool {
+        matches!(
+            &*self.outcome.reason,
+            "content-differs" | "undo" | "rollback"
+        )
+    }
+
     /// Adds a step, in place of an earlier try at it that came to nothing.
     pub(super) fn begin(&mut self, taken: Taken<S>, ends_plan: bool) {
-        let report = |taken: &Taken<S>| taken.step.describe().report(false);
+        let write = |taken: &Taken<S>| {
+            let description = taken.step.describe();
+            (description.action, description.target, taken.copy.clone())
+        };
         self.steps.retain(|earlier| {
-            let retried = report(earlier) == report(&taken) && earlier.copy == taken.copy;
-            earlier.progress == Progress::ReadBack || !retried
+            earlier.progress == Progress::ReadBack || write(earlier) != write(&taken)
         });
         self.steps.push(taken);
         self.whole = ends_plan;
@@ -30,11 +40,47 @@ impl<S: Step> Attempt<S> {
                 .is_some_and(|taken| taken.progress == Progress::ReadBack)
     }
 
+    /// Whether we know of each step that it happened, or that it did not.
+    pub(super) fn is_certain(&self) -> bool {
+        let mut steps = self.steps.iter();
+        steps.all(|taken| matches!(taken.progress, Progress::ReadBack | Progress::Refused))
+    }
+
+    fn done(&self) -> impl DoubleEndedIterator<Item = &S> {
+        let steps = self.steps.iter();
+        let read_back = steps.filter(|taken| taken.progress == Progress::ReadBack);
+        read_back.map(|taken| &taken.step)
+    }
+
     /// Whether the last step that was read back puts something right by itself.
     pub(super) fn has_repaired(&self) -> bool {
-        let mut steps = self.steps.iter();
-        let last = steps.rfind(|taken| taken.progress == Progress::ReadBack);
-        last.is_some_and(|taken| taken.step.describe().repairs)
+        let last = self.done().next_back();
+        last.is_some_and(|step| step.describe().repairs)
+    }
+
+    /// Whether it has done something that a person must hear of, however it ends.
+    fn has_changed_something(&self) -> bool {
+        self.done()
+            .any(|step| self.is_wish() || step.describe().repairs)
+    }
+
+    fn reports(&self) -> Vec<StepReport> {
+        let report = |taken: &Taken<S>| {
+            let done = taken.progress == Progress::ReadBack;
+            taken.step.describe().report(done)
+        };
+        self.steps.iter().map(report).collect()
+    }
+
+    /// `lead`, then a sentence for each step that was read back.
+    fn story(&self, lead: &str) -> String {
+        let did = self.done().map(|step| step.describe().did);
+        Vec::from_iter([lead.into()].into_iter().chain(did)).join(" ")
+    }
+
+    fn way_back(&self, place: &Place) -> Next {
+        let text = "Run the repair again to finish it. Or take back what it did:";
+        Next::run(text, place, &["undo", &self.outcome.id], &[])
     }
 
     pub(super) fn entry(&self, status: Status, summary: String) -> Entry {
@@ -42,49 +88,60 @@ impl<S: Step> Attempt<S> {
             .outcome
             .clone()
             .says(status, &self.outcome.reason, summary);
-        let report = |taken: &Taken<S>| {
-            taken
-                .step
-                .describe()
-                .report(taken.progress == Progress::ReadBack)
-        };
-        outcome.steps = self.steps.iter().map(report).collect();
+        outcome.steps = self.reports();
         let steps = self.steps.iter().map(|taken| JournalledStep {
             step: serde_json::to_value(&taken.step).unwrap_or_default(),
             copy: taken.copy.clone(),
-            purged: false,
+            purged: taken.purged,
         });
-        let steps = steps.collect();
-        Entry { outcome, steps }
+        Entry {
+            outcome,
+            steps: steps.collect(),
+            secret: self.basis.secret,
+        }
     }
 
-    /// The final word on this attempt.
-    pub(super) fn close(&self, now: Timestamp) -> Entry {
-        let read_back = self
-            .steps
-            .iter()
-            .filter(|taken| taken.progress == Progress::ReadBack);
-        let done: Vec<_> = read_back.map(|taken| taken.step.describe()).collect();
+    /// Adds the steps so far to the failure or the wait that has stopped it.
+    pub(super) fn tell_so_far(&self, stop: &mut Outcome, place: &Place) {
+        stop.steps.extend(self.reports());
+        if self.has_changed_something() {
+            let lead = format!("{}. Before that:", stop.summary.trim_end_matches('.'));
+            stop.summary = self.story(&lead);
+            stop.next = Some(self.way_back(place));
+        }
+    }
+
+    /// The final word on an attempt that `failure` has ended.
+    pub(super) fn fail(&self, failure: &Outcome, place: &Place) -> Entry {
+        let mut entry = self.entry(Status::Failed, failure.summary.clone());
+        let outcome = &mut entry.outcome;
+        (outcome.time, outcome.next) = (failure.time, None);
+        outcome.reason.clone_from(&failure.reason);
+        outcome.steps.clear();
+        self.tell_so_far(outcome, place);
+        entry
+    }
+
+    /// The final word on this attempt. `is_in_order` is what the ordinary rules say of its resource.
+    pub(super) fn close(&self, now: Timestamp, is_in_order: bool, place: &Place) -> Entry {
         let unseen =
             |taken: &Taken<S>| matches!(taken.progress, Progress::Unseen | Progress::Accepted(_));
-        let mut sentences = vec![self.outcome.summary.clone()];
-        sentences.extend(done.into_iter().map(|step| step.did));
-
-        let (status, reason, next) = if self.steps.iter().any(unseen) {
-            sentences.push("AWS accepted a write, but it never showed.".into());
+        let is_met = self.is_finished() || is_in_order && !self.is_wish();
+        let (status, reason, ending, next) = if self.steps.iter().any(unseen) {
             let next = Next::advice("Someone may have overwritten it at once. Look in CloudTrail.");
-            (Status::Attention, "not-read-back", Some(next))
-        } else if self.has_repaired() {
-            (
-                Status::Repaired,
-                &*self.outcome.reason,
-                self.outcome.next.clone(),
-            )
+            let ending = " AWS accepted a write, but it never showed.";
+            (Status::Attention, "not-read-back", ending, Some(next))
+        } else if is_met && self.has_repaired() {
+            let Outcome { reason, next, .. } = &self.outcome;
+            (Status::Repaired, reason.as_str(), "", next.clone())
+        } else if self.has_changed_something() {
+            let (ending, next) = (" The rest was not done.", self.way_back(place));
+            (Status::Attention, "unfinished", ending, Some(next))
         } else {
-            sentences.push("The repair was dropped, since it is no longer called for.".into());
-            (Status::Skipped, "superseded", None)
+            let ending = " The repair was dropped, since it is no longer called for.";
+            (Status::Skipped, "superseded", ending, None)
         };
-        let mut entry = self.entry(status, sentences.join(" "));
+        let mut entry = self.entry(status, self.story(&self.outcome.summary) + ending);
         entry.outcome.reason = reason.into();
         entry.outcome.next = next;
         entry.outcome.time = Timestamp::from_second(now.as_second()).unwrap_or(now);

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::run::Run;
 use crate::context::{covers, whole};
 use crate::ledger::Pause;
+use crate::pause::way_out;
 use crate::{Finding, Kind, Mode, Next, Result, Status, Verdict};
 
 /// Stands for a resource and all its parts, since its `off` covers them.
@@ -78,7 +79,7 @@ impl<K: Kind> Run<'_, K> {
         findings.retain(|finding| self.job.concerns(&finding.resource));
         let repairs = |finding: &Finding<K::Step>| matches!(finding.verdict, Verdict::Repair(_));
         let pauses = if findings.iter().any(repairs) {
-            self.engine.ledger.pauses().await?
+            self.engine.ledger.pauses_in_force().await?
         } else {
             Vec::new()
         };
@@ -107,7 +108,7 @@ impl<K: Kind> Run<'_, K> {
         Ok(rulings)
     }
 
-    fn rule(&self, finding: Finding<K::Step>, pauses: &[Pause]) -> Ruling<K::Step> {
+    fn rule(&self, finding: Finding<K::Step>, pauses: &[(Pause, bool)]) -> Ruling<K::Step> {
         if finding.scope.mode == Mode::Off {
             let off = finding.is(Verdict::Skipped, "off", &finding.scope.why);
             return Ruling::as_it_is(off, Status::Skipped);
@@ -128,7 +129,11 @@ impl<K: Kind> Run<'_, K> {
         }
     }
 
-    fn rule_on_repair(&self, finding: Finding<K::Step>, pauses: &[Pause]) -> Ruling<K::Step> {
+    fn rule_on_repair(
+        &self,
+        finding: Finding<K::Step>,
+        pauses: &[(Pause, bool)],
+    ) -> Ruling<K::Step> {
         let (kind, place) = (K::ABOUT.name, self.engine.ledger.place());
         let by_hand = |text| {
             Some(Next::run(
@@ -152,12 +157,13 @@ impl<K: Kind> Run<'_, K> {
                 next,
             );
         }
-        if let Some(pause) = pauses
+        // On-call stops the automation first, and then goes back.
+        let is_exempt = self.job.goes_back() && !finding.advances;
+        if let Some((pause, is_stacks)) = pauses
             .iter()
-            .find(|pause| pause.covers(kind, &finding.resource))
+            .find(|(pause, _)| !is_exempt && pause.covers(kind, &finding.resource))
         {
-            let words: Vec<_> = ["resume"].into_iter().chain(pause.words()).collect();
-            let next = Next::run("Resume repairs when it is safe.", place, &words, &[]);
+            let next = way_out(pause, *is_stacks, place);
             return Ruling::stopped(
                 finding,
                 Status::WouldRepair,
@@ -191,7 +197,7 @@ impl<K: Kind> Run<'_, K> {
 
     fn is_approved(&self, finding: &Finding<K::Step>) -> bool {
         self.job.approved.as_ref().is_none_or(|approved| {
-            let is_agreed = |step| approved.iter().any(|agreed| agreed.same_as(step));
+            let is_agreed = |step| approved.iter().any(|agreed| agreed.allows(step));
             finding.plan().iter().all(is_agreed)
         })
     }

@@ -64,7 +64,11 @@ impl<K: Kind> Run<'_, K> {
             copy: Some(hash),
             purged: false,
         }];
-        let entry = Entry { outcome, steps };
+        let entry = Entry {
+            outcome,
+            steps,
+            secret: self.is_secret(),
+        };
         engine.ledger.journal(&entry).await?;
         let saved = engine.ledger.save_copy(content, &entry.outcome.id).await;
         saved.map(drop)

@@ -1,17 +1,17 @@
-//! From a person's check, repair or undo to a job.
+//! From a person's check, repair, undo or rollback to a job.
 
 use super::run::Job;
 use super::{Engine, Reconciler};
 use crate::context::whole;
 use crate::ledger::Entry;
 use crate::{
-    Ask, Content, Error, Kind, Outcome, Result, StepReport, Trigger, TriggerType, Undone, Wish,
+    Ask, Content, Error, Interrupt, Kind, Outcome, Result, StepReport, Trigger, Undone, Wish,
 };
 
 /// How a manual repair is to be carried out.
 #[derive(Debug, Clone, Default)]
 pub struct Order {
-    /// The resource was not named but found by `--all`, which is no opt-in.
+    /// The resource was not named but found by `--all` or a glob, which is no opt-in.
     pub unnamed: bool,
     pub overrides: Vec<String>,
     /// Only show the plan. Nothing is written, not even to the ledger.
@@ -20,69 +20,101 @@ pub struct Order {
     pub approved: Option<Vec<StepReport>>,
     /// Content to put in force, in place of the kind's usual repair.
     pub content: Option<Content>,
+    pub show_secrets: bool,
+    pub interrupt: Interrupt,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Task<'a> {
+    Check(&'a str),
+    Repair(&'a str),
+    /// With an outcome's id.
+    Undo(&'a str),
+    /// With a resource and its version.
+    Rollback(&'a str, &'a str),
 }
 
 impl<K: Kind> Engine<K> {
-    pub(super) async fn by_hand(
-        &self,
-        resource: &str,
-        order: Option<&Order>,
-        undo: Option<&Entry>,
-    ) -> Vec<Outcome> {
-        let trigger = Trigger::of(TriggerType::Manual);
-        match self
-            .manual_job(resource, trigger.clone(), order, undo)
-            .await
-        {
-            Ok(job) => self.run(job).await,
-            Err(error) => self.logged(vec![self.failure(Some(resource), &trigger, &error)]),
+    pub(super) async fn by_hand(&self, task: Task<'_>, order: &Order) -> Vec<Outcome> {
+        let mut job = Job::new("", Trigger::by(&self.actor));
+        match self.prepare(&mut job, task, order).await {
+            Ok(()) => self.run(job).await,
+            Err(error) => {
+                let resource = Some(&*job.resource).filter(|name| !name.is_empty());
+                self.answer(resource, Err(error))
+            }
         }
     }
 
-    async fn manual_job(
-        &self,
-        resource: &str,
-        trigger: Trigger,
-        order: Option<&Order>,
-        undo: Option<&Entry>,
-    ) -> Result<Job<K>> {
-        if let Some(order) = order {
-            K::ABOUT.check_overrides(&order.overrides)?;
+    async fn prepare(&self, job: &mut Job<K>, task: Task<'_>, order: &Order) -> Result<()> {
+        match task {
+            Task::Undo(id) => self.prepare_undo(job, id).await?,
+            Task::Check(name) | Task::Repair(name) | Task::Rollback(name, _) => {
+                job.resource = name.into()
+            }
         }
-        let wish = match undo {
-            Some(entry) => Some(Wish::Undo(self.undone(entry).await?)),
-            None => order
-                .and_then(|order| order.content.clone())
-                .map(Wish::Deliver),
-        };
-        let resource = self.resolve(resource).await?;
-        if matches!(wish, Some(Wish::Deliver(_))) && whole(&resource) != resource {
+        K::ABOUT.check_overrides(&order.overrides)?;
+        job.resource = self.resolve(&job.resource).await?;
+        match (task, &order.content) {
+            (Task::Check(_), _) => {
+                job.read_only = true;
+                return Ok(());
+            }
+            (Task::Rollback(_, to), _) => {
+                job.wish = Some(self.rollback_to(&job.resource, to).await?)
+            }
+            (Task::Repair(_), Some(_)) if job.name() != job.resource => {
+                return Err(Error::Input(format!(
+                    "content belongs to {:?} as a whole; name that",
+                    whole(&job.resource)
+                )));
+            }
+            (Task::Repair(_), Some(content)) => {
+                job.secret = content.secret;
+                job.wish = Some(Wish::Deliver(content.clone()));
+            }
+            _ => {}
+        }
+        job.read_only = order.preview || self.settings.dry_run;
+        job.is_shown = order.preview || order.approved.is_some();
+        job.approved.clone_from(&order.approved);
+        job.show_secrets = order.show_secrets;
+        job.interrupt = order.interrupt.clone();
+        job.ask = Some(Ask {
+            resource: job.resource.clone(),
+            opt_in: !order.unnamed,
+            overrides: order.overrides.clone(),
+            at: self.clock.now(),
+        });
+        Ok(())
+    }
+
+    pub(super) async fn prepare_undo(&self, job: &mut Job<K>, id: &str) -> Result<()> {
+        let entry = self.ledger.entry(id).await?;
+        let kind = &entry.outcome.kind;
+        if kind != K::ABOUT.name {
             return Err(Error::Input(format!(
-                "content belongs to {:?} as a whole; name that",
-                whole(&resource)
+                "outcome {id} is about {kind}, not {}; send it to that kind's function",
+                K::ABOUT.name
             )));
         }
-        let mut job = Job::new(&resource, trigger);
-        job.wish = wish;
-        job.read_only = order.is_none_or(|order| order.preview || self.settings.dry_run);
-        if let Some(order) = order {
-            job.approved.clone_from(&order.approved);
-            job.ask = Some(Ask {
-                resource,
-                opt_in: !order.unnamed,
-                overrides: order.overrides.clone(),
-                at: self.clock.now(),
-            });
-        }
-        Ok(job)
+        job.resource = entry.outcome.resource.clone().unwrap_or_default();
+        job.wish = Some(Wish::Undo(self.undone(&entry).await?));
+        (job.undoes, job.secret) = (Some(id.into()), entry.secret);
+        Ok(())
     }
 
     async fn undone(&self, entry: &Entry) -> Result<Vec<Undone<K::Step>>> {
         let id = &entry.outcome.id;
         let mut undone = Vec::new();
+        let copies = self.ledger.copies_of(entry).await?;
         // A step that was never read back may still have happened, so the rules get those too.
-        // A kept copy has an entry but no step.
-        for journalled in entry.steps.iter().filter(|taken| !taken.step.is_null()) {
+        for ((journalled, report), copy) in entry.steps.iter().zip(&entry.outcome.steps).zip(copies)
+        {
+            // A kept copy has no step, and a step whose copy was never stored made no call.
+            if journalled.step.is_null() || journalled.copy.is_some() && copy.is_none() {
+                continue;
+            }
             if journalled.purged {
                 return Err(Error::Input(format!(
                     "the copy of outcome {id} was purged, so it cannot be undone"
@@ -93,13 +125,10 @@ impl<K: Kind> Engine<K> {
                     "outcome {id} has a step that this program does not know; upgrade Aftercare"
                 ))
             })?;
-            let copy = match &journalled.copy {
-                Some(hash) => Some(self.ledger.load_copy(hash).await?),
-                None => None,
-            };
             undone.push(Undone {
                 step,
                 copy,
+                done: report.done,
                 at: entry.outcome.time,
             });
         }

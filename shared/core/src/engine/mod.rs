@@ -6,11 +6,14 @@ mod events;
 mod gate;
 mod kept;
 mod manual;
+mod pause;
+mod purge;
 mod refusal;
 mod repairs;
 mod report;
 mod run;
 mod sweep;
+mod versions;
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -23,9 +26,10 @@ use serde::{Deserialize, Serialize};
 pub use manual::Order;
 pub use sweep::{SweepCursor, SweepReport};
 
-use crate::ledger::{Entry, Ledger};
+use self::manual::Task;
+use crate::ledger::{Entry, Ledger, Purged};
 use crate::{
-    About, Ask, Call, Clock, Error, Kind, Outcome, Page, Result, Settings, Status, Trigger,
+    About, Ask, Call, Clock, Error, Kind, Outcome, Page, Result, Settings, Status, Trigger, Version,
 };
 
 /// Where a process's outcomes and resume messages go.
@@ -62,6 +66,9 @@ pub struct Resume {
     pub since: Timestamp,
     pub trigger: Trigger,
     pub ask: Option<Ask>,
+    /// The outcome that is being undone. Without it, the `ask` would be one to repair.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undo: Option<String>,
 }
 
 #[derive(Clone)]
@@ -69,6 +76,8 @@ pub struct Environment {
     pub aws: SdkConfig,
     pub ledger: Ledger,
     pub outbox: Rc<dyn Outbox>,
+    /// The ARN that a manual action is recorded under.
+    pub actor: String,
 }
 
 /// An [`Engine`] of any kind. Errors come back as `failed` outcomes.
@@ -93,7 +102,22 @@ pub trait Reconciler {
 
     async fn repair(&self, resource: &str, order: &Order) -> Vec<Outcome>;
 
-    async fn undo(&self, entry: &Entry, order: &Order) -> Vec<Outcome>;
+    /// Takes back the steps of the outcome with this id. A pause does not stop it.
+    async fn undo(&self, id: &str, order: &Order) -> Vec<Outcome>;
+
+    /// Goes back to one of [`Reconciler::versions`]. A pause does not stop it.
+    async fn rollback(&self, resource: &str, to: &str, order: &Order) -> Vec<Outcome>;
+
+    /// The live and the archived, oldest first.
+    async fn versions(&self, resource: &str) -> Result<Vec<Version>>;
+
+    /// Stops the repairs of one resource, or of the whole kind.
+    async fn pause(&self, resource: Option<&str>) -> Vec<Outcome>;
+
+    async fn lift_pause(&self, resource: Option<&str>) -> Vec<Outcome>;
+
+    /// Deletes an outcome's copies, and the same content in its resource's notes.
+    async fn purge(&self, entry: &Entry) -> Result<Purged>;
 
     async fn resolve(&self, resource: &str) -> Result<String>;
 
@@ -106,6 +130,7 @@ pub struct Engine<K> {
     clock: Clock,
     ledger: Ledger,
     outbox: Rc<dyn Outbox>,
+    actor: String,
 }
 
 impl<K: Kind> Engine<K> {
@@ -117,6 +142,7 @@ impl<K: Kind> Engine<K> {
             clock,
             ledger: environment.ledger.clone(),
             outbox: environment.outbox.clone(),
+            actor: environment.actor.clone(),
         }
     }
 
@@ -137,6 +163,22 @@ impl<K: Kind> Engine<K> {
         if let Err(error) = published.and(journalled) {
             tracing::warn!(%error, id = outcome.id, "a failure could not be announced");
         }
+    }
+
+    /// The outcomes of what a person asked for, or its failure.
+    fn answer(&self, resource: Option<&str>, result: Result<Vec<Outcome>>) -> Vec<Outcome> {
+        let failed = |error| vec![self.failure(resource, &Trigger::by(&self.actor), &error)];
+        self.logged(result.unwrap_or_else(failed))
+    }
+
+    fn not_found(&self, resource: &str) -> Error {
+        let place = self.ledger.place();
+        Error::NotFound(format!(
+            "there is no {} {resource:?} in account {}, region {}; check the name and the region",
+            K::ABOUT.name,
+            place.account,
+            place.region
+        ))
     }
 
     fn logged(&self, outcomes: Vec<Outcome>) -> Vec<Outcome> {
@@ -167,6 +209,15 @@ impl<K: Kind> Reconciler for Engine<K> {
         let mut job = run::Job::new(&resume.resource, resume.trigger);
         job.resumed_since = Some(resume.since);
         job.ask = resume.ask;
+        if let Some(id) = &resume.undo
+            && let Err(error) = self.prepare_undo(&mut job, id).await
+        {
+            return self.logged(vec![self.failure(
+                Some(&job.resource),
+                &job.trigger,
+                &error,
+            )]);
+        }
         self.run(job).await
     }
 
@@ -175,16 +226,35 @@ impl<K: Kind> Reconciler for Engine<K> {
     }
 
     async fn check(&self, resource: &str) -> Vec<Outcome> {
-        self.by_hand(resource, None, None).await
+        self.by_hand(Task::Check(resource), &Order::default()).await
     }
 
     async fn repair(&self, resource: &str, order: &Order) -> Vec<Outcome> {
-        self.by_hand(resource, Some(order), None).await
+        self.by_hand(Task::Repair(resource), order).await
     }
 
-    async fn undo(&self, entry: &Entry, order: &Order) -> Vec<Outcome> {
-        let resource = entry.outcome.resource.as_deref().unwrap_or_default();
-        self.by_hand(resource, Some(order), Some(entry)).await
+    async fn undo(&self, id: &str, order: &Order) -> Vec<Outcome> {
+        self.by_hand(Task::Undo(id), order).await
+    }
+
+    async fn rollback(&self, resource: &str, to: &str, order: &Order) -> Vec<Outcome> {
+        self.by_hand(Task::Rollback(resource, to), order).await
+    }
+
+    async fn versions(&self, resource: &str) -> Result<Vec<Version>> {
+        self.all_versions(&self.resolve(resource).await?).await
+    }
+
+    async fn pause(&self, resource: Option<&str>) -> Vec<Outcome> {
+        self.answer(resource, self.set_pause(resource).await)
+    }
+
+    async fn lift_pause(&self, resource: Option<&str>) -> Vec<Outcome> {
+        self.answer(resource, self.end_pause(resource).await)
+    }
+
+    async fn purge(&self, entry: &Entry) -> Result<Purged> {
+        self.purge_everywhere(entry).await
     }
 
     async fn resolve(&self, resource: &str) -> Result<String> {

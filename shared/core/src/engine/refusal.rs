@@ -8,7 +8,6 @@ use crate::{Error, Finding, Kind, Result, Status, Step, later};
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
-const MOST_WORDS: usize = 300;
 
 /// A write that was refused for good in this run.
 pub(super) struct Refused {
@@ -49,17 +48,17 @@ impl<K: Kind> Run<'_, K> {
         step: &K::Step,
         mut error: Error,
     ) -> Result<()> {
-        if self.job.is_secret() {
+        if self.is_secret() {
             error = error.without_message();
         }
         let (work, now) = (&mut self.desk.work, self.engine.clock.now());
-        let words: String = error.words().chars().take(MOST_WORDS).collect();
+        let words = error.words();
         K::refused(&mut work.memory, step, &words);
         work.backoff = None;
         // One whose earlier steps repaired something is reported like any other.
         if let Some(attempt) = work.attempts.pop_if(|attempt| !attempt.has_repaired()) {
             let summary = format!("{} AWS refused the write: {words}", attempt.outcome.summary);
-            let mut entry = attempt.close(now);
+            let mut entry = attempt.close(now, false, self.engine.ledger.place());
             entry.outcome = entry
                 .outcome
                 .says(Status::Skipped, "write-refused", summary);

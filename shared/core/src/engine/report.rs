@@ -9,7 +9,7 @@ use super::gate::{PLAN_CHANGED, QUEUED, Ruling};
 use super::run::{Job, LOOK_AGAIN, Run};
 use super::{Delivery, Engine, Resume};
 use crate::context::covers;
-use crate::ledger::record::Open;
+use crate::ledger::record::{Attempt, Open};
 use crate::{Kind, Next, Outcome, Result, Status, TriggerType, Verdict, later};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
@@ -29,11 +29,15 @@ impl<K: Kind> Run<'_, K> {
         let mut due = None;
         let failed = rulings.is_err();
         let is_queued = rulings.iter().flatten().any(|r| r.finding.reason == QUEUED);
+        let mut evidence = BTreeMap::new();
         let said = match rulings {
-            Ok(rulings) => rulings
-                .into_iter()
-                .map(|ruling| self.outcome(ruling, &mut due))
-                .collect(),
+            Ok(rulings) => Vec::from_iter(rulings.into_iter().map(|ruling| {
+                let is_kept = ruling.status.is_some_and(Status::is_finding) && !job.read_only;
+                let behind = is_kept.then(|| self.evidence(&ruling.finding));
+                let said = self.outcome(ruling, &mut due);
+                evidence.extend(behind.map(|behind| (said.0.id.clone(), behind)));
+                said
+            })),
             Err(error) => {
                 let failure = engine.failure(Some(job.name()), &job.trigger, &error);
                 vec![(failure, error.subject())]
@@ -66,7 +70,7 @@ impl<K: Kind> Run<'_, K> {
             self.desk.work.backoff = None;
         }
         let inherited = self.desk.work.owed.len();
-        let ended = self.end_attempts(&found, failed);
+        let ended = self.end_attempts(&mut found, failed);
         // A wish is about its own content, and says nothing of the resource's other findings.
         let closed = if job.wish.is_none() {
             self.open_findings(&mut found, &subjects);
@@ -90,6 +94,11 @@ impl<K: Kind> Run<'_, K> {
         }
         let mut result = Ok(());
         if !work.owed.is_empty() {
+            for owed in &work.owed {
+                let id = &owed.outcome.id;
+                let behind = evidence.remove(id).unwrap_or_default();
+                engine.ledger.save_evidence(id, behind, now).await?;
+            }
             self.desk.save(now).await?;
             result = self.pay_what_is_owed(inherited).await;
         }
@@ -115,6 +124,13 @@ impl<K: Kind> Run<'_, K> {
             finding.summary,
         );
         (outcome.steps, outcome.next, outcome.change) = (steps, finding.next, finding.change);
+        outcome.name = finding.scope.alias;
+        outcome.undoes.clone_from(&self.job.undoes);
+        // A part's diff has names, and no content.
+        if let Some(change) = &mut outcome.change {
+            let is_whole = finding.resource == self.job.name();
+            change.secret = is_whole && self.is_secret() && !self.job.show_secrets;
+        }
         match finding.verdict {
             Verdict::Repair(_) => {
                 outcome.planned = status.is_none();
@@ -149,21 +165,45 @@ impl<K: Kind> Run<'_, K> {
         (outcome, subject)
     }
 
-    /// Gives an outcome to each attempt that is finished, or that nothing will carry on.
-    fn end_attempts(&mut self, found: &[Outcome], failed: bool) -> Vec<Outcome> {
-        let (work, job) = (&mut self.desk.work, self.job);
+    /// Gives an outcome to each attempt that is finished, or that nothing will carry on. The steps
+    /// of any other are told with what has stopped it.
+    fn end_attempts(&mut self, found: &mut Vec<Outcome>, failed: bool) -> Vec<Outcome> {
+        let (work, job, place) = (&mut self.desk.work, self.job, self.engine.ledger.place());
+        // The queue retries a failure, but it has no person's content to retry with.
+        let is_given_up = |attempt: &Attempt<K::Step>| {
+            failed && job.wish.is_some() && attempt.is_wish() && attempt.is_certain()
+        };
         let ends = work.attempts.extract_if(.., |attempt| {
             let undecided = failed
                 || work.backoff.is_some()
                 || !job.concerns(attempt.resource())
                 || is_waiting(found, attempt.resource());
-            attempt.is_finished() || !undecided
+            attempt.is_finished() || !undecided || is_given_up(attempt)
         });
         let (ends, now): (Vec<_>, _) = (ends.collect(), self.engine.clock.now());
         for attempt in ends.iter().filter(|a| !a.is_finished() && a.has_repaired()) {
             work.note_repair(attempt, now);
         }
-        let entries: Vec<_> = ends.iter().map(|attempt| attempt.close(now)).collect();
+        let mut entries = Vec::new();
+        for attempt in &ends {
+            let failure = found.pop_if(|_| is_given_up(attempt) && !attempt.is_finished());
+            let is_in_order = found.iter().any(|o| {
+                o.reason == "in-order" && o.resource.as_deref() == Some(attempt.resource())
+            });
+            entries.push(match failure {
+                Some(failure) => attempt.fail(&failure, place),
+                None => attempt.close(now, is_in_order && job.wish.is_none(), place),
+            });
+        }
+        for attempt in work.attempts.iter().filter(|a| job.concerns(a.resource())) {
+            let is_stop = |o: &&mut Outcome| {
+                matches!(o.status, Status::Failed | Status::Waiting)
+                    && (o.resource.as_ref()).is_some_and(|stop| covers(stop, attempt.resource()))
+            };
+            if let Some(stop) = found.iter_mut().rfind(is_stop) {
+                attempt.tell_so_far(stop, place);
+            }
+        }
         let outcomes: Vec<_> = entries.iter().map(|entry| entry.outcome.clone()).collect();
         // Readers take a repair to close its finding, so one that still stands must open again.
         let repaired = || outcomes.iter().filter(|o| o.status == Status::Repaired);
@@ -309,7 +349,7 @@ impl<K: Kind> Engine<K> {
         Ok(outcome.says(
             Status::Waiting,
             "busy",
-            "Another worker is at this resource.",
+            "Another worker is at this resource. If it was killed, its lease ends within a minute.",
         ))
     }
 
@@ -319,6 +359,7 @@ impl<K: Kind> Engine<K> {
             since: job.resumed_since.unwrap_or_else(|| self.clock.now()),
             trigger: job.trigger.clone(),
             ask: job.ask.clone(),
+            undo: job.undoes.clone(),
         };
         self.outbox.resume(&resume, delay).await
     }

@@ -9,11 +9,11 @@ use super::apply::{Applied, FRESH};
 use super::gate::Ruling;
 use super::refusal::Refused;
 use crate::clock::shifted;
-use crate::context::{covers, whole};
+use crate::context::{covers, run_gap, whole};
 use crate::ledger::record::Desk;
 use crate::{
-    Ask, Context, Error, Finding, Kind, Mode, Note, Outcome, Result, Scope, StepReport, Tags,
-    Trigger, TriggerType, Verdict, Wish, later,
+    Ask, Context, Error, Evidence, Finding, Interrupt, Kind, Mode, Note, Outcome, Result, Scope,
+    StepReport, Tags, Trigger, TriggerType, Verdict, Wish, later,
 };
 
 /// Far more than any plan has steps.
@@ -36,7 +36,14 @@ pub(super) struct Job<K: Kind> {
     pub(super) read_only: bool,
     pub(super) ask: Option<Ask>,
     pub(super) wish: Option<Wish<K::Step>>,
+    /// The outcome that its wish takes back.
+    pub(super) undoes: Option<String>,
+    /// Its wish has secret content.
+    pub(super) secret: bool,
+    pub(super) show_secrets: bool,
+    pub(super) is_shown: bool,
     pub(super) approved: Option<Vec<StepReport>>,
+    pub(super) interrupt: Interrupt,
     pub(super) resumed_since: Option<Timestamp>,
 }
 
@@ -50,7 +57,12 @@ impl<K: Kind> Job<K> {
             read_only: false,
             ask: None,
             wish: None,
+            undoes: None,
+            secret: false,
+            show_secrets: false,
+            is_shown: false,
             approved: None,
+            interrupt: Interrupt::default(),
             resumed_since: None,
         }
     }
@@ -65,8 +77,14 @@ impl<K: Kind> Job<K> {
         covers(&self.resource, resource) || resource == self.name()
     }
 
-    pub(super) fn is_secret(&self) -> bool {
-        matches!(&self.wish, Some(Wish::Deliver(content)) if content.secret)
+    pub(super) fn goes_back(&self) -> bool {
+        self.wish.as_ref().is_some_and(Wish::goes_back)
+    }
+
+    /// Only calls to the watched service may be cut short: a ledger write must be known to have ended.
+    pub(super) async fn call<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
+        let answer = self.interrupt.unless_raised(call).await;
+        answer.unwrap_or(Err(Error::Interrupted))
     }
 
     pub(super) fn is_by_hand(&self) -> bool {
@@ -106,7 +124,7 @@ impl<K: Kind> Engine<K> {
         self.logged(outcomes)
     }
 
-    async fn try_run(&self, job: &Job<K>, outcomes: &mut Vec<Outcome>) -> Result<()> {
+    pub(super) async fn try_run(&self, job: &Job<K>, outcomes: &mut Vec<Outcome>) -> Result<()> {
         let desk = Desk::open(&self.ledger, job.name(), &job.notes, job.read_only).await?;
         if !job.read_only && desk.is_leased_by_another(self.clock.now()) {
             return Err(self.why_leased(job).await);
@@ -119,7 +137,11 @@ impl<K: Kind> Engine<K> {
         };
         match run.converge().await {
             Err(error @ (Error::Contended | Error::ClockSet | Error::NotFound(_))) => Err(error),
-            Err(error) if job.is_secret() => {
+            Err(Error::Interrupted) => {
+                let rulings = run.interrupted().await;
+                run.report(rulings, outcomes).await
+            }
+            Err(error) if run.is_secret() => {
                 run.report(Err(error.without_message()), outcomes).await
             }
             rulings => run.report(rulings, outcomes).await,
@@ -165,13 +187,14 @@ impl<K: Kind> Run<'_, K> {
                 now: engine.clock.now(),
                 sweep: job.trigger.source == TriggerType::Sweep,
                 read_only: job.read_only,
+                is_shown: job.is_shown,
                 ask: job.ask.as_ref(),
                 wish: job.wish.as_ref(),
             };
             let observed = engine
                 .kind
                 .observe(&context, &self.desk.work.memory, before.take());
-            let observed = observed.await;
+            let observed = job.call(observed).await;
             // The lease and the context were judged by a wrong clock, but nothing is written yet.
             if round == 0 && engine.clock.offset() != offset {
                 return Err(Error::ClockSet);
@@ -195,7 +218,7 @@ impl<K: Kind> Run<'_, K> {
 
             let findings = self.decide(&context, &mut live).await?;
             if job.is_by_hand() && !findings.iter().any(|f| covers(&job.resource, &f.resource)) {
-                return Err(self.not_found());
+                return Err(self.no_such_part(&findings));
             }
             let mut rulings = self.gate(findings).await?;
             let Some(ruling) = rulings
@@ -237,7 +260,7 @@ impl<K: Kind> Run<'_, K> {
 
     async fn gone(&mut self) -> Result<Vec<Ruling<K::Step>>> {
         if self.job.is_by_hand() {
-            return Err(self.not_found());
+            return Err(self.engine.not_found(&self.job.resource));
         }
         self.desk.gone = true;
         self.desk.work.memory = K::Memory::default();
@@ -252,14 +275,39 @@ impl<K: Kind> Run<'_, K> {
         Finding::on(self.job.name(), Scope::new(Mode::Report, ""))
     }
 
-    fn not_found(&self) -> Error {
-        let place = self.engine.ledger.place();
-        Error::NotFound(format!(
-            "there is no {} {:?} in account {}, region {}; check the name and the region",
-            K::ABOUT.name,
-            self.job.resource,
-            place.account,
-            place.region
-        ))
+    fn no_such_part(&self, findings: &[Finding<K::Step>]) -> Error {
+        let parts = findings.iter().filter_map(|f| f.resource.split_once('/'));
+        let parts = Vec::from_iter(parts.map(|(_, part)| part)).join(", ");
+        match self.job.resource.split_once('/') {
+            Some((whole, part)) if !parts.is_empty() => Error::NotFound(format!(
+                "{} {whole} has no {part:?}; it has {parts}",
+                K::ABOUT.name
+            )),
+            _ => self.engine.not_found(&self.job.resource),
+        }
+    }
+
+    /// Leaves everything undecided, so that the next run reads back what was begun.
+    async fn interrupted(&mut self) -> Result<Vec<Ruling<K::Step>>> {
+        let since = self.engine.clock.now();
+        let until = later(since, LOOK_AGAIN);
+        let (wait, reason) = (Verdict::Wait { since, until }, Error::Interrupted.reason());
+        let finding = self.unscoped().is(wait, reason, "You interrupted it.");
+        self.gate(vec![finding]).await
+    }
+
+    pub(super) fn is_secret(&self) -> bool {
+        self.job.secret || self.desk.work.secret
+    }
+
+    /// A wish comes from a person, and no call is behind it.
+    pub(super) fn evidence(&self, finding: &Finding<K::Step>) -> Evidence {
+        finding
+            .evidence
+            .clone()
+            .unwrap_or_else(|| match self.job.wish {
+                Some(_) => Evidence::default(),
+                None => Evidence::of_last_calls(self.desk.notes(), run_gap(&self.engine.settings)),
+            })
     }
 }

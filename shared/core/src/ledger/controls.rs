@@ -34,10 +34,28 @@ impl Pause {
                 .is_none_or(|paused| covers(paused, resource))
     }
 
+    /// Whether it covers any of a kind or resource. `None` stands for all.
+    pub(crate) fn overlaps(&self, kind: Option<&str>, resource: Option<&str>) -> bool {
+        let kinds = self.kind.as_deref().zip(kind);
+        let resources = self.resource.as_deref().zip(resource);
+        kinds.is_none_or(|(paused, kind)| paused == kind)
+            && resources
+                .is_none_or(|(paused, named)| covers(paused, named) || covers(named, paused))
+    }
+
     /// The arguments of `aftercare pause` and `aftercare resume` for this pause.
-    pub fn words(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn words(&self) -> impl Iterator<Item = &str> {
         self.kind.iter().chain(&self.resource).map(String::as_str)
     }
+}
+
+/// A lifted pause is marked and left to expire, since no function may delete from the ledger.
+#[derive(Serialize, Deserialize)]
+struct StoredPause {
+    #[serde(flatten)]
+    pause: Pause,
+    #[serde(default)]
+    lifted: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,12 +83,25 @@ struct Turns {
 
 impl Ledger {
     pub async fn pauses(&self) -> Result<Vec<Pause>> {
-        Ok(self
-            .all(PAUSES)
-            .await?
-            .into_iter()
-            .map(|(_, pause)| pause)
-            .collect())
+        let stored = self.all::<StoredPause>(PAUSES).await?.into_iter();
+        let standing = stored.filter(|(_, stored)| !stored.lifted);
+        Ok(standing.map(|(_, stored)| stored.pause).collect())
+    }
+
+    /// Its own pauses, and with `true` those of the stack that it obeys.
+    pub(crate) async fn pauses_in_force(&self) -> Result<Vec<(Pause, bool)>> {
+        let mut all = Vec::from_iter(self.pauses().await?.into_iter().map(|own| (own, false)));
+        if let Some(stack) = &self.stack {
+            let stacks = Self::new(stack.clone(), self.place.clone());
+            all.extend(
+                stacks
+                    .pauses()
+                    .await?
+                    .into_iter()
+                    .map(|pause| (pause, true)),
+            );
+        }
+        Ok(all)
     }
 
     pub async fn pause(&self, pause: &Pause) -> Result<()> {
@@ -80,14 +111,20 @@ impl Ledger {
     }
 
     /// Journals the outcome of [`Ledger::pause`], which may be in an older stack's ledger.
-    pub async fn journal_pause(&self, outcome: &Outcome) -> Result<()> {
+    pub(crate) async fn journal_pause(&self, outcome: &Outcome) -> Result<()> {
         self.in_first_format()
             .journal(&outcome.clone().into())
             .await
     }
 
     pub async fn resume(&self, pause: &Pause) -> Result<()> {
-        self.store.delete(&self.pause_key(pause)).await
+        let (ledger, key) = (self.in_first_format(), self.pause_key(pause));
+        let lifted = StoredPause {
+            pause: pause.clone(),
+            lifted: true,
+        };
+        let written = ledger.write(&key, &lifted, Expect::Anything, Some(pause.since));
+        written.await.map(drop)
     }
 
     fn pause_key(&self, pause: &Pause) -> Key {

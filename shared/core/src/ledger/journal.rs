@@ -18,6 +18,9 @@ pub struct Entry {
     pub outcome: Outcome,
     /// One for each of the outcome's steps that was begun.
     pub steps: Vec<JournalledStep>,
+    /// See [`Ledger::is_secret`].
+    #[serde(default)]
+    pub(crate) secret: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -30,8 +33,42 @@ pub struct JournalledStep {
 
 impl From<Outcome> for Entry {
     fn from(outcome: Outcome) -> Self {
-        let steps = Vec::new();
-        Self { outcome, steps }
+        Self {
+            outcome,
+            steps: Vec::new(),
+            secret: false,
+        }
+    }
+}
+
+impl Entry {
+    /// Whether some write of it was read back, and `undo` has what it needs.
+    pub fn can_be_undone(&self) -> bool {
+        let mut steps = self.steps.iter().zip(&self.outcome.steps);
+        self.steps.iter().all(|taken| !taken.purged)
+            && steps.any(|(taken, report)| report.done && !taken.step.is_null())
+    }
+
+    pub(crate) fn hashes(&self) -> impl Iterator<Item = &str> {
+        self.steps.iter().filter_map(|step| step.copy.as_deref())
+    }
+
+    /// Marks its copies as purged, and says how many there were.
+    pub(crate) fn forget_copies(&mut self) -> usize {
+        let count = self.hashes().count();
+        for step in &mut self.steps {
+            step.purged |= step.copy.take().is_some();
+        }
+        count
+    }
+
+    /// Whether both are the one kept copy of a resource, which two workers made at once.
+    pub(super) fn is_twin_of(&self, other: &Self) -> bool {
+        let is_kept = |entry: &Self| entry.steps.iter().all(|step| step.step.is_null());
+        is_kept(self)
+            && is_kept(other)
+            && self.outcome.resource == other.outcome.resource
+            && self.hashes().eq(other.hashes())
     }
 }
 
@@ -135,20 +172,5 @@ impl Ledger {
                 return Ok(entries);
             }
         }
-    }
-
-    /// Deletes an outcome's copies, and says how many there were. The outcome itself stays.
-    pub async fn purge(&self, id: &str) -> Result<usize> {
-        let mut entry = self.entry(id).await?;
-        let mut purged = 0;
-        for step in &mut entry.steps {
-            if let Some(hash) = step.copy.take() {
-                self.release_copy(&hash, id).await?;
-                step.purged = true;
-                purged += 1;
-            }
-        }
-        self.journal(&entry).await?;
-        Ok(purged)
     }
 }

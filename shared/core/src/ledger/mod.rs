@@ -5,6 +5,7 @@
 mod controls;
 mod copies;
 mod dynamodb;
+mod evidence;
 mod journal;
 mod migrate;
 pub(crate) mod record;
@@ -21,6 +22,7 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use controls::Turn;
 pub use controls::{Pause, SweepStatus};
+pub use copies::Purged;
 pub use dynamodb::DynamoDb;
 pub use journal::{Entry, JournalledStep};
 pub use sqlite::Sqlite;
@@ -41,6 +43,8 @@ pub struct Ledger {
     place: Place,
     /// What our writes are marked with.
     format: u32,
+    /// The stack's table, whose pauses bind a local ledger too.
+    stack: Option<Rc<dyn Store>>,
 }
 
 impl Ledger {
@@ -49,7 +53,12 @@ impl Ledger {
             store,
             place,
             format: FORMAT,
+            stack: None,
         }
+    }
+
+    pub fn obeying_pauses_of(self, stack: Option<Rc<dyn Store>>) -> Self {
+        Self { stack, ..self }
     }
 
     /// For a pause and its journal entry, whose shapes have never changed. A function of any

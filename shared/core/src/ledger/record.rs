@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::journal::RETENTION;
 use super::migrate::{self, Upgrade};
 use super::{Entry, Expect, FORMAT, Item, Key, Ledger, PAGE, TRIES, crowded, damaged, decode};
+use crate::context::whole;
 use crate::notes::merge;
 use crate::text::short_digest;
 use crate::{Error, Kind, LastRepair, Note, Outcome, Result, Status, later};
@@ -48,6 +49,9 @@ pub(crate) struct Work<M, S> {
     /// By resource or part.
     pub(crate) repairs: BTreeMap<String, LastRepair<S>>,
     pub(crate) backoff: Option<Backoff>,
+    /// See [`Ledger::is_secret`].
+    #[serde(default)]
+    pub(crate) secret: bool,
     own_marks: Vec<String>,
 }
 
@@ -78,13 +82,18 @@ pub(crate) struct Basis {
     pub(crate) observed: Timestamp,
     pub(crate) by_hand: bool,
     pub(crate) overrides: Vec<String>,
+    /// An undo or a rollback.
     pub(crate) undo: bool,
+    #[serde(default)]
+    pub(crate) secret: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Taken<S> {
     pub(crate) step: S,
     pub(crate) copy: Option<String>,
+    #[serde(default)]
+    pub(crate) purged: bool,
     pub(crate) progress: Progress,
 }
 
@@ -138,6 +147,7 @@ impl<F, M: Default, S> Default for Record<F, M, S> {
             swept: None,
             repairs: BTreeMap::new(),
             backoff: None,
+            secret: false,
             own_marks: Vec::new(),
         };
         Self {
@@ -223,6 +233,12 @@ impl<'a, K: Kind> Desk<'a, K> {
         &self.stored.notes
     }
 
+    /// Has the next save leave out these notes, and says whether there are any.
+    pub(crate) fn forget_notes(&mut self, unwanted: impl Fn(&Note<K::Fact>) -> bool) -> bool {
+        let forgotten = self.stored.notes.extract_if(.., |note| unwanted(note));
+        forgotten.count() > 0
+    }
+
     /// The kind's failures that name no resource, with those in `unstored`.
     pub(crate) async fn unnamed(&self, unstored: &[Note<K::Fact>]) -> Result<Vec<Note<K::Fact>>> {
         if !K::READS_UNNAMED {
@@ -301,7 +317,23 @@ impl<'a, K: Kind> Desk<'a, K> {
     }
 }
 
+type Untyped = Record<IgnoredAny, IgnoredAny, IgnoredAny>;
+
 impl Ledger {
+    /// Whether its resource was ever given content marked as secret. Any other version of it, older
+    /// or newer, may well hold the same secret.
+    pub async fn is_secret(&self, entry: &Entry) -> Result<bool> {
+        let (kind, resource) = (&entry.outcome.kind, entry.outcome.resource.as_deref());
+        let Some(resource) = resource.filter(|_| !entry.secret) else {
+            return Ok(entry.secret);
+        };
+        let key = self.key(&partition(kind), whole(resource));
+        let Some(item) = self.store.get(&key).await? else {
+            return Ok(false);
+        };
+        Ok(decode_record::<Untyped>(&item, |_, _| {})?.work.secret)
+    }
+
     /// A page of the resources with unfinished work that no sweep has seen `since`.
     pub(crate) async fn unfinished(
         &self,
@@ -309,7 +341,6 @@ impl Ledger {
         after: &str,
         since: Timestamp,
     ) -> Result<crate::Page> {
-        type Untyped = Record<IgnoredAny, IgnoredAny, IgnoredAny>;
         let from = self.key(&partition(kind), after);
         let page = self.store.after(&from, PAGE).await?;
         let next = page.get(PAGE - 1).map(|item| item.key.sk.clone());
@@ -318,6 +349,6 @@ impl Ledger {
             let Untyped { work, .. } = decode_record(&item, |_, _| {})?;
             names.extend((work.is_unfinished() && work.swept < Some(since)).then_some(item.key.sk));
         }
-        Ok(crate::Page { names, next })
+        Ok(crate::Page::of(names, next))
     }
 }

@@ -125,4 +125,8 @@ impl Store for Sqlite {
         self.with(|db| db.execute(delete, [&key.pk, &key.sk]))
             .map(drop)
     }
+
+    async fn compact(&self) -> Result<()> {
+        self.with(|db| db.execute_batch("VACUUM"))
+    }
 }

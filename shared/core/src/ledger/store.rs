@@ -51,4 +51,9 @@ pub trait Store {
     async fn after(&self, key: &Key, limit: usize) -> Result<Vec<Item>>;
 
     async fn delete(&self, key: &Key) -> Result<()>;
+
+    /// Removes what is left of deleted and overwritten items, where anything is.
+    async fn compact(&self) -> Result<()> {
+        Ok(())
+    }
 }

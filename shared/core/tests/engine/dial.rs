@@ -229,6 +229,7 @@ impl Bench {
             .time_source(VirtualTime(Instant::now()))
             .http_client(http_client_fn(|_, _| panic!("a dial makes no call")));
         let environment = Environment {
+            actor: "arn:aws:iam::111122223333:user/operator".into(),
             aws: aws.build(),
             ledger: Ledger::new(store.clone(), Place::new("1", "r")),
             outbox: sent.clone(),

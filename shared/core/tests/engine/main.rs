@@ -20,6 +20,7 @@ const NOTHING: [&str; 0] = [];
 /// Looks at the dial unasked, as a sweep does.
 async fn visit(engine: &Engine<Dial>) -> Vec<Outcome> {
     let resume = Resume {
+        undo: None,
         resource: "a".into(),
         since: Timestamp::MAX,
         trigger: Trigger::of(TriggerType::Sweep),
@@ -141,7 +142,10 @@ async fn an_overtaken_repair_is_closed_by_its_undo() {
     let bench = Bench::new();
     let id = overtaken(&bench).await.id;
     let entry = bench.environment.ledger.entry(&id).await.unwrap();
-    let undone = bench.engine().undo(&entry, &Order::default()).await;
+    let undone = bench
+        .engine()
+        .undo(&entry.outcome.id, &Order::default())
+        .await;
     assert_eq!(said(&undone), ["repaired undo", "attention held"]);
     visit(&bench.engine()).await;
     assert_eq!(
@@ -202,10 +206,10 @@ async fn a_passing_refusal_is_tried_again_after_growing_pauses_and_no_sooner() {
 #[tokio::test(start_paused = true)]
 async fn a_lasting_refusal_is_one_message_and_is_not_tried_again() {
     let bench = Bench::new();
-    scene(|scene| scene.refusal = Some(refusal("BadRequest", &"é".repeat(9000)).lasting()));
+    scene(|scene| scene.refusal = Some(refusal("BadRequest", "No integration").lasting()));
     let outcomes = visit(&bench.engine()).await;
     assert_eq!(said(&outcomes), ["attention held"]);
-    assert_eq!(outcomes[0].summary, "é".repeat(300));
+    assert_eq!(outcomes[0].summary, "No integration");
     visit(&bench.engine()).await;
     assert_eq!(scene(|scene| scene.writes), 1);
     assert_eq!(bench.published(), ["attention held"]);

@@ -1,4 +1,3 @@
-use aftercare_core::ledger::Pause;
 use aftercare_tests::{API, IOT, S3, SSM, policy_document, said, wait};
 
 use crate::broken::Broken;
@@ -13,16 +12,10 @@ async fn a_stopped_repair_keeps_its_advice_but_not_a_command_that_would_not_work
 
     let Broken { world, .. } = Broken::new(IOT).await;
     world.settle().await;
-    let pause = Pause {
-        kind: None,
-        resource: None,
-        since: world.aws.now(),
-        by: "operator".into(),
-    };
-    world.ledger.pause(&pause).await.unwrap();
+    world[IOT].set("AFTERCARE_DRY_RUN", "true");
     let mut stopped = world.undo(&world[IOT].take_published()[0]).await;
     let next = stopped.remove(0).next.unwrap();
-    assert_eq!(next.text, "Resume repairs when it is safe.");
+    assert!(next.text.starts_with("To turn repairs on") && next.command.is_none());
 }
 
 #[tokio::test(start_paused = true)]

@@ -82,6 +82,7 @@ impl Case {
 
     fn findings(&mut self) -> Vec<Finding> {
         let context = Context {
+            is_shown: false,
             name: "id",
             place: &place(),
             notes: &self.notes,

@@ -120,7 +120,12 @@ fn undo_stops_at_any_call_after_the_repair_and_at_a_new_bucket() {
             xml: String::new(),
         };
         let (copy, at) = (None, time(ended));
-        world.wish = Some(Wish::Undo(vec![Undone { step, copy, at }]));
+        world.wish = Some(Wish::Undo(vec![Undone {
+            step,
+            copy,
+            done: true,
+            at,
+        }]));
         assert_eq!(world.reasons(60, None), [answer], "{call:?} {created}");
     }
 }

@@ -74,6 +74,7 @@ impl World {
             at: self.now(),
         });
         let context = Context {
+            is_shown: false,
             name: "src",
             place: &Place::new("1", "eu-west-1"),
             notes: &self.notes,

@@ -1,24 +1,23 @@
 //! The account, the ledger and the settings that a command works with.
 
+mod sign_in;
+
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use aftercare_core::aws::{self, During};
 use aftercare_core::ledger::{DynamoDb, Ledger, Sqlite, Store};
 use aftercare_core::{
-    Clock, Delivery, Environment, Outcome, Place, Reconciler, Settings, Trigger, TriggerType,
-    variable,
+    Clock, Delivery, Environment, Interrupt, Outcome, PauseSwitch, Place, Reconciler, Settings,
+    Trigger, variable,
 };
 use anyhow::{Context, Result, bail, ensure};
-use aws_config::profile::ProfileFileCredentialsProvider;
-use aws_config::provider_config::ProviderConfig;
-use aws_config::{BehaviorVersion, Region, SdkConfig};
-use aws_sdk_sts::config::{ProvideCredentials, SharedCredentialsProvider};
+use aws_config::SdkConfig;
 
+use self::sign_in::{configure, identity, region};
 use crate::commands::Globals;
 use crate::kinds::{AnyKind, KINDS};
 use crate::outbox::CliOutbox;
-use crate::output;
+use crate::{interrupt, output};
 
 pub(crate) type Variables = fn(&str) -> Option<String>;
 
@@ -41,6 +40,10 @@ pub(crate) struct Session {
     home: Rc<Home>,
     variables: Variables,
     is_for_writing: bool,
+    /// It is the process's own, and not a demo's or a test's.
+    owns_signals: bool,
+    /// The stack's table, where a local ledger is used beside it.
+    stack: Option<Rc<dyn Store>>,
     pub(crate) ledger: Ledger,
     pub(crate) outbox: Rc<CliOutbox>,
     pub(crate) clock: Clock,
@@ -61,17 +64,26 @@ impl Session {
         let place = Place::new(account, region).in_partition_of(&actor);
         let signed = |session| Self {
             actor: actor.clone(),
+            owns_signals: true,
             ..session
         };
-        if !globals.local {
-            let store = DynamoDb::new(&aws, &table);
-            let exists = store.exists().await;
-            if exists.or_else(|error| {
-                bail!("{error}; get access to it, or pass --local to do without it")
-            })? {
-                return Self::open(aws, place, Home::Table(Rc::new(store)), variable).map(signed);
+        let store = Rc::new(DynamoDb::new(&aws, &table));
+        let stack: Option<Rc<dyn Store>> = match (store.exists().await, globals.local) {
+            (Ok(true), false) => {
+                return Self::open(aws, place, Home::Table(store), variable).map(signed);
             }
-        }
+            (Ok(true), true) => Some(store),
+            (Ok(false), _) => None,
+            (Err(error), false) => {
+                bail!("{error}; get access to it, or pass --local to do without it")
+            }
+            (Err(error), true) => {
+                output::note(&format!(
+                    "If the stack is paused, this cannot tell: {error}."
+                ));
+                None
+            }
+        };
         let path = local_path()?;
         let why = if globals.local {
             String::new()
@@ -80,7 +92,14 @@ impl Session {
         };
         output::note(&format!("{why}Using the local ledger, {}.", path.display()));
         let lasting = globals.local || output::is_attended();
-        Self::open(aws, place, Home::File { path, lasting }, variable).map(signed)
+        let session = Self::open(aws, place, Home::File { path, lasting }, variable)?;
+        Ok(signed(session).beside(stack))
+    }
+
+    /// Has a local ledger obey the pauses in the stack's table.
+    pub(crate) fn beside(mut self, stack: Option<Rc<dyn Store>>) -> Self {
+        self.ledger = self.ledger.obeying_pauses_of(stack.clone());
+        Self { stack, ..self }
     }
 
     /// A session for reading, which creates no file.
@@ -113,6 +132,8 @@ impl Session {
             home: Rc::new(home),
             variables,
             is_for_writing: false,
+            owns_signals: false,
+            stack: None,
             ledger,
             outbox: Rc::new(CliOutbox::new(delivery)),
         })
@@ -124,7 +145,7 @@ impl Session {
 
     /// The start of an outcome that the CLI makes itself. With no kind, its kind is `all`.
     pub(crate) fn outcome(&self, kind: Option<&str>, resource: Option<&str>) -> Outcome {
-        let trigger = Trigger::of(TriggerType::Manual);
+        let trigger = Trigger::by(&self.actor);
         Outcome::new(
             self.ledger.place(),
             kind.unwrap_or("all"),
@@ -132,6 +153,44 @@ impl Session {
             trigger,
             self.clock.now(),
         )
+    }
+
+    pub(crate) fn switch<'a>(
+        &'a self,
+        kind: Option<&'a str>,
+        resource: Option<&'a str>,
+    ) -> PauseSwitch<'a> {
+        PauseSwitch {
+            ledger: &self.ledger,
+            actor: &self.actor,
+            now: self.clock.now(),
+            kind,
+            resource,
+        }
+    }
+
+    pub(crate) fn catch_interrupt(&self) -> Interrupt {
+        self.owns_signals.then(interrupt::catch).unwrap_or_default()
+    }
+
+    /// For a prompt: the person may believe that a dry run protects them too.
+    pub(crate) async fn warn_of_dry_run(&self, kind: AnyKind) -> Result<()> {
+        let stack = self
+            .stack
+            .clone()
+            .map(|table| Ledger::new(table, self.ledger.place().clone()));
+        let sweep = stack
+            .as_ref()
+            .unwrap_or(&self.ledger)
+            .sweep_status(kind.about.name)
+            .await?;
+        if sweep.is_some_and(|sweep| sweep.dry_run) {
+            output::note(&format!(
+                "The stack's {} function is in a dry run. That does not bind you: this will write.",
+                kind.about.name
+            ));
+        }
+        Ok(())
     }
 
     pub(crate) fn may_write(&self) -> Result<()> {
@@ -165,7 +224,7 @@ impl Session {
             store.expire(self.clock.now())?;
             session.ledger = Ledger::new(Rc::new(store), self.ledger.place().clone());
         }
-        Ok(session)
+        Ok(session.beside(self.stack.clone()))
     }
 
     pub(crate) async fn settings(&self, kind: AnyKind) -> Result<Settings> {
@@ -194,102 +253,10 @@ impl Session {
             aws: self.aws.clone(),
             ledger: self.ledger.clone(),
             outbox: self.outbox.clone(),
+            actor: self.actor.clone(),
         };
         Ok((kind.engine)(&environment, self.settings(kind).await?))
     }
-}
-
-async fn configure(globals: &Globals) -> SdkConfig {
-    let mut loader =
-        aws_config::defaults(BehaviorVersion::latest()).timeout_config(aws::timeouts());
-    if let Some(region) = &globals.region {
-        loader = loader.region(Region::new(region.clone()));
-    }
-    if let Some(profile) = &globals.profile {
-        loader = loader.profile_name(profile);
-    }
-    let aws = loader.load().await;
-    match &globals.profile {
-        // The SDK would prefer keys in the environment, which may be another account's.
-        Some(profile) if variable("AWS_ACCESS_KEY_ID").is_some() => {
-            let config = ProviderConfig::default().with_region(aws.region().cloned());
-            let provider = ProfileFileCredentialsProvider::builder()
-                .configure(&config)
-                .profile_name(profile)
-                .build();
-            aws.into_builder()
-                .credentials_provider(SharedCredentialsProvider::new(provider))
-                .build()
-        }
-        _ => aws,
-    }
-}
-
-fn region(aws: &SdkConfig) -> Result<String> {
-    let region = aws
-        .region()
-        .map(ToString::to_string)
-        .filter(|region| !region.is_empty());
-    let region = region.context("no AWS region is set; pass --region, or set AWS_REGION")?;
-    ensure!(
-        region
-            .chars()
-            .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-'),
-        "{region:?} is not a region; give --region or AWS_REGION a name such as us-east-1"
-    );
-    Ok(region)
-}
-
-/// The account, and the caller's ARN.
-async fn identity(aws: &SdkConfig) -> Result<(String, String)> {
-    let identity = aws_sdk_sts::Client::new(aws)
-        .get_caller_identity()
-        .send()
-        .await;
-    let (answered, cause) = match &identity {
-        Ok(_) => (true, String::new()),
-        Err(error) => (error.raw_response().is_some(), root_cause(error)),
-    };
-    match identity.during("GetCallerIdentity") {
-        Ok(identity) => {
-            let account = identity
-                .account
-                .ok_or_else(|| aws::lacks("GetCallerIdentity", "account"))?;
-            Ok((account, identity.arn.unwrap_or_default()))
-        }
-        Err(error) if answered => {
-            bail!("{error}; sign in again (`aws login`), or choose another --profile")
-        }
-        Err(_) if has_credentials(aws).await => {
-            bail!(
-                "AWS cannot be reached: {cause}; check the network, the region and AWS_ENDPOINT_URL"
-            )
-        }
-        Err(_) => bail!(
-            "there are no usable AWS credentials ({cause}); pass --profile, run `aws login` or \
-             `aws sso login`, or set AWS_ACCESS_KEY_ID. `aftercare demo` needs no account"
-        ),
-    }
-}
-
-async fn has_credentials(aws: &SdkConfig) -> bool {
-    match aws.credentials_provider() {
-        Some(provider) => provider.provide_credentials().await.is_ok(),
-        None => false,
-    }
-}
-
-/// The SDK's outer errors say only "dispatch failure".
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let root = anyhow::Chain::new(error)
-        .last()
-        .unwrap_or(error)
-        .to_string();
-    root.lines()
-        .next()
-        .unwrap_or_default()
-        .trim_end_matches(['.', ':'])
-        .to_owned()
 }
 
 fn table_name() -> Result<String> {

@@ -1,5 +1,8 @@
 //! The commands' work, against the sandbox and a ledger file.
 
+mod on_call;
+mod stack;
+
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -122,7 +125,8 @@ async fn looking_previewing_and_declining_leave_no_trace() {
         [Status::WouldRepair]
     );
     assert_eq!(statuses(&account.repair(NO).await), [Status::WouldRepair]);
-    history::list(&account.session(), None, None, Timestamp::default())
+    history::Filter::default()
+        .list(&account.session(), Timestamp::default())
         .await
         .unwrap();
     assert!(account.is_untouched());
@@ -150,14 +154,14 @@ async fn a_repair_keeps_an_exact_copy_that_undo_brings_back() {
     assert_eq!(account.versions(), [2, 3, 4, 5]);
     assert_eq!(statuses(&account.repair(UNASKED).await), [Status::Healthy]);
     assert_eq!(
-        copies::load(&account.session(), &id).await.unwrap().exact(),
+        copies::load(&account.session(), &id, false)
+            .await
+            .unwrap()
+            .exact(),
         document(1)
     );
 
-    let entry = account.session().ledger.entry(&id).await.unwrap();
-    account
-        .run(Target::Undo(entry.into()), Order::default(), YES)
-        .await;
+    account.run(Target::Undo(id), Order::default(), YES).await;
     assert_eq!(
         account.sandbox.state().policies["fleet"].versions[&6].document,
         document(1)
@@ -172,7 +176,10 @@ async fn a_copy_is_purged_only_with_consent() {
         copies::purge(&account.session(), &id, consent)
             .await
             .unwrap();
-        assert_eq!(copies::load(&account.session(), &id).await.is_ok(), kept);
+        assert_eq!(
+            copies::load(&account.session(), &id, false).await.is_ok(),
+            kept
+        );
     }
 }
 
@@ -229,7 +236,8 @@ async fn a_short_wait_is_sat_out_and_a_long_one_is_finished_by_the_next_run() {
         assert_eq!(statuses(&account.repair(YES).await), [first]);
         account.sandbox.clear_faults();
         account.repair(UNASKED).await;
-        let history = history::list(&account.session(), None, None, Timestamp::default())
+        let history = history::Filter::default()
+            .list(&account.session(), Timestamp::default())
             .await
             .unwrap();
         assert_eq!(statuses(&history.outcomes), [Status::Repaired]);
@@ -305,9 +313,14 @@ async fn the_history_of_a_deleted_api_includes_its_stages_and_nothing_else() {
         session.ledger.journal(&outcome.into()).await.unwrap();
     }
     let kind = AnyKind::named("rest-api").ok();
-    let history = history::list(&session, kind, Some("a1b2c3d4e5"), Timestamp::default())
-        .await
-        .unwrap();
+    let history = history::Filter {
+        kind,
+        name: Some("a1b2c3d4e5".into()),
+        ..Default::default()
+    }
+    .list(&session, Timestamp::default())
+    .await
+    .unwrap();
     let resources: Vec<_> = history
         .outcomes
         .into_iter()
@@ -325,7 +338,7 @@ async fn a_pause_stops_even_a_manual_repair_until_that_very_pause_is_lifted() {
         name: name.map(Into::into),
     };
     let misspelt = reach(Some(iot()), Some("flete")).pause(&session).await;
-    assert!(misspelt.unwrap_err().to_string().contains("flete"));
+    assert_eq!(statuses(&misspelt.unwrap()), [Status::Failed]);
 
     reach(Some(iot()), Some("fleet"))
         .pause(&session)

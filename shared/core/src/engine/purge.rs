@@ -1,0 +1,46 @@
+//! A purge, in the resource's record as well as among the copies.
+
+use super::Engine;
+use crate::context::whole;
+use crate::ledger::record::{Desk, Work};
+use crate::ledger::{Entry, Purged};
+use crate::{Error, Fact, Kind, Result};
+
+impl<K: Kind> Engine<K> {
+    pub(super) async fn purge_everywhere(&self, entry: &Entry) -> Result<Purged> {
+        let id = &entry.outcome.id;
+        let name = whole(entry.outcome.resource.as_deref().unwrap_or_default());
+        let mut copies = Vec::new();
+        for hash in entry.hashes() {
+            copies.extend(self.ledger.find_copy(hash).await?);
+        }
+        let mut desk = Desk::<K>::open(&self.ledger, name, &[], false).await?;
+        if desk.is_leased_by_another(self.clock.now()) {
+            let busy = "another worker is at this resource; try again in a minute";
+            return Err(Error::Input(busy.into()));
+        }
+        let is_at_work = desk.work.forget_copies(id);
+        // New notes make the save fail, and bring the old ones back with them.
+        while (desk.forget_notes(|note| copies.iter().any(|copy| note.fact.holds(copy)))
+            || is_at_work)
+            && !desk.save_unless_news(self.clock.now()).await?
+        {}
+        let purged = self.ledger.purge(id).await;
+        desk.release(self.clock.now()).await?;
+        purged
+    }
+}
+
+impl<M, S> Work<M, S> {
+    /// Keeps a later write of the entry from naming its copies. False if there will be none.
+    fn forget_copies(&mut self, id: &str) -> bool {
+        let owed = self.owed.iter_mut().filter(|owed| owed.outcome.id == id);
+        let mut count: usize = owed.map(Entry::forget_copies).sum();
+        let attempts = self.attempts.iter_mut().filter(|a| a.outcome.id == id);
+        for taken in attempts.flat_map(|attempt| &mut attempt.steps) {
+            taken.purged |= taken.copy.take().is_some();
+            count += 1;
+        }
+        count > 0
+    }
+}
