@@ -165,8 +165,9 @@ impl History {
         let open = last
             .into_iter()
             .filter(|(_, status)| matches!(status, Status::Attention | Status::WouldRepair));
-        // Like a repair, `not-read-back` tells of one write, and nothing closes it.
+        // Like a repair, these tell of what was written, and nothing closes them.
         let open = open.map(|(reason, _)| reason);
-        open.filter(|reason| *reason != "not-read-back").collect()
+        open.filter(|reason| !matches!(*reason, "not-read-back" | "unfinished"))
+            .collect()
     }
 }

@@ -25,7 +25,7 @@ fn check_write(act: &Act<'_>) -> Result<()> {
     ensure!(!history.is_dry_run(), "a dry run wrote");
     let mut pauses = history.pauses.iter();
     let is_paused = pauses.any(|(from, to)| *from <= act.turn.began && time <= *to);
-    ensure!(!is_paused, "it wrote during a pause");
+    ensure!(!is_paused || act.is_undo(), "it wrote during a pause");
     ensure!(time < history.rested, "a further sweep wrote");
     Ok(())
 }
