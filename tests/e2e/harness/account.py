@@ -49,12 +49,16 @@ class Account:
         self.functions.append(Function(kind, Runtime(name, variables, timeout, log), self.relay))
         return self.functions[-1]
 
+    @property
+    def environment(self) -> dict[str, str]:
+        """For a person's process."""
+        home = {"HOME": str(self._folder), "AFTERCARE_HOME": str(self._folder / "home")}
+        return aws_variables(self.relay.url, "operator") | home
+
     def cli(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        env = aws_variables(self.relay.url, "operator")
-        env |= {"HOME": str(self._folder), "AFTERCARE_HOME": str(self._folder / "home")}
         return subprocess.run(
             [binary("aftercare"), *arguments],
-            env=env,
+            env=self.environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
