@@ -45,9 +45,11 @@ fn quote_ambiguous(text: &str, mark: &str) -> Result<String, String> {
     let (mut quoted, mut copied) = (String::with_capacity(text.len()), 0);
     for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
         let ambiguous = match &event {
-            Event::Scalar { value, style, .. } if matches!(style, ScalarStyle::Plain { .. }) => {
-                Some(value).filter(|value| is_ambiguous(value))
-            }
+            Event::Scalar {
+                value,
+                style: ScalarStyle::Plain { .. },
+                ..
+            } => Some(value).filter(|value| is_ambiguous(value)),
             _ => None,
         };
         match (event.tag().map(|tag| tag.core_suffix()), ambiguous) {
