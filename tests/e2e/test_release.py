@@ -38,6 +38,10 @@ def test_the_archive_installs_a_working_stack_with_no_rust(any_stack, tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
+    refused = any_stack.run(release / "deploy", "--region", REGION, "Architecture=arm64")
+    assert refused.returncode == 2
+    assert "not built for arm64" in refused.stderr
+
     settings = ("DryRun=false", f"SettleSeconds={SETTLE_SECONDS}")
     assert "Repairs are on" in run("deploy", "--region", REGION, *settings)
     policy = IotPolicy(any_stack, name="from-the-archive")
