@@ -64,6 +64,9 @@ pub(crate) fn print_error(message: &str) {
 }
 
 pub(crate) fn print_exactly(bytes: &[u8]) -> Result<()> {
+    #[cfg(test)]
+    return crate::tests::surface::STDOUT.with_borrow_mut(|stdout| write(stdout, bytes));
+    #[cfg(not(test))]
     write(io::stdout(), bytes)
 }
 

@@ -51,6 +51,10 @@ pub(crate) struct Session {
 
 impl Session {
     pub(crate) async fn connect(globals: &Globals) -> Result<Self> {
+        #[cfg(test)]
+        if let Some(session) = crate::tests::surface::SESSION.with_borrow(Clone::clone) {
+            return Ok(session);
+        }
         for kind in KINDS {
             Settings::load(kind.about, &variable, None)?;
         }

@@ -2,6 +2,7 @@
 
 mod on_call;
 mod stack;
+pub(crate) mod surface;
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -5,6 +5,7 @@
 
 mod account;
 mod explain;
+mod surface;
 
 use std::net::TcpListener;
 use std::process::Command;

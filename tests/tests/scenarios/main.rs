@@ -24,6 +24,7 @@ mod s3_holds;
 mod s3_replication;
 mod scope;
 mod ssm_document;
+mod surface;
 mod sweeps;
 mod template;
 mod throttled;
