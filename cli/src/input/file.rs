@@ -1,13 +1,12 @@
 //! From a file's bytes to its text, however it was packed and encoded.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, stdin};
+use std::io::{Read, stdin};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
-use ruzstd::decoding::StreamingDecoder;
+use encoding_rs_io::DecodeReaderBytes;
+use niffler::Format::{Gzip, Zstd};
 
 const MOST_BYTES: u64 = 1_000_000_000;
 
@@ -48,46 +47,26 @@ fn too_big(name: &str) -> String {
 fn unpack(mut source: impl Read, most: u64, name: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let mut read = || {
-        let mut magic = Vec::new();
-        (&mut source).take(4).read_to_end(&mut magic)?;
-        let mut source = BufReader::new(magic.chain(&mut source));
-        match magic[..] {
-            [0x1f, 0x8b, ..] => MultiGzDecoder::new(source)
-                .take(most + 1)
-                .read_to_end(&mut bytes)
-                .map(drop),
-            [0x28, 0xb5, 0x2f, 0xfd] => {
-                // A zstd file may be several frames.
-                while bytes.len() as u64 <= most && !source.fill_buf()?.is_empty() {
-                    let frame = StreamingDecoder::new(&mut source).map_err(io::Error::other)?;
-                    frame
-                        .take(most + 1 - bytes.len() as u64)
-                        .read_to_end(&mut bytes)?;
-                }
-                Ok(())
-            }
-            _ => source.take(most + 1).read_to_end(&mut bytes).map(drop),
-        }
+        let mut head = Vec::new();
+        (&mut source).take(5).read_to_end(&mut head)?;
+        let whole = Box::new(head.chain(&mut source));
+        let unpacked = match niffler::sniff(Box::new(&head[..])) {
+            Ok((_, Gzip | Zstd)) => niffler::get_reader(whole)?.0,
+            // niffler would refuse text that is under five bytes, or begins as bzip2 does, with "BZ".
+            _ => whole,
+        };
+        anyhow::Ok(unpacked.take(most + 1).read_to_end(&mut bytes)?)
     };
     read().with_context(|| format!("{name} cannot be read to its end"))?;
     ensure!(bytes.len() as u64 <= most, too_big(name));
     Ok(bytes)
 }
 
-/// Reads UTF-8 or UTF-16, with or without a byte order mark. UTF-8 is not copied.
+/// Reads UTF-8, or UTF-16 that has a byte-order mark. UTF-8 is not copied.
 pub(super) fn decode(mut bytes: Vec<u8>, name: &str) -> Result<String> {
-    // Everything we read begins with an ASCII character, so a zero byte gives UTF-16 away.
-    let missing_mark: Option<&[u8]> = match bytes[..] {
-        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some(b""),
-        [1..0x80, 0, ..] => Some(b"\xff\xfe"),
-        [0, 1..0x80, ..] => Some(b"\xfe\xff"),
-        _ => None,
-    };
-    if let Some(mark) = missing_mark {
+    if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
         let mut utf8 = Vec::new();
-        DecodeReaderBytesBuilder::new()
-            .build(mark.chain(&bytes[..]))
-            .read_to_end(&mut utf8)?;
+        DecodeReaderBytes::new(&bytes[..]).read_to_end(&mut utf8)?;
         bytes = utf8;
     }
     if bytes.starts_with("\u{feff}".as_bytes()) {
@@ -95,7 +74,7 @@ pub(super) fn decode(mut bytes: Vec<u8>, name: &str) -> Result<String> {
     }
     match String::from_utf8(bytes) {
         Ok(text) if !text.contains('\0') => Ok(text),
-        _ => bail!("{name} is not text; save it as UTF-8"),
+        _ => bail!("{name} is not text, or is UTF-16 with no byte-order mark; save it as UTF-8"),
     }
 }
 
@@ -103,20 +82,28 @@ pub(super) fn decode(mut bytes: Vec<u8>, name: &str) -> Result<String> {
 mod tests {
     use std::io::Write;
 
-    use ruzstd::encoding::{CompressionLevel, compress_to_vec};
-
     use super::*;
 
     fn packings(bytes: &[u8]) -> [Vec<u8>; 4] {
-        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-        gzip.write_all(bytes).unwrap();
-        let zstd = |bytes: &[u8]| compress_to_vec(bytes, CompressionLevel::Fastest);
+        let pack = |format, bytes: &[u8]| {
+            let mut packed = Vec::new();
+            let writer = niffler::get_writer(Box::new(&mut packed), format, niffler::Level::One);
+            writer.unwrap().write_all(bytes).unwrap();
+            packed
+        };
         [
             bytes.into(),
-            gzip.finish().unwrap(),
-            zstd(bytes),
-            [zstd(&bytes[..3]), zstd(&bytes[3..])].concat(),
+            pack(Gzip, bytes),
+            pack(Zstd, bytes),
+            [pack(Zstd, &bytes[..3]), pack(Zstd, &bytes[3..])].concat(),
         ]
+    }
+
+    #[test]
+    fn text_that_is_short_or_begins_like_another_packing_is_read_as_it_is() {
+        for text in ["", "a", "BZ-fleet"] {
+            assert_eq!(read_text(text.as_bytes(), "it").unwrap(), text);
+        }
     }
 
     #[test]
