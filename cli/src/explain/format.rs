@@ -6,9 +6,8 @@ use std::fmt;
 use anyhow::{Error, anyhow};
 use serde::Deserializer;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
-use serde_json::error::Category;
 
-use crate::input::Wanted;
+use crate::input::{Wanted, json_fault};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Format {
@@ -58,14 +57,8 @@ impl<'de> Visitor<'de> for Keys<'_> {
     }
 }
 
-/// The parser's own message can quote a value, which may be secret.
 pub(super) fn fault(error: &serde_json::Error) -> String {
-    let what = match error.classify() {
-        Category::Eof => "is cut short",
-        Category::Data => "has a missing, repeated or unexpected field",
-        Category::Syntax | Category::Io => "is not valid JSON",
-    };
-    format!("{what} at line {}, column {}", error.line(), error.column())
+    json_fault(error, "has a missing, repeated or unexpected field")
 }
 
 pub(super) fn unreadable(error: serde_json::Error) -> Error {

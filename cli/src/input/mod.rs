@@ -9,7 +9,7 @@ use std::io::Read;
 use anyhow::{Result, ensure};
 
 pub(crate) use file::{name_of, read_file};
-pub(crate) use tool_file::{Wanted, from_first_json, read_tool_file};
+pub(crate) use tool_file::{Wanted, from_first_json, json_fault, read_tool_file};
 
 /// Each name once, with `-` replaced by the lines of `stdin`.
 pub(crate) fn names(given: &[String], mut stdin: impl Read) -> Result<Vec<String>> {
@@ -50,16 +50,28 @@ mod tests {
 
     #[test]
     fn a_list_gives_the_same_names_however_it_was_saved() {
-        for text in ["fleet\ncafé", "\u{feff}fleet\r\n\r\n café \r\nfleet\r\n"] {
+        for text in [
+            "\u{feff}fleet\ncafé",
+            "\u{feff}fleet\r\n\r\n café \r\nfleet\r\n",
+        ] {
             let utf16 = |order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
-            let saved: [Vec<u8>; 3] = [
+            let saved: [Vec<u8>; 4] = [
                 text.into(),
+                text[3..].into(),
                 utf16(u16::to_le_bytes),
                 utf16(u16::to_be_bytes),
             ];
             for bytes in saved {
                 assert_eq!(piped(&bytes).unwrap(), ["fleet", "café"], "{bytes:?}");
             }
+        }
+    }
+
+    #[test]
+    fn utf16_with_no_byte_order_mark_is_refused_with_the_way_out() {
+        for bytes in [b"a\0b\0", b"\0a\0b"] {
+            let error = piped(bytes).unwrap_err().to_string();
+            assert!(error.ends_with("UTF-16 with no byte-order mark; save it as UTF-8"));
         }
     }
 

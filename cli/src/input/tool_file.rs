@@ -4,11 +4,9 @@ use std::path::Path;
 
 use aftercare_core::text::quote;
 use anyhow::{Result, bail, ensure};
+use serde_json::error::Category;
 
 use super::file::{decode, name_of, read_bytes};
-
-/// Below the 128 levels at which the parser gives up with a less helpful message.
-const DEEPEST: usize = 120;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Wanted {
@@ -65,12 +63,6 @@ fn json_in(bytes: Vec<u8>, file: &Path, wanted: Wanted) -> Result<String> {
         }
     );
     text.drain(..start);
-    // The end of a Markdown code block, whose start went with the warnings.
-    text.truncate(text.trim_end().trim_end_matches("```").len());
-    ensure!(
-        !is_too_deep(&text),
-        "{name} is nested over the limit of {DEEPEST} levels; {advice}"
-    );
     Ok(text)
 }
 
@@ -97,22 +89,15 @@ pub(crate) fn from_first_json(text: &str) -> &str {
     rest
 }
 
-fn is_too_deep(json: &str) -> bool {
-    let (mut depth, mut bytes) = (0usize, json.bytes());
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'{' | b'[' if depth == DEEPEST => return true,
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' => depth = depth.saturating_sub(1),
-            b'"' => {
-                while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(b'\\') {
-                    bytes.next();
-                }
-            }
-            _ => {}
-        }
-    }
-    false
+/// What is wrong with JSON, and where. The parser's own message can quote a secret.
+pub(crate) fn json_fault(error: &serde_json::Error, wrong_shape: &str) -> String {
+    let what = match error.classify() {
+        Category::Eof => "is cut short",
+        Category::Data => wrong_shape,
+        _ if error.to_string().starts_with("recursion limit") => "is nested too deeply",
+        Category::Syntax | Category::Io => "is not valid JSON",
+    };
+    format!("{what} at line {}, column {}", error.line(), error.column())
 }
 
 #[cfg(test)]
@@ -124,11 +109,10 @@ mod tests {
     }
 
     #[test]
-    fn what_a_tool_prints_around_its_json_is_dropped() {
+    fn what_a_tool_prints_before_its_json_is_dropped() {
         for text in [
             "{}",
             "warning: old\r\n[WARN] x\r\n\r\n{}\r\n",
-            "```json\n{}\n```\n",
             "Previewing update (dev)\n{}",
         ] {
             assert_eq!(read(text).unwrap().trim(), "{}");
@@ -149,11 +133,5 @@ mod tests {
                 "{text}"
             );
         }
-    }
-
-    #[test]
-    fn depth_is_limited_and_brackets_in_strings_do_not_count() {
-        assert!(read(&"[".repeat(100_000)).unwrap_err().contains("nested"));
-        assert!(read(&format!(r#"{{"a": "\"{}"}}"#, "[".repeat(500))).is_ok());
     }
 }

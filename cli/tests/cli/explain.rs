@@ -170,6 +170,10 @@ fn the_wrong_file_is_never_no_changes() {
             r#"{"format_version": "1.2", "resource_changes": ["#,
             "cut short",
         ),
+        (
+            "```json\n{\"format_version\": \"1.2\", \"resource_changes\": []}\n```\n",
+            "is not valid JSON at line 2",
+        ),
         ("{}", "not a plan"),
         ("[]", "not a plan"),
         ("PK\x03\x04", "binary plan"),
@@ -188,4 +192,32 @@ fn the_wrong_file_is_never_no_changes() {
     ] {
         refuses(&mut explain(line), saying);
     }
+}
+
+#[test]
+fn deep_nesting_is_an_error_or_unknown_and_never_overflows_the_stack() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("deep.json");
+    let nest =
+        |open: &str, core: &str, close: &str| open.repeat(100_000) + core + &close.repeat(100_000);
+    let modules = nest(r#"{"child_modules": ["#, "", "]}");
+    let (old, new) = (nest("[", "1", "]"), nest("[", "2", "]"));
+    let shown = format!(r#"{{"format_version": "1.0", "values": {{"root_module": {modules}}}}}"#);
+    for (command, content, saying) in [
+        ("verify", &shown, "is nested too deeply at line 1"),
+        ("replay", &old, "recursion limit exceeded at line 1"),
+        ("explain", &old, "not a plan"),
+    ] {
+        std::fs::write(&file, content).unwrap();
+        refuses(aftercare(command).arg(&file), saying);
+    }
+
+    let plan = format!(
+        r#"{{"format_version": "1.2", "planned_values": {{}}, "resource_changes": [{{
+            "address": "aws_iot_policy.fleet", "mode": "managed", "type": "aws_iot_policy",
+            "change": {{"actions": ["update"], "before": {{"tags": {old}}}, "after": {{"tags": {new}}}}}
+        }}]}}"#
+    );
+    std::fs::write(&file, plan).unwrap();
+    assert_eq!(changes(file.to_str().unwrap(), 1)[0]["verdict"], "unknown");
 }

@@ -15,6 +15,7 @@ use serde::de::IgnoredAny;
 
 pub(super) use self::fields::{Field, Fields};
 use crate::input::Wanted;
+use crate::input::json_fault;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sort {
@@ -98,15 +99,8 @@ pub(super) fn parse(json: &str) -> Result<State> {
 }
 
 fn read(json: &str) -> Result<State, String> {
-    // The parser's own message may quote a secret.
-    let file: File<'_> = serde_json::from_str(json).map_err(|error| {
-        let what = match error.classify() {
-            serde_json::error::Category::Eof => "it is cut short",
-            serde_json::error::Category::Data => "it is not laid out as a state",
-            _ => "it is not valid JSON",
-        };
-        format!("{what} at line {}, column {}", error.line(), error.column())
-    })?;
+    let file: File<'_> = serde_json::from_str(json)
+        .map_err(|error| format!("it {}", json_fault(&error, "is not laid out as a state")))?;
     let mut state = State::default();
     let latest = file
         .checkpoint
