@@ -5,6 +5,7 @@ use aftercare_core::text::plain;
 use anstyle::{AnsiColor, Style};
 use comfy_table::Table;
 use comfy_table::presets::NOTHING;
+use textwrap::{Options, WordSplitter};
 
 pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();
@@ -35,17 +36,14 @@ pub(crate) fn width() -> usize {
 
 /// Harmless lines that break between words.
 pub(crate) fn wrap(text: &str, width: usize) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in plain(text).split(' ') {
-        match lines.last_mut() {
-            Some(line) if line.chars().count() + word.chars().count() < width => {
-                line.push(' ');
-                line.push_str(word);
-            }
-            _ => lines.push(word.into()),
-        }
-    }
-    lines
+    // Names and ARNs stay whole, so that they can be copied.
+    let options = Options::new(width).break_words(false);
+    let options = options.word_splitter(WordSplitter::NoHyphenation);
+    Vec::from_iter(
+        textwrap::wrap(&plain(text), options)
+            .into_iter()
+            .map(String::from),
+    )
 }
 
 /// One harmless line for each row, in aligned columns. No cell is cut, so names can be copied.

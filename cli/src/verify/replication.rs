@@ -118,11 +118,7 @@ fn element(name: &str, xml: &str) -> String {
 }
 
 fn leaf(name: &str, text: &str) -> String {
-    let escaped = text
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;");
-    element(name, &escaped.replace('\r', "&#13;"))
+    element(name, &quick_xml::escape::partial_escape(text))
 }
 
 /// The fields that are not read yet, by their names without case or underscores.

@@ -14,7 +14,7 @@ pub(super) fn malformed() -> Error {
 }
 
 pub(crate) fn leaf(name: &str, text: &str) -> String {
-    let text = text.replace('&', "&amp;").replace('<', "&lt;");
+    let text = quick_xml::escape::minimal_escape(text);
     format!("<{name}>{text}</{name}>")
 }
 
