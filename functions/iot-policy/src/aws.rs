@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use aftercare_core::aws::{Signature, lacks, optional, timestamp};
+use aftercare_core::aws::{During, Signature, lacks, optional, timestamp};
 use aftercare_core::policy::meaning;
 use aftercare_core::{Error, Pacer, Page, Place, Result, Tags};
 use aws_sdk_iot::config::retry::RetryConfig;
@@ -121,28 +121,15 @@ impl Iot {
         let arn = policy
             .policy_arn()
             .ok_or_else(|| lacks("GetPolicy", "policyArn"))?;
-        let (mut tags, mut token) = (Tags::new(), None);
-        loop {
-            let request = self.client.list_tags_for_resource().resource_arn(arn);
-            let page = self
-                .pacer
-                .call(
-                    "ListTagsForResource",
-                    GAP,
-                    request.set_next_token(token).send(),
-                )
-                .await?;
-            tags.extend(
-                page.tags
-                    .into_iter()
-                    .flatten()
-                    .map(|tag| (tag.key, tag.value.unwrap_or_default())),
-            );
-            token = page.next_token.filter(|token| !token.is_empty());
-            if token.is_none() {
-                return Ok((timestamp(policy.creation_date()).unwrap_or_default(), tags));
-            }
-        }
+        const TAGS: &str = "ListTagsForResource";
+        let request = self.client.list_tags_for_resource().resource_arn(arn);
+        let pages = request.into_paginator().send();
+        let pages = self.pacer.pages(TAGS, GAP, pages, |page| page.next_token());
+        let tags = (pages.await.during(TAGS)?.into_iter())
+            .flat_map(|page| page.tags.unwrap_or_default())
+            .map(|tag| (tag.key, tag.value.unwrap_or_default()));
+        let created = timestamp(policy.creation_date()).unwrap_or_default();
+        Ok((created, tags.collect()))
     }
 
     /// The default's number, and every version.

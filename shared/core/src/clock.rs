@@ -8,6 +8,7 @@ use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
+use aws_smithy_async::future::pagination_stream::PaginationStream;
 use aws_smithy_async::rt::sleep::{AsyncSleep, SharedAsyncSleep, default_async_sleep};
 use aws_smithy_async::time::{SharedTimeSource, TimeSource};
 use aws_smithy_runtime_api::client::http::{
@@ -161,5 +162,25 @@ impl Pacer {
     ) -> Result<T> {
         self.turn(operation, gap).await;
         call.await.during(operation)
+    }
+
+    /// Reads all of an SDK paginator, with a turn at `quota` before each page. `token` is a
+    /// page's pointer to the next, so that the end of the listing costs no turn.
+    pub async fn pages<P, E>(
+        &self,
+        quota: &'static str,
+        gap: Duration,
+        mut stream: PaginationStream<Result<P, E>>,
+        token: fn(&P) -> Option<&str>,
+    ) -> Result<Vec<P>, E> {
+        let mut pages = Vec::new();
+        self.turn(quota, gap).await;
+        while let Some(page) = stream.try_next().await? {
+            if token(&page).is_some_and(|token| !token.is_empty()) {
+                self.turn(quota, gap).await;
+            }
+            pages.push(page);
+        }
+        Ok(pages)
     }
 }

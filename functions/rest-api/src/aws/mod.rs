@@ -19,6 +19,7 @@ use crate::step::{Move, Step};
 
 /// Half of the ten calls a second that AWS allows for all operations together.
 const GAP: Duration = Duration::from_millis(200);
+const QUOTA: &str = "any operation";
 const PAGE_SIZE: i32 = 500;
 const NOT_FOUND: &str = "NotFound";
 
@@ -44,7 +45,7 @@ impl Gateway {
         operation: &'static str,
         call: impl Future<Output: During<T>>,
     ) -> Result<T> {
-        self.pacer.turn("any operation", GAP).await;
+        self.pacer.turn(QUOTA, GAP).await;
         call.await.during(operation)
     }
 

@@ -1,30 +1,22 @@
 //! From what people call an API to its id.
 
-use aftercare_core::aws::optional;
+use aftercare_core::aws::{During, optional};
 use aftercare_core::{Error, Page, Place, Result};
 use aws_sdk_apigateway::types::RestApi;
 
-use super::{Gateway, NOT_FOUND, PAGE_SIZE, next_page};
+use super::{GAP, Gateway, NOT_FOUND, PAGE_SIZE, QUOTA, next_page};
 
 impl Gateway {
     pub(crate) async fn list(&self, position: Option<String>) -> Result<Page> {
-        let (apis, next) = self.apis(position).await?;
-        let mut page = Page::of(Vec::new(), next);
-        for RestApi { id, name, .. } in apis {
+        let request = self.client.get_rest_apis().limit(PAGE_SIZE);
+        let request = request.set_position(position);
+        let listed = self.call("GetRestApis", request.send()).await?;
+        let mut page = Page::of(Vec::new(), next_page(listed.position));
+        for RestApi { id, name, .. } in listed.items.unwrap_or_default() {
             page.aliases.extend(id.clone().zip(name));
             page.names.extend(id);
         }
         Ok(page)
-    }
-
-    async fn apis(&self, position: Option<String>) -> Result<(Vec<RestApi>, Option<String>)> {
-        let request = self
-            .client
-            .get_rest_apis()
-            .limit(PAGE_SIZE)
-            .set_position(position);
-        let page = self.call("GetRestApis", request.send()).await?;
-        Ok((page.items.unwrap_or_default(), next_page(page.position)))
     }
 
     /// `ID` or `ID/STAGE`.
@@ -56,20 +48,22 @@ impl Gateway {
             }
         }
 
-        let (mut matches, mut position) = (Vec::new(), None);
-        loop {
-            let (apis, next) = self.apis(position).await?;
-            for (id, called) in apis.iter().filter_map(|api| api.id().zip(api.name())) {
+        let request = self.client.get_rest_apis().limit(PAGE_SIZE);
+        let pages = request.into_paginator().send();
+        let pages = self.pacer.pages(QUOTA, GAP, pages, |page| page.position());
+        let mut matches = Vec::new();
+        for page in pages.await.during("GetRestApis")? {
+            for (id, called) in page
+                .items()
+                .iter()
+                .filter_map(|api| api.id().zip(api.name()))
+            {
                 // An API's own name may have a slash in it.
                 if called == name {
                     matches.push(id.to_owned());
                 } else if called == api || id == api {
                     matches.push(with_stage(id));
                 }
-            }
-            position = next;
-            if position.is_none() {
-                break;
             }
         }
         match &matches[..] {

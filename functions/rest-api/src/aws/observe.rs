@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use aftercare_core::aws::{RawAnswer, lacks, optional, timestamp};
+use aftercare_core::aws::{During, RawAnswer, lacks, optional, timestamp};
 use aftercare_core::policy::unescape;
 use aftercare_core::{Family, Mode, Result, later};
 use aws_sdk_apigateway::types;
 
 use super::definition::body;
-use super::{Gateway, NOT_FOUND, PAGE_SIZE, next_page};
+use super::{GAP, Gateway, NOT_FOUND, PAGE_SIZE, QUOTA};
 use crate::decide::{Context, Trail, api_scope, deployments_concerned, settling, stage_scope};
 use crate::model::{Api, Deployment, Memory, Stage, policy_meaning};
 use crate::parts::{Definition, Part, Routes, access};
@@ -165,27 +165,23 @@ impl Gateway {
 
     /// Without their summaries.
     pub(super) async fn deployments(&self, id: &str) -> Result<Vec<Deployment>> {
-        let (mut all, mut position) = (Vec::new(), None);
-        loop {
-            let request = self.client.get_deployments().rest_api_id(id);
-            let request = request.limit(PAGE_SIZE).set_position(position);
-            let page = self.call("GetDeployments", request.send()).await?;
-            for found in page.items.into_iter().flatten() {
-                let created = timestamp(found.created_date());
-                let (id, created) = (found.id.zip(created))
-                    .ok_or_else(|| lacks("GetDeployments", "id and createdDate"))?;
-                all.push(Deployment {
-                    id,
-                    created: created.as_second(),
-                    description: found.description.unwrap_or_default(),
-                    routes: None,
-                });
-            }
-            position = next_page(page.position);
-            if position.is_none() {
-                return Ok(all);
-            }
-        }
+        let request = self.client.get_deployments().rest_api_id(id);
+        let pages = request.limit(PAGE_SIZE).into_paginator().send();
+        let pages = self.pacer.pages(QUOTA, GAP, pages, |page| page.position());
+        let pages = pages.await.during("GetDeployments")?.into_iter();
+        let deployment = |found: types::Deployment| {
+            let created = timestamp(found.created_date());
+            let (id, created) = (found.id.zip(created))
+                .ok_or_else(|| lacks("GetDeployments", "id and createdDate"))?;
+            Ok(Deployment {
+                id,
+                created: created.as_second(),
+                description: found.description.unwrap_or_default(),
+                routes: None,
+            })
+        };
+        let listed = pages.flat_map(|page| page.items.unwrap_or_default());
+        listed.map(deployment).collect()
     }
 }
 

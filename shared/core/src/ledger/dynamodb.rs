@@ -124,20 +124,15 @@ impl Store for DynamoDb {
                 .key_condition_expression("pk = :pk AND sk > :sk")
                 .expression_attribute_values(":sk", S(key.sk.clone()));
         }
-        let mut items = Vec::new();
         // DynamoDB also ends a page at 1 MB.
-        loop {
-            let wanted = i32::try_from(limit - items.len()).ok();
-            let answer = request.clone().set_limit(wanted).send().await;
-            let page = self.named(answer.during("Query"))?;
-            for attributes in page.items.into_iter().flatten() {
-                items.push(self.item(attributes)?);
-            }
-            if items.len() >= limit || page.last_evaluated_key.is_none() {
-                return Ok(items);
-            }
-            request = request.set_exclusive_start_key(page.last_evaluated_key);
+        let request = request.set_limit(i32::try_from(limit).ok());
+        let (mut found, mut items) = (request.into_paginator().items().send(), Vec::new());
+        while items.len() < limit
+            && let Some(attributes) = self.named(found.try_next().await.during("Query"))?
+        {
+            items.push(self.item(attributes)?);
         }
+        Ok(items)
     }
 
     async fn delete(&self, key: &Key) -> Result<()> {
