@@ -1,6 +1,8 @@
+# Made by `cargo run -p aftercare-generate` from the kinds' manifests. Do not edit.
+#
 # Plain CloudFormation with no transform, so it can go out as a StackSet. Intrinsic functions are in
-# their long form, so any YAML reader can load it: the tests take the patterns and the roles from here.
-# A kind is three parameters, one condition and one block of resources.
+# their long form, so any YAML reader can load it. A kind is its parameters, a condition and one
+# block of resources.
 AWSTemplateFormatVersion: "2010-09-09"
 Description: Aftercare repairs what a deployment leaves wrong while reporting success.
 
@@ -1180,7 +1182,6 @@ Resources:
                   - apigateway:PATCH
                   - apigateway:UpdateRestApiPolicy
                 Resource:
-                  # An id has ten characters. A star would take in every method and integration too.
                   - Fn::Sub: arn:${AWS::Partition}:apigateway:${AWS::Region}::/restapis/??????????
         - Fn::If:
             - HasKey
@@ -1459,7 +1460,7 @@ Resources:
                 Resource:
                   - Fn::Sub: arn:${AWS::Partition}:s3:::*
                 Condition:
-                  StringEquals: {"s3:ResourceAccount": {Ref: "AWS::AccountId"}} # a bucket's ARN names no account
+                  StringEquals: {"s3:ResourceAccount": {Ref: "AWS::AccountId"}}
         - Fn::If:
             - HasReplicationRoles
             - PolicyName: restore

@@ -3,8 +3,10 @@
 use std::io::stdin;
 use std::time::Duration;
 
-use aftercare_core::ledger::Entry;
-use aftercare_core::{Next, Order, Outcome, Reconciler, Status};
+use aftercare_engine::ledger::Entry;
+use aftercare_engine::{Outcome, Reconciler, RepairOptions};
+use aftercare_rules::reason::BUSY;
+use aftercare_rules::{Next, Status};
 use anyhow::{Result, ensure};
 use jiff::SignedDuration;
 
@@ -52,18 +54,18 @@ pub(crate) enum Target {
 }
 
 impl Target {
-    async fn run(&self, engine: &dyn Reconciler, order: &Order) -> Vec<Outcome> {
+    async fn run(&self, engine: &dyn Reconciler, options: &RepairOptions) -> Vec<Outcome> {
         match self {
-            Self::Repair(name) => engine.repair(name, order).await,
+            Self::Repair(name) => engine.repair(name, options).await,
             Self::Matched(name) => {
-                let order = Order {
+                let options = RepairOptions {
                     unnamed: true,
-                    ..order.clone()
+                    ..options.clone()
                 };
-                engine.repair(name, &order).await
+                engine.repair(name, &options).await
             }
-            Self::Undo(id) => engine.undo(id, order).await,
-            Self::Rollback { resource, to } => engine.rollback(resource, to, order).await,
+            Self::Undo(id) => engine.undo(id, options).await,
+            Self::Rollback { resource, to } => engine.rollback(resource, to, options).await,
         }
     }
 }
@@ -73,17 +75,17 @@ pub(crate) async fn carry_out(
     session: &Session,
     kind: AnyKind,
     targets: &[Target],
-    order: &Order,
+    options: &RepairOptions,
     consent: Consent<'_>,
 ) -> Result<Vec<Outcome>> {
-    let previews = preview(session, kind, targets, order).await?;
-    if order.preview || session.settings(kind).await?.dry_run {
+    let previews = preview(session, kind, targets, options).await?;
+    if options.preview || session.settings(kind).await?.dry_run {
         return Ok(previews.concat());
     }
     // An override may dismiss a finding, which takes no step.
     let needs_consent = |outcome: &Outcome| {
         !outcome.plan().is_empty()
-            || !order.overrides.is_empty() && outcome.status != Status::Failed
+            || !options.overrides.is_empty() && outcome.status != Status::Failed
     };
     let unfinished = unfinished(session, kind).await?;
     let needs_run = |outcome: &Outcome| {
@@ -104,8 +106,8 @@ pub(crate) async fn carry_out(
         .collect();
     if !plan.is_empty() {
         session.may_write()?;
-        session.check_stack(Some(kind.about.name)).await?;
-        let question = present(session, plan, order);
+        session.check_stack(Some(kind.manifest.name)).await?;
+        let question = present(session, plan, options);
         session.warn_of_dry_run(kind).await?;
         if !consent(&question) {
             output::note("Nothing was changed.");
@@ -120,12 +122,12 @@ pub(crate) async fn carry_out(
     for (target, preview) in targets.iter().zip(previews) {
         if preview.iter().any(needs_run) && !interrupt.is_raised() {
             let approved = Some(preview.iter().flat_map(Outcome::plan).cloned().collect());
-            let order = Order {
+            let options = RepairOptions {
                 approved,
                 interrupt: interrupt.clone(),
-                ..order.clone()
+                ..options.clone()
             };
-            outcomes.extend(see_through(&session, &*engine, target, &order, &progress).await);
+            outcomes.extend(see_through(&session, &*engine, target, &options, &progress).await);
         } else {
             outcomes.extend(preview);
         }
@@ -138,17 +140,17 @@ async fn preview(
     session: &Session,
     kind: AnyKind,
     targets: &[Target],
-    order: &Order,
+    options: &RepairOptions,
 ) -> Result<Vec<Vec<Outcome>>> {
     let engine = session.engine(kind).await?;
-    let order = Order {
+    let options = RepairOptions {
         preview: true,
-        ..order.clone()
+        ..options.clone()
     };
     let progress = Progress::new("Planning", targets.len());
     let mut previews = Vec::new();
     for target in targets {
-        let mut outcomes = target.run(&*engine, &order).await;
+        let mut outcomes = target.run(&*engine, &options).await;
         say_when(&mut outcomes, "in a minute");
         previews.push(outcomes);
         progress.advance();
@@ -160,21 +162,21 @@ async fn preview(
 pub(crate) async fn unfinished(session: &Session, kind: AnyKind) -> Result<Vec<Entry>> {
     let since = session.clock.now().checked_sub(UNFINISHED)?;
     let begun =
-        |outcome: &Outcome| outcome.kind == kind.about.name && outcome.status == Status::Waiting;
+        |outcome: &Outcome| outcome.kind == kind.manifest.name && outcome.status == Status::Waiting;
     Ok(session.ledger.history(since, begun).await?)
 }
 
 /// Shows the plan, and returns the question to ask about it.
-fn present(session: &Session, plan: Vec<Outcome>, order: &Order) -> String {
+fn present(session: &Session, plan: Vec<Outcome>, options: &RepairOptions) -> String {
     let steps = plan.iter().flat_map(Outcome::plan).count();
     output::show(&format!("{}\n", Outcomes::plan(plan).text(output::width())));
-    let what = match (steps, order.overrides.join(", ")) {
+    let what = match (steps, options.overrides.join(", ")) {
         (0, holds) => format!("Override {holds}"),
         (_, holds) if holds.is_empty() => format!("Take {}", count(steps, "step")),
         (_, holds) => format!("Override {holds} and take {}", count(steps, "step")),
     };
     let place = session.ledger.place();
-    aftercare_core::text::plain(&format!(
+    aftercare_rules::text::plain(&format!(
         "{what} in account {}, {}?",
         place.account, place.region
     ))
@@ -185,13 +187,13 @@ pub(crate) async fn see_through(
     session: &Session,
     engine: &dyn Reconciler,
     target: &Target,
-    order: &Order,
+    options: &RepairOptions,
     progress: &Progress,
 ) -> Vec<Outcome> {
     let (mut patience, mut lease_patience) = (PATIENCE, LEASE_PATIENCE);
     let mut done: Vec<Outcome> = Vec::new();
     loop {
-        let mut outcomes = target.run(engine, order).await;
+        let mut outcomes = target.run(engine, options).await;
         // What an earlier round repaired is healthy in this one.
         outcomes.retain(|outcome| {
             outcome.status != Status::Healthy
@@ -208,23 +210,23 @@ pub(crate) async fn see_through(
         let seconds = wait.as_secs() + 1;
         // A turn is kept only briefly, so the wait is not rounded up; nor may it be nothing.
         let wait = wait.max(Duration::from_millis(250));
-        let (patience, why) = match &*waiting.reason {
-            "busy" => (&mut lease_patience, &waiting.summary),
-            _ => (&mut patience, &waiting.reason),
+        let (patience, why) = match waiting.reason == BUSY {
+            true => (&mut lease_patience, &waiting.summary),
+            false => (&mut patience, &waiting.reason),
         };
         let left = patience
             .checked_sub(wait)
-            .filter(|_| !order.interrupt.is_raised());
+            .filter(|_| !options.interrupt.is_raised());
         if let Some(left) = left {
             *patience = left;
             let resource = waiting.resource.as_deref().unwrap_or_default();
             progress.say(&format!("Waiting {seconds} s for {resource} ({why})"));
-            order
+            options
                 .interrupt
                 .unless_raised(session.clock.sleep(wait))
                 .await;
         }
-        if left.is_none() || order.interrupt.is_raised() {
+        if left.is_none() || options.interrupt.is_raised() {
             say_when(&mut outcomes, &format!("in {seconds} s"));
             return [done, outcomes].concat();
         }

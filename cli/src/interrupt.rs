@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use aftercare_core::Interrupt;
+use aftercare_engine::Interrupt;
 use tokio::signal::ctrl_c;
 
 use crate::output;

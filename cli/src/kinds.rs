@@ -1,6 +1,9 @@
-//! The kinds that the CLI knows.
+//! The kinds. This is the only place where the CLI names them.
 
-use aftercare_core::{About, Call, Engine, Environment, Kind, Reconciler, Settings};
+use aftercare_engine::{Driver, Environment, Reconciler, engine};
+use aftercare_rules::plan::InPlan;
+use aftercare_rules::state::InState;
+use aftercare_rules::{Call, Manifest, Rules, Settings};
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
@@ -12,28 +15,35 @@ pub(crate) const KINDS: &[AnyKind] = &[
     AnyKind::of::<aftercare_s3_replication::S3Replication>(),
 ];
 
+pub(crate) fn in_plans() -> impl Iterator<Item = &'static dyn InPlan> {
+    KINDS.iter().map(|kind| kind.in_plan)
+}
+
+/// A kind as a value.
 #[derive(Clone, Copy)]
 pub(crate) struct AnyKind {
-    pub(crate) about: &'static About,
-    pub(crate) goes_by_id: bool,
+    pub(crate) manifest: &'static Manifest,
+    pub(crate) in_state: &'static dyn InState,
+    in_plan: &'static dyn InPlan,
     pub(crate) relies_on: fn(&Call) -> &'static [&'static str],
-    pub(crate) content_of: fn(&str) -> aftercare_core::Result<String>,
+    pub(crate) content_of: fn(&str) -> aftercare_rules::Result<String>,
     pub(crate) engine: fn(&Environment, Settings) -> Box<dyn Reconciler>,
 }
 
 impl AnyKind {
-    pub(crate) const fn of<K: Kind>() -> Self {
+    pub(crate) const fn of<D: Driver>() -> Self {
         Self {
-            about: K::ABOUT,
-            goes_by_id: K::GOES_BY_ID,
-            relies_on: K::relies_on,
-            content_of: K::content_of,
-            engine: |environment, settings| Box::new(Engine::<K>::new(environment, settings)),
+            manifest: D::Rules::MANIFEST,
+            in_state: D::Rules::IN_STATE,
+            in_plan: D::Rules::IN_PLAN,
+            relies_on: D::Rules::relies_on,
+            content_of: D::Rules::content_of,
+            engine: engine::<D>,
         }
     }
 
     pub(crate) fn named(name: &str) -> Result<Self> {
-        let kind = KINDS.iter().find(|kind| kind.about.name == name);
+        let kind = KINDS.iter().find(|kind| kind.manifest.name == name);
         kind.copied().with_context(|| {
             format!("this program does not know the kind {name:?}; upgrade Aftercare")
         })
@@ -46,6 +56,6 @@ impl ValueEnum for AnyKind {
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(PossibleValue::new(self.about.name))
+        Some(PossibleValue::new(self.manifest.name))
     }
 }

@@ -5,6 +5,7 @@ mod commands;
 mod demo;
 mod doctor;
 mod explain;
+mod globals;
 mod input;
 mod interrupt;
 mod kinds;

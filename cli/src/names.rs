@@ -1,12 +1,14 @@
 //! From what a person typed to resources: all of a kind, or those that a glob matches.
 
-use aftercare_core::{Globs, Page, Reconciler};
+use aftercare_engine::{Page, Reconciler};
+use aftercare_rules::Globs;
+use aftercare_rules::reason::AWS_ERROR;
 use anyhow::{Result, ensure};
 
 use crate::output::Progress;
 
 pub(crate) async fn list(engine: &dyn Reconciler) -> Result<Page> {
-    let _spinner = Progress::new(&format!("Listing {}", engine.about().name), 0);
+    let _spinner = Progress::new(&format!("Listing {}", engine.manifest().name), 0);
     let mut all = engine.list(None).await?;
     while let Some(token) = all.next.take() {
         let page = engine.list(Some(token)).await?;
@@ -49,7 +51,7 @@ pub(crate) async fn matching(engine: &dyn Reconciler, name: &str) -> Result<Opti
         }
         // Only a look at a resource shows its parts.
         for outcome in engine.check(&id).await {
-            ensure!(outcome.reason != "aws-error", outcome.summary);
+            ensure!(outcome.reason != AWS_ERROR, outcome.summary);
             let resource = outcome.resource.unwrap_or_default();
             if pattern.matches(&resource) || pattern.matches(&resource.replacen(&id, alias, 1)) {
                 matched.push(resource);
@@ -60,7 +62,7 @@ pub(crate) async fn matching(engine: &dyn Reconciler, name: &str) -> Result<Opti
     ensure!(
         !matched.is_empty(),
         "no {} matches {name:?}; `*` does not cross the `/` of API/STAGE",
-        engine.about().name
+        engine.manifest().name
     );
     Ok(Some(matched))
 }

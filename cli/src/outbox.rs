@@ -3,7 +3,8 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use aftercare_core::{Delivery, Outbox, Outcome, Result, Resume, SweepCursor};
+use aftercare_engine::{Delivery, Outbox, Outcome, Resume, SweepCursor};
+use aftercare_rules::Result;
 use async_trait::async_trait;
 
 pub(crate) struct CliOutbox {

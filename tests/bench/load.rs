@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use aftercare_core::Status;
+use aftercare_rules::Status;
 use aftercare_sandbox::{Call, Quirks};
 use aftercare_tests::{AFTERCARE, API, IOT, World, wait};
 use peak_alloc::PeakAlloc;

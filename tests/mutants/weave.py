@@ -12,7 +12,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-FILES = ["functions/*/src/decide/**", "shared/core/src/engine/gate.rs"]
+FILES = [
+    "functions/*/rules/src/decide/**",
+    "shared/rules/src/lost.rs",
+    "shared/engine/src/engine/gate.rs",
+]
 SWITCH = """
 pub fn is_mutant(number: usize) -> bool {
     use std::{env::var, sync::LazyLock};
@@ -75,7 +79,7 @@ def woven(file: str, mutants: list[Mutant]) -> Iterator[tuple[str, Mutant | None
     """Each line of the new file, with the mutant that it belongs to."""
     lines, done = Path(file).read_text().splitlines(), 0
     yield "#![allow(warnings)]", None
-    crate = "crate" if file.startswith("shared/core") else "aftercare_core"
+    crate = "crate" if file.startswith("shared/rules") else "aftercare_rules"
     ordered = sorted(mutants, key=lambda mutant: mutant.body.start)
     for body, group in groupby(ordered, lambda mutant: mutant.body):
         yield from ((line, None) for line in lines[done : body.start])
@@ -107,7 +111,7 @@ def write_tree(tree: Path, mutants: list[Mutant]) -> dict[tuple[str, int], Mutan
             lines = list(woven(file, its_own))
             owners |= {(file, at): mutant for at, (_, mutant) in enumerate(lines, 1) if mutant}
             content = "\n".join(line for line, _ in lines).encode()
-        elif file == "shared/core/src/lib.rs":
+        elif file == "shared/rules/src/lib.rs":
             content += SWITCH.encode()
         elif file == "Cargo.toml":
             # Another version shares the built SDK, and can never be taken for the real crates.

@@ -4,12 +4,12 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use aftercare_core::ledger::Ledger;
-use aftercare_core::{
-    About, Delivery, Engine, Environment, Error, Kind, Outbox, Outcome, Reconciler, Result, Resume,
-    Settings, SweepCursor, later,
+use aftercare_engine::ledger::Ledger;
+use aftercare_engine::{
+    Delivery, Driver, Environment, Outbox, Outcome, Reconciler, Resume, SweepCursor, engine,
 };
 use aftercare_lambda::{Failure, handle, resume_message, sweep_message};
+use aftercare_rules::{Error, Manifest, Result, Rules, Settings, later};
 use aftercare_sandbox::Sandbox;
 use async_trait::async_trait;
 use serde_json::{Value, json};
@@ -22,7 +22,7 @@ const BATCH: usize = 10;
 const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Function {
-    pub about: &'static About,
+    pub manifest: &'static Manifest,
     aws: Sandbox,
     environment: Environment,
     start: fn(&Environment, Settings) -> Box<dyn Reconciler>,
@@ -41,13 +41,13 @@ struct Wires {
 }
 
 impl Function {
-    pub(crate) fn new<K: Kind>(aws: &Sandbox, ledger: &Ledger, fuse: &Fuse) -> Self {
+    pub(crate) fn new<D: Driver>(aws: &Sandbox, ledger: &Ledger, fuse: &Fuse) -> Self {
         let wires = Rc::new(Wires {
             fuse: fuse.clone(),
             ..Wires::default()
         });
         Self {
-            about: K::ABOUT,
+            manifest: D::Rules::MANIFEST,
             aws: aws.clone(),
             environment: Environment {
                 actor: "arn:aws:iam::111122223333:user/operator".into(),
@@ -55,7 +55,7 @@ impl Function {
                 ledger: ledger.clone(),
                 outbox: wires.clone(),
             },
-            start: |environment, settings| Box::new(Engine::<K>::new(environment, settings)),
+            start: engine::<D>,
             variables: RefCell::default(),
             wires,
         }
@@ -90,7 +90,7 @@ impl Function {
     fn start_in(&self, environment: &Environment) -> Box<dyn Reconciler> {
         let variables = self.variables.borrow();
         let find = |name: &str| Some(variables.iter().find(|v| v.0 == name)?.1.clone());
-        let settings = Settings::load(self.about, &find, None).unwrap();
+        let settings = Settings::load(self.manifest, &find, None).unwrap();
         (self.start)(environment, settings)
     }
 

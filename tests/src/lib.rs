@@ -35,7 +35,7 @@ pub async fn wait(seconds: u64) {
 }
 
 /// Each outcome as `STATUS REASON`.
-pub fn said(outcomes: &[aftercare_core::Outcome]) -> Vec<String> {
+pub fn said(outcomes: &[aftercare_engine::Outcome]) -> Vec<String> {
     let words = outcomes.iter();
     words
         .map(|o| format!("{} {}", o.status, o.reason))

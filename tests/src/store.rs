@@ -3,8 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
-use aftercare_core::Result;
-use aftercare_core::ledger::{Expect, Item, Key, Sqlite, Store};
+use aftercare_engine::ledger::{Expect, Item, Key, Store};
+use aftercare_rules::Result;
+use aftercare_sqlite::Sqlite;
 use async_trait::async_trait;
 
 use crate::Fuse;

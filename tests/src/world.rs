@@ -5,10 +5,11 @@ use std::ops::Index;
 use std::rc::Rc;
 use std::time::Duration;
 
-use aftercare_core::ledger::{Expect, Item, Ledger, Store};
-use aftercare_core::{Order, Outcome, Place, Reconciler};
+use aftercare_engine::ledger::{Expect, Item, Ledger, Store};
+use aftercare_engine::{Outcome, Reconciler, RepairOptions};
 use aftercare_iot_policy::IotPolicy;
 use aftercare_rest_api::RestApi;
+use aftercare_rules::AccountRegion;
 use aftercare_s3_replication::S3Replication;
 use aftercare_sandbox::{ACCOUNT, Agent, Fault, REGION, Sandbox};
 use aftercare_ssm_document::SsmDocument;
@@ -43,7 +44,7 @@ impl World {
     pub fn in_region(region: &str) -> Self {
         let (aws, fuse) = (Sandbox::in_region(region), Fuse::default());
         let store = Rc::new(WatchedStore::new(fuse.clone()));
-        let ledger = Ledger::new(store.clone(), Place::new(ACCOUNT, region));
+        let ledger = Ledger::new(store.clone(), AccountRegion::new(ACCOUNT, region));
         let s3 = Function::new::<S3Replication>(&aws, &ledger, &fuse);
         s3.set("AFTERCARE_S3_REPLICATION_ROLES", REPLICATION_ROLE);
         Self {
@@ -68,7 +69,7 @@ impl Index<&str> for World {
 
     fn index(&self, kind: &str) -> &Function {
         let mut functions = self.functions.iter();
-        functions.find(|f| f.about.name == kind).unwrap()
+        functions.find(|f| f.manifest.name == kind).unwrap()
     }
 }
 
@@ -78,7 +79,7 @@ impl World {
         for event in events {
             let call = &event["detail"];
             for function in &self.functions {
-                let about = function.about;
+                let about = function.manifest;
                 if call["eventSource"] == about.event_source
                     && about.calls.iter().any(|name| call["eventName"] == *name)
                 {
@@ -136,7 +137,7 @@ impl World {
 
     pub async fn undo(&self, outcome: &Outcome) -> Vec<Outcome> {
         let engine = self[&outcome.kind].engine();
-        engine.undo(&outcome.id, &Order::default()).await
+        engine.undo(&outcome.id, &RepairOptions::default()).await
     }
 
     /// Makes Aftercare's calls of one operation go wrong, until the sandbox's faults are cleared.

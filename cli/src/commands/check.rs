@@ -2,7 +2,9 @@
 
 use std::io::stdin;
 
-use aftercare_core::{Outcome, Reconciler, Status, covers};
+use aftercare_engine::{Outcome, Reconciler};
+use aftercare_rules::reason::{AWS_ERROR, NOT_FOUND};
+use aftercare_rules::{Status, covers};
 use anyhow::Result;
 use clap::Args;
 use futures_util::{StreamExt, stream};
@@ -68,7 +70,7 @@ pub(crate) async fn named(session: &Session, kind: AnyKind, given: &[String]) ->
 async fn pauses(session: &Session, kinds: &[AnyKind]) -> Result<Vec<Outcome>> {
     let kind = Some(kinds)
         .filter(|kinds| kinds.len() == 1)
-        .map(|one| one[0].about.name);
+        .map(|one| one[0].manifest.name);
     let mut pauses = session.switch(kind, None).standing().await?;
     pauses
         .iter_mut()
@@ -84,8 +86,8 @@ pub(crate) async fn survey(session: &Session, kinds: &[AnyKind]) -> Result<Outco
             Ok(all) => outcomes.extend(check(&*engine, &all.names).await),
             // Being denied one service should not hide the others.
             Err(error) => {
-                let outcome = session.outcome(Some(kind.about.name), None);
-                outcomes.push(outcome.says(Status::Failed, "aws-error", error.to_string()));
+                let outcome = session.outcome(Some(kind.manifest.name), None);
+                outcomes.push(outcome.says(Status::Failed, AWS_ERROR, error.to_string()));
             }
         }
     }
@@ -95,12 +97,12 @@ pub(crate) async fn survey(session: &Session, kinds: &[AnyKind]) -> Result<Outco
 
 /// Drops the resources that were deleted after they were listed.
 pub(super) fn without_deleted(mut outcomes: Vec<Outcome>) -> Vec<Outcome> {
-    outcomes.retain(|outcome| outcome.reason != "not-found");
+    outcomes.retain(|outcome| outcome.reason != NOT_FOUND);
     outcomes
 }
 
 async fn check(engine: &dyn Reconciler, names: &[String]) -> Vec<Outcome> {
-    let progress = Progress::new(&format!("Checking {}", engine.about().name), names.len());
+    let progress = Progress::new(&format!("Checking {}", engine.manifest().name), names.len());
     let checks = stream::iter(names)
         .map(|name| engine.check(name))
         .buffered(AT_ONCE);

@@ -15,11 +15,12 @@ mod undo;
 mod verify;
 mod versions;
 
-use aftercare_core::Order;
+use aftercare_engine::RepairOptions;
 use anyhow::Result;
 use clap::{Args, Parser, Subcommand};
 
 use crate::approval::{self, Consent};
+use crate::globals::Globals;
 use crate::output::{self, Exit};
 
 /// Repairs what a deployment leaves wrong in AWS while reporting success
@@ -44,23 +45,6 @@ pub(crate) struct Cli {
     pub(crate) globals: Globals,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Global options")]
-pub(crate) struct Globals {
-    /// Print the result as JSON
-    #[arg(long, global = true)]
-    pub(crate) json: bool,
-    /// The AWS region [default: AWS_REGION, or the profile's]
-    #[arg(long, global = true)]
-    pub(crate) region: Option<String>,
-    /// The AWS profile
-    #[arg(long, global = true)]
-    pub(crate) profile: Option<String>,
-    /// Use the ledger file under AFTERCARE_HOME, not the stack's table
-    #[arg(long, global = true)]
-    pub(crate) local: bool,
-}
-
 /// The flags of every command that shows a plan and asks.
 #[derive(Args)]
 struct Asking {
@@ -80,11 +64,11 @@ impl Asking {
         approval::consent(self.yes || self.dry_run)
     }
 
-    fn order(&self) -> Order {
-        Order {
+    fn order(&self) -> RepairOptions {
+        RepairOptions {
             preview: self.dry_run,
             show_secrets: self.show_secrets,
-            ..Order::default()
+            ..RepairOptions::default()
         }
     }
 }

@@ -1,6 +1,6 @@
 //! `aftercare pause` and `aftercare resume`
 
-use aftercare_core::{Outcome, Reconciler};
+use aftercare_engine::{Outcome, Reconciler};
 use anyhow::{Result, ensure};
 use clap::Args;
 
@@ -59,7 +59,7 @@ impl Reach {
             outcomes.push(session.switch(None, None).pause().await?);
         }
         if let Err(error) = session
-            .check_stack(self.kind.map(|kind| kind.about.name))
+            .check_stack(self.kind.map(|kind| kind.manifest.name))
             .await
         {
             output::note(&format!("`resume` will be refused: {error}."));

@@ -3,7 +3,8 @@
 use std::io::stdin;
 use std::path::{Path, PathBuf};
 
-use aftercare_core::{Content, Order};
+use aftercare_engine::RepairOptions;
+use aftercare_rules::Content;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
@@ -60,7 +61,7 @@ impl Repair {
     }
 
     pub(super) async fn run(self, globals: &Globals) -> Result<Exit> {
-        self.kind.about.check_overrides(&self.overrides)?;
+        self.kind.manifest.check_overrides(&self.overrides)?;
         let consent = self.asking.consent()?;
         let content = self
             .from
@@ -86,12 +87,13 @@ impl Repair {
                 None => targets.push(Target::Repair(name)),
             }
         }
-        let order = Order {
+        let options = RepairOptions {
             overrides: self.overrides,
             content,
             ..self.asking.order()
         };
-        let outcomes = approval::carry_out(&session, self.kind, &targets, &order, consent).await?;
+        let outcomes =
+            approval::carry_out(&session, self.kind, &targets, &options, consent).await?;
         let report = if self.all {
             Outcomes::survey(check::without_deleted(outcomes))
         } else {

@@ -1,8 +1,9 @@
 //! `aftercare show`
 
-use aftercare_core::ledger::Entry;
-use aftercare_core::text::plain;
-use aftercare_core::{Evidence, Next, Outcome, Place, Status};
+use aftercare_engine::Outcome;
+use aftercare_engine::ledger::Entry;
+use aftercare_rules::text::plain;
+use aftercare_rules::{AccountRegion, Evidence, Next, Status};
 use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
@@ -54,7 +55,7 @@ pub(crate) async fn show(session: &Session, id: &str) -> Result<Shown> {
     })
 }
 
-fn choices(entry: &Entry, is_undone: bool, place: &Place) -> Vec<Next> {
+fn choices(entry: &Entry, is_undone: bool, place: &AccountRegion) -> Vec<Next> {
     let (id, mut choices) = (&entry.outcome.id, Vec::new());
     if entry.can_be_undone() && !is_undone {
         choices.push(Next::run("To take it back:", place, &["undo", id], &[]));

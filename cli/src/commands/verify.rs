@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use aftercare_core::text::quote;
+use aftercare_rules::text::quote;
 use anyhow::{Context, Result};
 use clap::Args;
 use jiff::Timestamp;

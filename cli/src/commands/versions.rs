@@ -1,6 +1,7 @@
 //! `aftercare versions`
 
-use aftercare_core::{Next, Version};
+use aftercare_engine::Version;
+use aftercare_rules::Next;
 use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
@@ -38,7 +39,7 @@ struct Listed {
 impl Versions {
     pub(super) async fn run(self, globals: &Globals) -> Result<Exit> {
         let session = Session::connect(globals).await?;
-        let (kind, engine) = (self.kind.about.name, session.engine(self.kind).await?);
+        let (kind, engine) = (self.kind.manifest.name, session.engine(self.kind).await?);
         let resource = engine.resolve(self.name.trim()).await?;
         let (words, flags) = (["rollback", kind, &resource], ["--to", "VERSION"]);
         let listed = Listed {

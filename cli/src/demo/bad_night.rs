@@ -1,7 +1,8 @@
 //! A bad release that Aftercare published, and on-call's way back.
 
-use aftercare_core::{Order, Place, Status};
+use aftercare_engine::RepairOptions;
 use aftercare_rest_api::RestApi;
+use aftercare_rules::{AccountRegion, Status};
 use aftercare_sandbox::{ACCOUNT, REGION};
 use anyhow::{Context, Result};
 use aws_sdk_apigateway::Client;
@@ -71,7 +72,10 @@ pub(super) async fn play(world: &mut World) -> Result<Verdict> {
 }
 
 async fn go_back(world: &mut World) -> Result<()> {
-    let (aws, place) = (world.sandbox.config(ON_CALL), Place::new(ACCOUNT, REGION));
+    let (aws, place) = (
+        world.sandbox.config(ON_CALL),
+        AccountRegion::new(ACCOUNT, REGION),
+    );
     let mut session = Session::open(aws, place, Home::Memory(world.store.clone()), |_| None)?;
     session.actor = ON_CALL.into();
     let engine = session.engine(AnyKind::of::<RestApi>()).await?;
@@ -100,7 +104,7 @@ async fn go_back(world: &mut World) -> Result<()> {
         format!("aftercare show ID, which names {calls}, and what changed ({parts})"),
     );
     world.tell(ON_CALL, "aftercare undo ID");
-    for outcome in engine.undo(&id, &Order::default()).await {
+    for outcome in engine.undo(&id, &RepairOptions::default()).await {
         let outcome = outcome.into();
         world.record(Happening::Outcome { outcome });
     }

@@ -1,6 +1,6 @@
 //! The update that every plan shows, and that uses up an IoT policy's versions.
 
-use aftercare_core::aws::{During, optional};
+use aftercare_engine::aws::{During, optional};
 use anyhow::{Context, Result};
 use aws_sdk_iot::Client;
 use serde_json::json;

@@ -1,6 +1,6 @@
 //! The sixth version of an IoT policy.
 
-use aftercare_core::aws::{During, optional};
+use aftercare_engine::aws::{During, optional};
 use anyhow::{Context, Result};
 use aws_sdk_iot::Client;
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 //! The runbook that still runs its old content, and the rollback that stands.
 
-use aftercare_core::aws::During;
+use aftercare_engine::aws::During;
 use anyhow::{Context, Result};
 use aws_sdk_ssm::Client;
 use aws_sdk_ssm::types::Tag;

@@ -1,7 +1,7 @@
 //! What happened in the demo, and how it is shown.
 
-use aftercare_core::Outcome;
-use aftercare_core::text::plain;
+use aftercare_engine::Outcome;
+use aftercare_rules::text::plain;
 use jiff::Timestamp;
 use serde::Serialize;
 

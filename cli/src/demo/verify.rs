@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use aftercare_core::Place;
-use aftercare_core::aws::{During, optional};
-use aftercare_core::ledger::Sqlite;
+use aftercare_engine::aws::{During, optional};
+use aftercare_rules::AccountRegion;
 use aftercare_sandbox::{ACCOUNT, REGION};
+use aftercare_sqlite::Sqlite;
 use anyhow::{Context, Result};
 use aws_sdk_iot::Client;
 use serde_json::json;
@@ -66,7 +66,7 @@ pub(super) async fn play(world: &mut World, installed: bool) -> Result<Verdict> 
 }
 
 async fn verify(world: &mut World) -> Result<()> {
-    let place = Place::new(ACCOUNT, REGION);
+    let place = AccountRegion::new(ACCOUNT, REGION);
     let home = Home::Memory(Rc::new(Sqlite::in_memory()?));
     let session = Session::open(world.sandbox.config("aftercare"), place, home, |_| None)?;
     let command = "aftercare verify terraform.tfstate";

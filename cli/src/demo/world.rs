@@ -4,12 +4,11 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use aftercare_core::ledger::{Ledger, Sqlite};
-use aftercare_core::{
-    Call, Delivery, Environment, Outbox, Outcome, Place, Reconciler, Resume, Settings, Status,
-    SweepCursor,
-};
+use aftercare_engine::ledger::Ledger;
+use aftercare_engine::{Delivery, Environment, Outbox, Outcome, Reconciler, Resume, SweepCursor};
+use aftercare_rules::{AccountRegion, Call, Settings, Status};
 use aftercare_sandbox::{ACCOUNT, REGION, Sandbox};
+use aftercare_sqlite::Sqlite;
 use anyhow::Result;
 use async_trait::async_trait;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -33,7 +32,7 @@ pub(super) struct World {
 impl World {
     pub(super) fn new(installed: Option<AnyKind>) -> Result<Self> {
         let (sandbox, queue) = (Sandbox::new(), Rc::new(Queue::default()));
-        let place = Place::new(ACCOUNT, REGION);
+        let place = AccountRegion::new(ACCOUNT, REGION);
         let store = Rc::new(Sqlite::in_memory()?);
         let environment = Environment {
             aws: sandbox.config("aftercare"),
@@ -46,7 +45,7 @@ impl World {
         let function = match installed {
             Some(kind) => Some((kind.engine)(
                 &environment,
-                Settings::load(kind.about, &variable, None)?,
+                Settings::load(kind.manifest, &variable, None)?,
             )),
             None => None,
         };
@@ -100,7 +99,7 @@ impl World {
         let events = self.sandbox.take_events().into_iter();
         let mut calls = events.map(Call::parse).collect::<Result<Vec<_>, _>>()?;
         // As the EventBridge rule does.
-        calls.retain(|call| function.about().calls.contains(&call.name.as_str()));
+        calls.retain(|call| function.manifest().calls.contains(&call.name.as_str()));
         if !calls.is_empty() {
             sleep(EVENT_DELAY).await;
             let answers = function.events(&calls).await;
@@ -148,11 +147,11 @@ impl Queue {
 impl Outbox for Queue {
     fn log(&self, _: &Outcome) {}
 
-    async fn publish(&self, _: &Outcome) -> aftercare_core::Result<Delivery> {
+    async fn publish(&self, _: &Outcome) -> aftercare_rules::Result<Delivery> {
         Ok(Delivery::Done)
     }
 
-    async fn resume(&self, resume: &Resume, delay: Duration) -> aftercare_core::Result<bool> {
+    async fn resume(&self, resume: &Resume, delay: Duration) -> aftercare_rules::Result<bool> {
         // SQS delays in whole seconds.
         let delay = Duration::from_secs(delay.as_secs() + 1);
         self.0
@@ -161,7 +160,7 @@ impl Outbox for Queue {
         Ok(true)
     }
 
-    async fn carry_on(&self, _: &SweepCursor) -> aftercare_core::Result<bool> {
+    async fn carry_on(&self, _: &SweepCursor) -> aftercare_rules::Result<bool> {
         Ok(false)
     }
 }

@@ -3,8 +3,13 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use aftercare_core::text::quote;
-use aftercare_core::{About, Settings, later};
+use aftercare_rules::reason::{
+    BAD_SETTING, DEAD_LETTERS, DRY_RUN, FUNCTION_OUTDATED, MAPPING_DISABLED,
+    MAPPING_DROPS_FAILURES, PART_MISSING, RULE_DISABLED, RULE_OUTDATED, SWEEP_OVERDUE,
+    TARGET_MISSING,
+};
+use aftercare_rules::text::quote;
+use aftercare_rules::{Manifest, Settings, later};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -46,7 +51,7 @@ pub(super) struct Mapping {
 }
 
 impl Installed {
-    pub(super) fn judge(&self, kind: &About, region: &str, now: Timestamp) -> Vec<Fault> {
+    pub(super) fn judge(&self, kind: &Manifest, region: &str, now: Timestamp) -> Vec<Fault> {
         let aws = |words: String| Some(format!("aws {words} --region {region}"));
         let sweep_name = format!("{}-sweep", self.name);
         let faults = [
@@ -62,13 +67,13 @@ impl Installed {
         faults.into_iter().flatten().collect()
     }
 
-    fn settings(&self, kind: &About, region: &str) -> Option<Fault> {
+    fn settings(&self, kind: &Manifest, region: &str) -> Option<Fault> {
         let deploy = |change| Some(format!("infra/deploy --region {region} {change}"));
         match Settings::load(kind, &|name| self.variables.get(name).cloned(), None) {
             Err(error) => {
                 let summary = format!("The function cannot start: {error}.");
                 Some(Fault::new(
-                    "bad-setting",
+                    BAD_SETTING,
                     summary,
                     "Run infra/deploy with that parameter corrected.",
                     None,
@@ -80,11 +85,11 @@ impl Installed {
                     .all(|name| self.variables.contains_key(*name)) =>
             {
                 let summary = "The function has lost its variables, as `cargo lambda deploy --env-var` does without --merge-env.";
-                Some(Fault::new("bad-setting", summary, REDEPLOY, None))
+                Some(Fault::new(BAD_SETTING, summary, REDEPLOY, None))
             }
             Ok(settings) => settings.dry_run.then(|| {
                 Fault::new(
-                    "dry-run",
+                    DRY_RUN,
                     "It only reports, because this is a dry run.",
                     "Turn repairs on:",
                     deploy("DryRun=false"),
@@ -96,7 +101,7 @@ impl Installed {
     fn format(&self, region: &str) -> Option<Fault> {
         self.has_older_format.then(|| {
             Fault::new(
-                "function-outdated",
+                FUNCTION_OUTDATED,
                 "The function keeps an older ledger format, so this CLI can pause it, but not resume, repair or undo.",
                 "Upgrade the stack to this CLI's version:",
                 Some(format!("infra/deploy --region {region}")),
@@ -112,7 +117,7 @@ impl Installed {
     ) -> Option<Fault> {
         let Some(rule) = rule else {
             return Some(Fault::new(
-                "part-missing",
+                PART_MISSING,
                 format!("The rule {name} is missing."),
                 REDEPLOY,
                 None,
@@ -121,7 +126,7 @@ impl Installed {
         if !rule.enabled {
             let command = aws(format!("events enable-rule --name {name}"));
             return Some(Fault::new(
-                "rule-disabled",
+                RULE_DISABLED,
                 format!("The rule {name} is disabled."),
                 "Enable it:",
                 command,
@@ -130,10 +135,10 @@ impl Installed {
         let queue = self.queue.as_ref()?;
         let summary = format!("The rule {name} does not target the function's queue.");
         (!rule.targets.contains(&queue.arn))
-            .then(|| Fault::new("target-missing", summary, REDEPLOY, None))
+            .then(|| Fault::new(TARGET_MISSING, summary, REDEPLOY, None))
     }
 
-    fn pattern(&self, kind: &About, region: &str) -> Option<Fault> {
+    fn pattern(&self, kind: &Manifest, region: &str) -> Option<Fault> {
         let pattern: Value =
             serde_json::from_str(&self.event_rule.as_ref()?.when).unwrap_or_default();
         let names = pattern
@@ -146,7 +151,7 @@ impl Installed {
         let summary = format!("The rule {} does not let {missed} through.", self.name);
         let command = format!("infra/deploy --region {region}");
         Some(Fault::new(
-            "rule-outdated",
+            RULE_OUTDATED,
             summary,
             "Upgrade the stack to this CLI's version:",
             Some(command),
@@ -154,7 +159,7 @@ impl Installed {
     }
 
     fn mapping(&self, aws: &dyn Fn(String) -> Option<String>) -> Option<Fault> {
-        let missing = |what| Some(Fault::new("part-missing", what, REDEPLOY, None));
+        let missing = |what| Some(Fault::new(PART_MISSING, what, REDEPLOY, None));
         let Some(queue) = &self.queue else {
             return missing("The function's queue is missing.");
         };
@@ -177,7 +182,7 @@ impl Installed {
                 queue.messages
             );
             return Some(Fault::new(
-                "mapping-disabled",
+                MAPPING_DISABLED,
                 summary,
                 "Enable it:",
                 update("--enabled"),
@@ -186,13 +191,13 @@ impl Installed {
         let summary = "The mapping ignores partial batch failures, so failed messages are dropped.";
         let command = update("--function-response-types ReportBatchItemFailures");
         (!mapping.reports_failures)
-            .then(|| Fault::new("mapping-drops-failures", summary, "Turn them on:", command))
+            .then(|| Fault::new(MAPPING_DROPS_FAILURES, summary, "Turn them on:", command))
     }
 
     fn dead_letters(&self, aws: &dyn Fn(String) -> Option<String>) -> Option<Fault> {
         let Some(queue) = &self.dead_letters else {
             return Some(Fault::new(
-                "part-missing",
+                PART_MISSING,
                 "The dead-letter queue is missing.",
                 REDEPLOY,
                 None,
@@ -210,7 +215,7 @@ impl Installed {
             "sqs start-message-move-task --source-arn {}",
             quote(&queue.arn)
         ));
-        (queue.messages > 0).then(|| Fault::new("dead-letters", summary, &fix, command))
+        (queue.messages > 0).then(|| Fault::new(DEAD_LETTERS, summary, &fix, command))
     }
 
     fn sweeps(&self, now: Timestamp, aws: &dyn Fn(String) -> Option<String>) -> Option<Fault> {
@@ -232,7 +237,7 @@ impl Installed {
             self.name
         ));
         Some(Fault::new(
-            "sweep-overdue",
+            SWEEP_OVERDUE,
             summary,
             "Run one, and read its answer:",
             command,
@@ -257,7 +262,7 @@ mod tests {
     use crate::kinds::KINDS;
 
     fn faults(spoil: fn(&mut Installed)) -> Vec<&'static str> {
-        let kind = KINDS[0].about;
+        let kind = KINDS[0].manifest;
         let rule = |when: String| {
             Some(Rule {
                 enabled: true,
@@ -294,7 +299,7 @@ mod tests {
         installed
             .judge(kind, "us-east-1", now)
             .iter()
-            .map(|fault| fault.reason)
+            .map(|fault| fault.reason.code())
             .collect()
     }
 

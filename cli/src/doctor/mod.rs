@@ -4,7 +4,9 @@ mod function;
 mod read;
 mod trail;
 
-use aftercare_core::{Next, Outcome, Result, Status};
+use aftercare_engine::Outcome;
+use aftercare_rules::reason::{IN_ORDER, NO_LEDGER, NOT_INSTALLED};
+use aftercare_rules::{Next, Reason, Result, Status};
 use futures_util::future::{join, join_all};
 
 use crate::kinds::{AnyKind, KINDS};
@@ -13,18 +15,13 @@ use crate::session::Session;
 /// Something that keeps the stack from doing its job, and its fix.
 #[derive(Debug)]
 struct Fault {
-    reason: &'static str,
+    reason: Reason,
     summary: String,
     fix: Next,
 }
 
 impl Fault {
-    fn new(
-        reason: &'static str,
-        summary: impl Into<String>,
-        fix: &str,
-        command: Option<String>,
-    ) -> Self {
+    fn new(reason: Reason, summary: impl Into<String>, fix: &str, command: Option<String>) -> Self {
         let fix = Next {
             text: fix.into(),
             command,
@@ -51,15 +48,15 @@ pub(crate) async fn examine(session: &Session) -> Vec<Outcome> {
     let is_installed = functions
         .iter()
         .flatten()
-        .any(|outcome| outcome.reason != "not-installed");
+        .any(|outcome| outcome.reason != NOT_INSTALLED);
     if !is_installed || !session.has_table() {
         let fault = if is_installed {
             let fix = "Set AFTERCARE_TABLE to the stack's TableName. If the table is gone, restore it from a backup.";
-            Fault::new("no-ledger", "The ledger's table was not found.", fix, None)
+            Fault::new(NO_LEDGER, "The ledger's table was not found.", fix, None)
         } else {
             let command = format!("infra/deploy --region {region}");
             Fault::new(
-                "not-installed",
+                NOT_INSTALLED,
                 "No function of Aftercare is in this region.",
                 "Install the stack:",
                 Some(command),
@@ -82,18 +79,21 @@ pub(crate) async fn examine(session: &Session) -> Vec<Outcome> {
 }
 
 async fn examine_kind(session: &Session, kind: AnyKind) -> Vec<Outcome> {
-    let name = format!("aftercare-{}", kind.about.name);
-    let outcome = session.outcome(Some(kind.about.name), Some(&name));
-    let Some(installed) = read::function(session, kind.about, &name).await.transpose() else {
+    let name = format!("aftercare-{}", kind.manifest.name);
+    let outcome = session.outcome(Some(kind.manifest.name), Some(&name));
+    let Some(installed) = read::function(session, kind.manifest, &name)
+        .await
+        .transpose()
+    else {
         return vec![outcome.says(
             Status::Skipped,
-            "not-installed",
+            NOT_INSTALLED,
             "This kind is switched off in the stack.",
         )];
     };
     let region = &session.ledger.place().region;
     let faults =
-        installed.map(|installed| installed.judge(kind.about, region, session.clock.now()));
+        installed.map(|installed| installed.judge(kind.manifest, region, session.clock.now()));
     told(
         outcome,
         faults,
@@ -103,7 +103,7 @@ async fn examine_kind(session: &Session, kind: AnyKind) -> Vec<Outcome> {
 
 fn told(about: Outcome, faults: Result<Vec<Fault>>, in_order: &str) -> Vec<Outcome> {
     match faults {
-        Ok(faults) if faults.is_empty() => vec![about.says(Status::Healthy, "in-order", in_order)],
+        Ok(faults) if faults.is_empty() => vec![about.says(Status::Healthy, IN_ORDER, in_order)],
         Ok(faults) => {
             let outcome = |fault: Fault| {
                 about

@@ -1,7 +1,7 @@
 //! What doctor reads. The stack's parts are found by their fixed names.
 
-use aftercare_core::aws::{During, optional};
-use aftercare_core::{About, Result};
+use aftercare_engine::aws::{During, optional};
+use aftercare_rules::{Manifest, Result};
 use aws_config::SdkConfig;
 use aws_sdk_sqs::types::QueueAttributeName::{ApproximateNumberOfMessages, QueueArn};
 
@@ -58,7 +58,7 @@ pub(super) async fn trails(aws: &SdkConfig) -> Result<Vec<Trail>> {
 /// `None` if the function does not exist.
 pub(super) async fn function(
     session: &Session,
-    kind: &About,
+    kind: &Manifest,
     name: &str,
 ) -> Result<Option<Installed>> {
     let lambda = aws_sdk_lambda::Client::new(&session.aws);

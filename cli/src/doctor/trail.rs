@@ -1,6 +1,7 @@
 //! CloudTrail calls reach EventBridge only while a trail is logging them.
 
-use aftercare_core::text::quote;
+use aftercare_rules::reason::{NO_TRAIL, TRAIL_OMITS_WRITES, TRAIL_STOPPED};
+use aftercare_rules::text::quote;
 use aws_sdk_cloudtrail::types::{AdvancedEventSelector, EventSelector, ReadWriteType};
 
 use super::Fault;
@@ -48,7 +49,7 @@ pub(super) fn judge(trails: &[Trail], region: &str) -> Option<Fault> {
                 let (arn, home) = (quote(&stopped.arn), quote(&stopped.home_region));
                 let command = format!("aws cloudtrail start-logging --name {arn} --region {home}");
                 Fault::new(
-                    "trail-stopped",
+                    TRAIL_STOPPED,
                     format!("The trail is not logging, {consequence}."),
                     "Start it:",
                     Some(command),
@@ -57,17 +58,12 @@ pub(super) fn judge(trails: &[Trail], region: &str) -> Option<Fault> {
             (None, Some(trail)) => {
                 let summary = format!("No trail records management write events, {consequence}.");
                 let fix = format!("Add them to the event selectors of {}.", trail.arn);
-                Fault::new("trail-omits-writes", summary, &fix, None)
+                Fault::new(TRAIL_OMITS_WRITES, summary, &fix, None)
             }
             (None, None) => {
                 let command = format!("infra/deploy --region {region} CreateTrail=true");
                 let summary = format!("No trail covers this region, {consequence}.");
-                Fault::new(
-                    "no-trail",
-                    summary,
-                    "Have the stack make one:",
-                    Some(command),
-                )
+                Fault::new(NO_TRAIL, summary, "Have the stack make one:", Some(command))
             }
         },
     )
@@ -88,7 +84,8 @@ mod tests {
                 is_logging,
                 records_writes,
             };
-            judge(&trails.iter().map(trail).collect::<Vec<_>>(), "r").map(|fault| fault.reason)
+            judge(&trails.iter().map(trail).collect::<Vec<_>>(), "r")
+                .map(|fault| fault.reason.code())
         };
         assert_eq!(reason(&[]), Some("no-trail"));
         assert_eq!(reason(&[(true, false)]), Some("trail-omits-writes"));

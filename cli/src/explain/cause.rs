@@ -1,5 +1,6 @@
-//! Every answer that `explain` can give. The codes are stable, and the manual lists them.
+//! Every answer that `explain` can give, besides the conflicts. The codes are stable, and the manual lists them.
 
+use aftercare_rules::plan::Action;
 use serde::Serialize;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -53,26 +54,6 @@ macro_rules! causes {
 }
 
 causes! {
-    Conflict {
-        ReplicationWipe "replication-wipe"
-            "This update deletes the bucket's replication, which was written by {}."
-            "On the bucket, set `ignore_changes = [replication_configuration]` (Pulumi: `ignoreChanges: [\"replicationConfiguration\"]`).";
-        SecondOwner "second-owner"
-            "It writes a setting that {} also owns, so each overwrites the other."
-            "Declare the setting in one resource, and drop the other from the state without destroying it.";
-        SharedDelete "shared-setting-deleted"
-            "Deleting it erases the setting that {} still declares."
-            "Drop it from the state instead, with `terraform state rm` or `pulumi state delete`.";
-        StageMovedBack "stage-moved-back"
-            "The stage was given another deployment outside this stack, and this update moves it back."
-            "Have the stack make a new deployment, or set `ignore_changes = [deployment_id]` on the stage (Pulumi: `ignoreChanges: [\"deployment\"]`).";
-        PolicyRevert "policy-revert"
-            "After importing the new body, the AWS provider (up to 6.47) patches a different policy over the body's."
-            "Declare the policy in one place: the API's `policy` attribute or a policy resource, and not the body.";
-        PolicyWipe "policy-wipe"
-            "Importing the new body clears the policy of {}, and the AWS provider (from 6.48) does not put it back."
-            "Move the policy into the body, or set `put_rest_api_mode = \"merge\"`.";
-    }
     Real {
         Create "create" "It will be created.";
         Delete "delete" "It will be deleted.";
@@ -171,6 +152,20 @@ causes! {
 }
 
 impl Cause {
+    /// The answer, where the action alone gives it.
+    pub(super) fn of(action: Action) -> Option<Self> {
+        match action {
+            Action::Keep | Action::Update => None,
+            Action::Create => Some(Self::Create),
+            Action::Replace => Some(Self::Replace),
+            Action::Delete => Some(Self::Delete),
+            Action::Forget => Some(Self::Forget),
+            Action::Import => Some(Self::Import),
+            Action::Read => Some(Self::Deferred),
+            Action::Other => Some(Self::UnknownAction),
+        }
+    }
+
     /// What settles it.
     pub(super) fn command(self) -> Option<String> {
         let flag = match self {

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use aftercare_core::json::lossless;
-use aftercare_core::{document, policy};
+use aftercare_rules::json::lossless;
+use aftercare_rules::plan::{Attributes, Tool, TypeName, UNKNOWN, fold, is_blank};
+use aftercare_rules::{document, policy};
 use serde_json::{Map, Value};
 
 use super::cause::Cause;
-use super::model::{Attributes, UNKNOWN, is_blank};
-use super::schema::{Kind, Text, Tool, fold};
+use super::schema::{Schema, Text};
 
 pub(super) type Causes = BTreeSet<Cause>;
 
 /// The resource whose attributes are compared.
 pub(super) struct Subject<'a> {
-    pub(super) kind: &'a Kind,
+    pub(super) kind: &'a TypeName,
     /// What `execute-api:` stands for, if the plan shows it.
     pub(super) api_arn: Option<String>,
     api_id: Option<String>,
@@ -34,8 +34,20 @@ pub(super) fn is_hidden(value: &Value) -> bool {
     value.as_str().is_some_and(|text| text.contains("[secret]"))
 }
 
+pub(super) fn any_leaf(value: &Value, test: &impl Fn(&Value) -> bool) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(|item| any_leaf(item, test)),
+        Value::Object(members) => members.values().any(|member| any_leaf(member, test)),
+        leaf => test(leaf),
+    }
+}
+
 impl<'a> Subject<'a> {
-    pub(super) fn new(kind: &'a Kind, wanted: &Attributes<'_>, api_arn: Option<String>) -> Self {
+    pub(super) fn new(
+        kind: &'a TypeName,
+        wanted: &Attributes<'_>,
+        api_arn: Option<String>,
+    ) -> Self {
         let format = wanted.text(&["document_format", "documentFormat"]);
         Self {
             kind,
@@ -71,7 +83,7 @@ impl<'a> Subject<'a> {
             }
             _ if old == new => return,
             (Value::Null, empty) | (empty, Value::Null) if is_blank(empty) => {
-                if at.is_attribute && self.kind.may_omit(at.name, at.is_top, empty) {
+                if at.is_attribute && Schema(self.kind).may_omit(at.name, at.is_top, empty) {
                     Cause::EmptyOrNull
                 } else {
                     Cause::MaybeEmpty
@@ -117,11 +129,11 @@ impl<'a> Subject<'a> {
                 items.sort_by_cached_key(|item| item.to_string());
                 items
             });
-            let is_set = self.kind.is_set(at.name, at.is_top);
+            let is_set = Schema(self.kind).is_set(at.name, at.is_top);
             if is_set || old_sorted == new_sorted {
                 causes.insert(if is_set {
                     Cause::SetOrder
-                } else if self.kind.is_list(at.name) {
+                } else if Schema(self.kind).is_list(at.name) {
                     Cause::OrderChanged
                 } else {
                     Cause::MaybeOrder
@@ -143,7 +155,7 @@ impl<'a> Subject<'a> {
     }
 
     fn text(&self, at: Place<'_>, old: &str, new: &str) -> Cause {
-        let reading = self.kind.text(at.name, at.is_top);
+        let reading = Schema(self.kind).text(at.name, at.is_top);
         if reading == Text::Verbatim || self.is_plain_text {
             return Cause::ValueChanged;
         }

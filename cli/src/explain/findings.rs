@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use aftercare_core::Next;
+use aftercare_rules::Next;
+use aftercare_rules::plan::TypeName;
 use serde::Serialize;
 
 use super::cause::{Cause, Verdict};
-use super::schema::Kind;
+use super::schema::Schema;
 
 /// How many names a summary lists.
 const NAMES: usize = 5;
@@ -45,8 +46,8 @@ impl Findings {
     }
 
     /// For an update in which no value changes. That is harmless only where values are all that counts.
-    pub(super) fn nothing_differs(&mut self, kind: &Kind) {
-        if !kind.is_known() {
+    pub(super) fn nothing_differs(&mut self, kind: &TypeName) {
+        if !Schema(kind).is_known() {
             *self = Self::about(Cause::Unexplained, "the resource");
         } else if self.is_empty() {
             self.note(Cause::NoDetail);

@@ -6,7 +6,6 @@ mod compare;
 mod conflict;
 mod findings;
 mod format;
-mod model;
 mod pulumi;
 mod report;
 mod schema;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use aftercare_core::text::plain;
+use aftercare_rules::text::plain;
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 

@@ -3,13 +3,10 @@
 //!
 //! Names are folded to lower case without punctuation, so that one entry serves both tools.
 
+use aftercare_rules::plan::{Computed, Tool, TypeName};
 use serde_json::Value;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Tool {
-    Terraform,
-    Pulumi,
-}
+use crate::kinds::in_plans;
 
 /// How a string attribute is read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,13 +17,6 @@ pub(super) enum Text {
     /// Every byte counts.
     Verbatim,
     Unlisted,
-}
-
-/// A resource type.
-pub(super) struct Kind {
-    pub(super) tool: Tool,
-    provider: String,
-    name: String,
 }
 
 const POLICIES: &str =
@@ -49,71 +39,40 @@ const KNOWN: &str = "aws fastly google gcp azurerm azure";
 /// Left out, these are not managed. Empty, they remove what anyone else has added.
 const EXCLUSIVE_SETS: &str = "ingress egress managedpolicyarns";
 
-pub(super) fn fold(name: &str) -> String {
-    let kept = name.chars().filter(|c| !matches!(c, '_' | '-'));
-    kept.map(|c| c.to_ascii_lowercase()).collect()
-}
-
 fn is_in(list: &str, name: &str) -> bool {
     list.split(' ').any(|listed| listed == name)
 }
 
-impl Kind {
-    /// From `aws_iot_policy`.
-    pub(super) fn terraform(name: &str) -> Self {
-        let (provider, name) = name.split_once('_').unwrap_or((name, ""));
-        Self {
-            tool: Tool::Terraform,
-            provider: fold(provider),
-            name: fold(name),
-        }
-    }
+/// What is known of one type of resource.
+#[derive(Clone, Copy)]
+pub(super) struct Schema<'a>(pub(super) &'a TypeName);
 
-    /// From `aws:iot/policy:Policy`.
-    pub(super) fn pulumi(token: &str) -> Self {
-        let mut parts = token.split(':');
-        let mut part = || parts.next().unwrap_or_default();
-        let (provider, module, name) = (part(), part(), part());
-        let module = module.split('/').next().filter(|module| *module != "index");
-        Self {
-            tool: Tool::Pulumi,
-            provider: fold(provider),
-            name: fold(module.unwrap_or_default()) + &fold(name),
-        }
-    }
-
-    /// The type's name if it is the AWS provider's.
-    pub(super) fn aws(&self) -> Option<&str> {
-        (self.provider == "aws").then_some(&self.name)
-    }
-
+impl Schema<'_> {
     pub(super) fn is_known(&self) -> bool {
-        is_in(KNOWN, &self.provider)
+        is_in(KNOWN, &self.0.provider)
     }
 
     fn is_fastly_service(&self) -> bool {
-        self.provider == "fastly" && is_in("servicevcl servicecompute servicev1", &self.name)
+        self.0.provider == "fastly" && is_in("servicevcl servicecompute servicev1", &self.0.name)
     }
 
     pub(super) fn text(&self, attribute: &str, is_top: bool) -> Text {
-        match (self.aws(), attribute) {
-            (Some("ssmdocument"), "content")
-            | (Some("apigatewayrestapi" | "apigatewayv2api"), "body")
-                if is_top =>
-            {
+        match (self.0.aws(), attribute) {
+            (Some("apigatewayv2api"), "body") if is_top => Text::JsonOrYaml,
+            (Some(of), _) if is_top && in_plans().any(|kind| kind.is_document(of, attribute)) => {
                 Text::JsonOrYaml
             }
             (Some("sfnstatemachine"), "definition") => Text::Json,
             (Some(_), _) if is_in(POLICIES, attribute) => Text::Policy,
             (Some(_), _) if is_in(AWS_JSON, attribute) => Text::Json,
-            (None, "policydata") if is_in("google gcp", &self.provider) => Text::Json,
+            (None, "policydata") if is_in("google gcp", &self.0.provider) => Text::Json,
             _ if is_in(VERBATIM, attribute) || !is_top => Text::Verbatim,
             _ => Text::Unlisted,
         }
     }
 
     pub(super) fn is_set(&self, attribute: &str, is_top: bool) -> bool {
-        match self.aws() {
+        match self.0.aws() {
             Some("securitygroup" | "ec2securitygroup") if is_in("ingress egress", attribute) => {
                 true
             }
@@ -129,7 +88,7 @@ impl Kind {
 
     /// Terraform prints a set in a fixed order, so whatever it shows reordered is a list.
     pub(super) fn is_list(&self, attribute: &str) -> bool {
-        self.tool == Tool::Terraform || is_in(LISTS, attribute)
+        self.0.tool == Tool::Terraform || is_in(LISTS, attribute)
     }
 
     /// Whether `empty` says no more than leaving the attribute out. An empty block can be a switch,
@@ -144,20 +103,9 @@ impl Kind {
             }
     }
 
-    /// The attributes that no one can set, and that Terraform shows as unknown in any update. With
-    /// them come two versions that must be equal, or else the update also activates the later one.
-    pub(super) fn computed(&self) -> Option<(&'static [&'static str], [&'static str; 2])> {
-        const DOCUMENT: &[&str] = &[
-            "default_version",
-            "document_version",
-            "latest_version",
-            "hash",
-            "parameter",
-            "status",
-        ];
-        match self.aws() {
-            Some("ssmdocument") => Some((DOCUMENT, ["default_version", "latest_version"])),
-            Some("iotpolicy") => Some((&["default_version_id"], ["default_version_id"; 2])),
+    pub(super) fn computed(&self) -> Option<Computed> {
+        match self.0.aws() {
+            Some(of) => in_plans().find_map(|kind| kind.computed(of)),
             None if self.is_fastly_service() => Some((
                 &["active_version", "cloned_version"],
                 ["active_version", "cloned_version"],

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 
-use aftercare_core::json::lossless;
+use aftercare_rules::json::lossless;
+use aftercare_rules::plan::{Action, Attributes, Plan, Resource, TypeName, UNKNOWN, Unique};
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;
@@ -11,14 +12,14 @@ use serde_json::value::RawValue;
 
 use super::cause::{Cause, Verdict};
 use super::compare::Subject;
-use super::conflict::Neighbours;
+use super::compare::any_leaf;
+use super::conflict::{conflict, doubt, owned, policy_arn};
 use super::findings::{Change, Findings};
 use super::format::{refusal, unreadable};
-use super::model::{Action, Attributes, Resource, UNKNOWN, Unique, any_leaf};
-use super::schema::Kind;
+use super::schema::Schema;
 
 #[derive(Deserialize)]
-struct Plan<'a> {
+struct PlanFile<'a> {
     format_version: String,
     #[serde(borrow)]
     planned_values: Option<&'a RawValue>,
@@ -83,7 +84,7 @@ struct Provider {
 }
 
 pub(super) fn explain(text: &str) -> Result<Vec<Change>> {
-    let plan: Plan<'_> = serde_json::from_str(text).map_err(unreadable)?;
+    let plan: PlanFile<'_> = serde_json::from_str(text).map_err(unreadable)?;
     plan.check()?;
     let drift = plan.resource_drift.iter().flatten();
     let recorded: HashMap<_, _> = drift
@@ -94,14 +95,17 @@ pub(super) fn explain(text: &str) -> Result<Vec<Change>> {
         .iter()
         .map(|entry| entry.resource(recorded.get(&*entry.address).copied().flatten()))
         .collect();
-    let mut neighbours = Neighbours::of(&resources);
-    neighbours.spares_policy = plan.has_aws_from([6, 48]);
+    let mut neighbours = Plan::new(&resources, owned);
+    neighbours.aws_provider = plan.aws_provider();
 
     let mut changes = Vec::new();
     for (entry, resource) in entries.iter().zip(&resources) {
-        let findings = neighbours.conflict(resource);
-        let findings = findings.unwrap_or_else(|| entry.judge(resource, &neighbours));
-        changes.extend(findings.into_change(resource.address));
+        let judged = || {
+            entry
+                .judge(resource, &neighbours)
+                .into_change(resource.address)
+        };
+        changes.extend(conflict(resource, &neighbours).or_else(judged));
     }
     for deferred in plan.deferred_changes.iter().flatten() {
         let address = &deferred.resource_change.address;
@@ -123,7 +127,7 @@ pub(super) fn explain(text: &str) -> Result<Vec<Change>> {
     Ok(changes)
 }
 
-impl Plan<'_> {
+impl PlanFile<'_> {
     fn check(&self) -> Result<()> {
         ensure!(
             matches!(self.format_version.split('.').next(), Some("0" | "1")),
@@ -145,18 +149,20 @@ impl Plan<'_> {
     }
 
     /// A plan has the provider's constraint, and not the version that was chosen.
-    fn has_aws_from(&self, least: [u32; 2]) -> bool {
+    fn aws_provider(&self) -> [u32; 2] {
         let providers = self.configuration.iter();
         providers
             .flat_map(|configuration| configuration.provider_config.iter().flatten())
             .filter(|(_, provider)| provider.name.as_deref() == Some("aws"))
             .filter_map(|(_, provider)| provider.version_constraint.as_deref())
             .flat_map(|constraint| constraint.split(','))
-            .any(|bound| {
+            .map(|bound| {
                 let version = bound.trim_start_matches([' ', '>', '~', '=']).trim_end();
                 let mut numbers = version.split('.').map(|part| part.parse().unwrap_or(0));
-                [numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)] >= least
+                [numbers.next().unwrap_or(0), numbers.next().unwrap_or(0)]
             })
+            .max()
+            .unwrap_or_default()
     }
 }
 
@@ -183,7 +189,7 @@ impl<'a> Entry<'a> {
         };
         Resource {
             address: &self.address,
-            kind: Kind::terraform(&self.kind),
+            kind: TypeName::terraform(&self.kind),
             action,
             recorded: recorded.or(delta.before),
             live: delta.before,
@@ -192,13 +198,13 @@ impl<'a> Entry<'a> {
         }
     }
 
-    fn judge(&self, resource: &Resource<'_>, neighbours: &Neighbours<'_>) -> Findings {
+    fn judge(&self, resource: &Resource<'_>, neighbours: &Plan<'_>) -> Findings {
         let mut findings = match resource.action {
             Action::Update => self.change.update(resource, neighbours),
-            action => Some(action.cause().map(Findings::of).unwrap_or_default()),
+            action => Some(Cause::of(action).map(Findings::of).unwrap_or_default()),
         }
         .unwrap_or_else(|| Findings::of(Cause::Unreadable));
-        neighbours.doubt(resource, &mut findings);
+        doubt(resource, &mut findings);
         if let Some(previous) = &self.previous_address
             && *previous != self.address
         {
@@ -220,12 +226,12 @@ impl Delta<'_> {
     }
 
     /// `None` if the values cannot be read.
-    fn update(&self, resource: &Resource<'_>, neighbours: &Neighbours<'_>) -> Option<Findings> {
+    fn update(&self, resource: &Resource<'_>, neighbours: &Plan<'_>) -> Option<Findings> {
         let read = |raw| Attributes::read(raw).filter(|side| !side.0.is_empty());
         let (old, new) = (read(self.before)?, read(self.after)?);
         let unknown = marks(self.after_unknown)?;
-        let subject = Subject::new(&resource.kind, &new, neighbours.api_arn(resource));
-        let computed = resource.kind.computed();
+        let subject = Subject::new(&resource.kind, &new, policy_arn(resource, neighbours));
+        let computed = Schema(&resource.kind).computed();
         let computed = computed.filter(|(_, [active, last])| old.raw(active) == old.raw(last));
 
         let (mut findings, mut recomputed) = (Findings::default(), Vec::new());
@@ -261,7 +267,7 @@ impl Delta<'_> {
     /// For an update whose values may mean the same.
     fn look_closer(
         &self,
-        kind: &Kind,
+        kind: &TypeName,
         new: &Attributes<'_>,
         findings: &mut Findings,
     ) -> Option<()> {

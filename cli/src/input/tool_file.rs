@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use aftercare_core::text::quote;
+use aftercare_rules::text::quote;
 use anyhow::{Result, bail, ensure};
 use serde_json::error::Category;
 

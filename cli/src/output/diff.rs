@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use aftercare_core::Change;
-use aftercare_core::text::plain;
+use aftercare_rules::Change;
+use aftercare_rules::text::plain;
 use similar::{ChangeTag, TextDiff};
 
 use super::layout::{BAD, DIM, GOOD, paint};

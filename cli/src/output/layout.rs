@@ -1,7 +1,7 @@
 //! Colours, columns and line breaks.
 
-use aftercare_core::Status;
-use aftercare_core::text::plain;
+use aftercare_rules::Status;
+use aftercare_rules::text::plain;
 use anstyle::{AnsiColor, Style};
 use comfy_table::Table;
 use comfy_table::presets::NOTHING;

@@ -8,7 +8,7 @@ mod suggestions;
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
-use aftercare_core::text::plain;
+use aftercare_rules::text::plain;
 use anyhow::{Context, Result};
 use serde::Serialize;
 

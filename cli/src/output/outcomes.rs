@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use aftercare_core::text::plain;
-use aftercare_core::{Next, Outcome, Place, Status};
+use aftercare_engine::Outcome;
+use aftercare_rules::reason::{PAUSED, UNDO};
+use aftercare_rules::text::plain;
+use aftercare_rules::{AccountRegion, Next, Status};
 use serde::Serialize;
 
 use super::layout::{BOLD, COMMAND, DIM, align, paint, status_style, wrap};
@@ -137,7 +139,7 @@ impl Outcomes {
                 Vec::new()
             };
             beneath.extend(details(outcome, width));
-            if !is_journalled && outcome.status == Status::Repaired && outcome.reason != "undo" {
+            if !is_journalled && outcome.status == Status::Repaired && outcome.reason != UNDO {
                 beneath.push(format!(
                     "To take it back: {}",
                     paint(COMMAND, &undo_command(outcome))
@@ -173,7 +175,7 @@ impl Report for Outcomes {
         let condensed = matches!(self.view, View::Survey | View::State) && shown.len() > SCREENFUL;
         if condensed {
             shown.retain(|o| {
-                !matches!(o.status, Status::Healthy | Status::Skipped) || o.reason == "paused"
+                !matches!(o.status, Status::Healthy | Status::Skipped) || o.reason == PAUSED
             });
             // The gravest come last, where the eye lands.
             shown.sort_by_key(|outcome| (outcome.status, &outcome.kind, &outcome.reason));
@@ -260,7 +262,7 @@ fn provenance(outcome: &Outcome, width: usize) -> Vec<String> {
 }
 
 fn undo_command(outcome: &Outcome) -> String {
-    let place = Place::new(outcome.account.clone(), outcome.region.clone());
+    let place = AccountRegion::new(outcome.account.clone(), outcome.region.clone());
     let mut next = Next::run("", &place, &["undo", &outcome.id], &[]);
     add_flags(&mut next);
     next.command.unwrap_or_default()
@@ -268,15 +270,18 @@ fn undo_command(outcome: &Outcome) -> String {
 
 #[cfg(test)]
 mod tests {
-    use aftercare_core::{Trigger, TriggerType};
+    use aftercare_engine::{Trigger, TriggerType};
 
     use super::*;
 
     fn outcome(name: &str, status: Status, summary: &str) -> Outcome {
-        let place = Place::new("1", "r");
+        let place = AccountRegion::new("1", "r");
         let trigger = Trigger::of(TriggerType::Manual);
-        Outcome::new(&place, "kind", Some(name), trigger, Default::default())
-            .says(status, "why", summary)
+        Outcome::new(&place, "kind", Some(name), trigger, Default::default()).says(
+            status,
+            aftercare_rules::reason::OVERTAKEN,
+            summary,
+        )
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use aftercare_core::text::plain;
+use aftercare_rules::text::plain;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::note;

@@ -4,8 +4,8 @@
 
 use std::cell::RefCell;
 
-use aftercare_core::Next;
-use aftercare_core::text::{plain, quote};
+use aftercare_rules::Next;
+use aftercare_rules::text::{plain, quote};
 
 use super::layout::{COMMAND, paint, wrap};
 

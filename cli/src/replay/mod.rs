@@ -4,7 +4,9 @@ mod records;
 
 use std::collections::BTreeMap;
 
-use aftercare_core::{Call, Status, Trigger};
+use aftercare_engine::Trigger;
+use aftercare_rules::reason::NOT_WATCHED;
+use aftercare_rules::{Call, Status};
 use anyhow::Result;
 use serde::Serialize;
 
@@ -48,7 +50,7 @@ impl Replayed {
     pub(crate) fn of(calls: &[Call]) -> Self {
         let mut fields = BTreeMap::new();
         for call in calls {
-            let kind = KINDS.iter().find(|kind| kind.about.watches(call));
+            let kind = KINDS.iter().find(|kind| kind.manifest.watches(call));
             let own = kind.map(|kind| (kind.relies_on)(call)).unwrap_or_default();
             let common = COMMON_FIELDS.iter().filter(|_| !own.is_empty());
             // A failed call has no answer.
@@ -85,7 +87,7 @@ impl Replayed {
         let mut outcomes = Vec::new();
         for &kind in KINDS {
             let own: Vec<_> = calls
-                .extract_if(.., |call| call.source == kind.about.event_source)
+                .extract_if(.., |call| call.source == kind.manifest.event_source)
                 .collect();
             if !own.is_empty() {
                 outcomes.extend(session.engine(kind).await?.replay(&own).await);
@@ -96,7 +98,7 @@ impl Replayed {
             let mut outcome =
                 session
                     .outcome(None, None)
-                    .says(Status::Skipped, "not-watched", summary);
+                    .says(Status::Skipped, NOT_WATCHED, summary);
             outcome.trigger = Trigger::event(call);
             outcome
         }));

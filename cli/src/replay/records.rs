@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use aftercare_core::Call;
+use aftercare_rules::Call;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 

@@ -5,16 +5,17 @@ mod sign_in;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use aftercare_core::ledger::{DynamoDb, Ledger, Sqlite, Store};
-use aftercare_core::{
-    Clock, Delivery, Environment, Interrupt, Outcome, PauseSwitch, Place, Reconciler, Settings,
-    Trigger, variable,
+use aftercare_engine::ledger::{DynamoDb, Ledger, Store};
+use aftercare_engine::{
+    Clock, Delivery, Environment, Interrupt, Outcome, PauseSwitch, Reconciler, Trigger, variable,
 };
+use aftercare_rules::{AccountRegion, Settings};
+use aftercare_sqlite::Sqlite;
 use anyhow::{Context, Result, bail, ensure};
 use aws_config::SdkConfig;
 
 use self::sign_in::{configure, identity, region};
-use crate::commands::Globals;
+use crate::globals::Globals;
 use crate::kinds::{AnyKind, KINDS};
 use crate::outbox::CliOutbox;
 use crate::{interrupt, output};
@@ -56,7 +57,7 @@ impl Session {
             return Ok(session);
         }
         for kind in KINDS {
-            Settings::load(kind.about, &variable, None)?;
+            Settings::load(kind.manifest, &variable, None)?;
         }
         let table = table_name()?;
         let aws = configure(globals).await;
@@ -65,7 +66,7 @@ impl Session {
         let (clock, aws) = Clock::following_aws(&aws);
         let (account, actor) = identity(&aws).await?;
         let aws = aws.into_builder().time_source(clock).build();
-        let place = Place::new(account, region).in_partition_of(&actor);
+        let place = AccountRegion::new(account, region).in_partition_of(&actor);
         let signed = |session| Self {
             actor: actor.clone(),
             owns_signals: true,
@@ -109,7 +110,7 @@ impl Session {
     /// A session for reading, which creates no file.
     pub(crate) fn open(
         aws: SdkConfig,
-        place: Place,
+        place: AccountRegion,
         home: Home,
         variables: Variables,
     ) -> Result<Self> {
@@ -186,12 +187,12 @@ impl Session {
         let sweep = stack
             .as_ref()
             .unwrap_or(&self.ledger)
-            .sweep_status(kind.about.name)
+            .sweep_status(kind.manifest.name)
             .await?;
         if sweep.is_some_and(|sweep| sweep.dry_run) {
             output::note(&format!(
                 "The stack's {} function is in a dry run. That does not bind you: this will write.",
-                kind.about.name
+                kind.manifest.name
             ));
         }
         Ok(())
@@ -234,11 +235,11 @@ impl Session {
     pub(crate) async fn settings(&self, kind: AnyKind) -> Result<Settings> {
         let recorded = self
             .ledger
-            .sweep_status(kind.about.name)
+            .sweep_status(kind.manifest.name)
             .await?
             .map(|sweep| sweep.settings);
         Ok(Settings::load(
-            kind.about,
+            kind.manifest,
             &self.variables,
             recorded.as_ref(),
         )?)
@@ -246,7 +247,7 @@ impl Session {
 
     pub(crate) async fn engine(&self, kind: AnyKind) -> Result<Box<dyn Reconciler>> {
         if self.is_for_writing {
-            self.check_stack(Some(kind.about.name)).await?;
+            self.check_stack(Some(kind.manifest.name)).await?;
         }
         self.engine_for_reading(kind).await
     }

@@ -1,14 +1,14 @@
 //! The region, the credentials, and whose they are.
 
-use aftercare_core::aws::{self, During};
-use aftercare_core::variable;
+use aftercare_engine::aws::{self, During};
+use aftercare_engine::variable;
 use anyhow::{Context, Result, bail, ensure};
 use aws_config::profile::ProfileFileCredentialsProvider;
 use aws_config::provider_config::ProviderConfig;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_sdk_sts::config::{ProvideCredentials, SharedCredentialsProvider};
 
-use crate::commands::Globals;
+use crate::globals::Globals;
 
 pub(super) async fn configure(globals: &Globals) -> SdkConfig {
     let mut loader =

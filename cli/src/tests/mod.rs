@@ -7,7 +7,8 @@ pub(crate) mod surface;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use aftercare_core::{Call, Order, Outcome, Place, Status};
+use aftercare_engine::{Outcome, RepairOptions};
+use aftercare_rules::{AccountRegion, Call, Status};
 use aftercare_sandbox::{ACCOUNT, Fault, REGION, Sandbox};
 use jiff::Timestamp;
 use tempfile::TempDir;
@@ -73,7 +74,7 @@ impl Account {
     }
 
     fn session_with(&self, lasting: bool) -> Session {
-        let place = Place::new(ACCOUNT, REGION);
+        let place = AccountRegion::new(ACCOUNT, REGION);
         let home = Home::File {
             path: self.file(),
             lasting,
@@ -85,14 +86,19 @@ impl Account {
         self.session_with(true)
     }
 
-    async fn run(&self, target: Target, order: Order, consent: Consent<'_>) -> Vec<Outcome> {
-        carry_out(&self.session(), iot(), &[target], &order, consent)
+    async fn run(
+        &self,
+        target: Target,
+        options: RepairOptions,
+        consent: Consent<'_>,
+    ) -> Vec<Outcome> {
+        carry_out(&self.session(), iot(), &[target], &options, consent)
             .await
             .unwrap()
     }
 
     async fn repair(&self, consent: Consent<'_>) -> Vec<Outcome> {
-        self.run(fleet(), Order::default(), consent).await
+        self.run(fleet(), RepairOptions::default(), consent).await
     }
 
     fn versions(&self) -> Vec<u64> {
@@ -117,9 +123,9 @@ async fn looking_previewing_and_declining_leave_no_trace() {
     let account = Account::new().await;
     let checked = check::survey(&account.session(), KINDS).await.unwrap();
     assert_eq!(statuses(&checked.outcomes), [Status::WouldRepair]);
-    let preview = Order {
+    let preview = RepairOptions {
         preview: true,
-        ..Order::default()
+        ..RepairOptions::default()
     };
     assert_eq!(
         statuses(&account.run(fleet(), preview, UNASKED).await),
@@ -140,7 +146,7 @@ async fn an_unattended_write_to_the_local_ledger_needs_local() {
         &account.session_with(false),
         iot(),
         &[fleet()],
-        &Order::default(),
+        &RepairOptions::default(),
         YES,
     )
     .await;
@@ -162,7 +168,9 @@ async fn a_repair_keeps_an_exact_copy_that_undo_brings_back() {
         document(1)
     );
 
-    account.run(Target::Undo(id), Order::default(), YES).await;
+    account
+        .run(Target::Undo(id), RepairOptions::default(), YES)
+        .await;
     assert_eq!(
         account.sandbox.state().policies["fleet"].versions[&6].document,
         document(1)
@@ -211,12 +219,12 @@ async fn an_override_is_asked_about_even_with_no_step() {
     let account = Account::new().await;
     account.repair(YES).await;
     let asked = std::cell::RefCell::new(String::new());
-    let order = Order {
+    let options = RepairOptions {
         overrides: vec!["lost-update".into()],
-        ..Order::default()
+        ..RepairOptions::default()
     };
     account
-        .run(fleet(), order, &|question| {
+        .run(fleet(), options, &|question| {
             asked.replace(question.into()).is_empty()
         })
         .await;
@@ -266,15 +274,15 @@ async fn all_is_no_opt_in_but_a_name_is() {
         .unwrap();
     let kind = AnyKind::named("ssm-document").unwrap();
     for (unnamed, default) in [(true, 1), (false, 2)] {
-        let order = Order {
+        let options = RepairOptions {
             unnamed,
-            ..Order::default()
+            ..RepairOptions::default()
         };
         carry_out(
             &account.session(),
             kind,
             &[Target::Repair("runbook".into())],
-            &order,
+            &options,
             YES,
         )
         .await

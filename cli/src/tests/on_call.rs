@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use aftercare_core::Content;
-use aftercare_core::ledger::Sqlite;
+use aftercare_rules::Content;
+use aftercare_sqlite::Sqlite;
 use aftercare_tests::{API, User, policy_document, said};
 
 use super::*;
@@ -18,7 +18,10 @@ fn text(report: &impl Report) -> String {
 #[tokio::test(start_paused = true)]
 async fn a_local_repair_obeys_the_stacks_pause_and_cannot_lift_it() {
     let (account, table) = (Account::new().await, Rc::new(Sqlite::in_memory().unwrap()));
-    let (aws, place) = (account.sandbox.config("other"), Place::new(ACCOUNT, REGION));
+    let (aws, place) = (
+        account.sandbox.config("other"),
+        AccountRegion::new(ACCOUNT, REGION),
+    );
     let stack = Session::open(aws, place, Home::Table(table.clone()), |_| None).unwrap();
     stack.switch(None, None).pause().await.unwrap();
 
@@ -26,7 +29,7 @@ async fn a_local_repair_obeys_the_stacks_pause_and_cannot_lift_it() {
     let resumed = local.switch(None, None).resume().await.unwrap();
     assert_eq!(said(&resumed), ["skipped not-paused", "attention paused"]);
     let engine = local.engine(iot()).await.unwrap();
-    let outcomes = engine.repair("fleet", &Order::default()).await;
+    let outcomes = engine.repair("fleet", &RepairOptions::default()).await;
     assert_eq!(said(&outcomes), ["would-repair no-free-slot"]);
     assert!(text(&Outcomes::named(outcomes)).contains("without --local"));
 }
@@ -64,21 +67,23 @@ async fn purged_content_is_nowhere_in_the_ledgers_file() {
 #[tokio::test(start_paused = true)]
 async fn secret_content_is_printed_only_on_request() {
     let account = Account::new().await;
-    let order = Order {
+    let options = RepairOptions {
         content: Some(Content {
             text: document(4242),
             secret: true,
         }),
-        ..Order::default()
+        ..RepairOptions::default()
     };
-    let id = account.run(fleet(), order, YES).await.remove(0).id;
+    let id = account.run(fleet(), options, YES).await.remove(0).id;
     for show_secrets in [false, true] {
-        let order = Order {
+        let options = RepairOptions {
             preview: true,
             show_secrets,
-            ..Order::default()
+            ..RepairOptions::default()
         };
-        let plan = account.run(Target::Undo(id.clone()), order, UNASKED).await;
+        let plan = account
+            .run(Target::Undo(id.clone()), options, UNASKED)
+            .await;
         assert_eq!(text(&Outcomes::plan(plan)).contains("4242"), show_secrets);
         let copies = copies::load(&account.session(), &id, show_secrets).await;
         assert_eq!(copies.is_ok(), show_secrets);
@@ -110,7 +115,7 @@ async fn history_has_a_line_for_each_with_the_apis_name_and_show_has_the_rest() 
     let stages = stages.unwrap().unwrap();
     assert_eq!(stages, [format!("{api}/beta"), format!("{api}/prod")]);
     let targets = Vec::from_iter(stages.into_iter().map(Target::Repair));
-    let repaired = carry_out(&session, kind, &targets, &Order::default(), YES).await;
+    let repaired = carry_out(&session, kind, &targets, &RepairOptions::default(), YES).await;
     let id = repaired.unwrap().remove(1).id;
 
     let list = async |filter: history::Filter| {

@@ -3,8 +3,10 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use aftercare_core::ledger::{Expect, Item, Key, Sqlite, Store};
-use aftercare_core::{Order, Outcome, Place, Status};
+use aftercare_engine::ledger::{Expect, Item, Key, Store};
+use aftercare_engine::{Outcome, RepairOptions};
+use aftercare_rules::{AccountRegion, Status};
+use aftercare_sqlite::Sqlite;
 use aftercare_tests::{IOT, SSM, World, wait};
 use anyhow::Result;
 use jiff::Timestamp;
@@ -37,7 +39,7 @@ impl Stack {
     }
 
     fn key(&self, partition: &str, sk: &str) -> Key {
-        let Place {
+        let AccountRegion {
             account, region, ..
         } = self.session.ledger.place();
         let pk = format!("{account}#{region}#{partition}");
@@ -73,12 +75,12 @@ impl Stack {
     }
 
     async fn repair(&self, preview: bool) -> Result<Vec<Outcome>> {
-        let order = Order {
+        let options = RepairOptions {
             preview,
-            ..Order::default()
+            ..RepairOptions::default()
         };
         let targets = [Target::Repair("fleet".into())];
-        carry_out(&self.session, iot(), &targets, &order, &|_| true).await
+        carry_out(&self.session, iot(), &targets, &options, &|_| true).await
     }
 
     async fn is_locked(&self, kind: Option<&str>) -> bool {
@@ -106,7 +108,16 @@ async fn an_older_stack_is_read_but_not_written_until_its_function_has_run_upgra
     );
     let targets = [Target::Repair("fleet".into())];
     let unasked = |question: &str| panic!("asked: {question}");
-    assert_refused(carry_out(&stack.session, iot(), &targets, &Order::default(), &unasked).await);
+    assert_refused(
+        carry_out(
+            &stack.session,
+            iot(),
+            &targets,
+            &RepairOptions::default(),
+            &unasked,
+        )
+        .await,
+    );
     assert_refused(stack.session.for_writing().unwrap().engine(iot()).await);
     assert!(stack.world.aws.writes_by("operator").is_empty());
 

@@ -5,7 +5,8 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use aftercare_core::ledger::{Expect, Sqlite, Store};
+use aftercare_engine::ledger::{Expect, Store};
+use aftercare_sqlite::Sqlite;
 use aftercare_tests::{REPLICATION_ROLE, World, number_ids, policy_document, wait};
 use clap::Parser;
 use serde_json::{Value, json};

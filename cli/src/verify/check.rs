@@ -2,12 +2,15 @@
 
 use std::collections::HashMap;
 
-use aftercare_core::{Content, Error, Next, Order, Outcome, Reconciler, Result, Status};
+use aftercare_engine::{Outcome, Reconciler, RepairOptions};
+use aftercare_rules::reason::{AWS_ERROR, BAD_INPUT, NOT_FOUND, NOTHING_DECLARED, OFF, UNDO};
+use aftercare_rules::state::{Claim, Problem};
+use aftercare_rules::{Content, Error, Next, Reason, Result, Second, Status};
 use jiff::Timestamp;
 use tokio::sync::OnceCell;
 
-use super::declared::{Declared, Knows, Wish};
-use super::problem::Problem;
+use super::declared::Declared;
+use super::report::tell;
 use super::{Options, holds};
 use crate::approval::say_when;
 use crate::session::Session;
@@ -21,7 +24,7 @@ pub(super) struct Checker<'a> {
 }
 
 /// What was found, and the order that would mend it. With no order, nothing may be written.
-pub(super) type Found = (Vec<Outcome>, Option<Order>);
+pub(super) type Found = (Vec<Outcome>, Option<RepairOptions>);
 
 impl<'a> Checker<'a> {
     pub(super) fn new(
@@ -42,51 +45,53 @@ impl<'a> Checker<'a> {
         if let Some(account) = declared.account.as_ref().filter(|theirs| *theirs != ours) {
             return self.stopped(declared, &Problem::other_account(account));
         }
-        match &declared.wish {
-            Ok(Some(wish)) => self.compare(declared, wish).await,
-            Ok(None) => match self.engine.resolve(&declared.name).await {
-                Ok(_) => {
-                    let summary = "It exists, and the state declares no resource policy for it.";
-                    let outcome = self.outcome(declared);
-                    (
-                        vec![outcome.says(Status::Skipped, "nothing-declared", summary)],
-                        None,
-                    )
+        match &declared.claim {
+            Ok(claim) => self.compare(declared, claim).await,
+            Err(nothing) if nothing.reason == NOTHING_DECLARED => {
+                match self.engine.resolve(&declared.name).await {
+                    Ok(_) => {
+                        let outcome = self.outcome(declared);
+                        (
+                            vec![outcome.says(Status::Skipped, nothing.reason, &nothing.summary)],
+                            None,
+                        )
+                    }
+                    Err(Error::NotFound(_)) => self.gone(declared),
+                    Err(error) => self.stopped(declared, &Problem::unreachable(error)),
                 }
-                Err(Error::NotFound(_)) => self.gone(declared),
-                Err(error) => self.stopped(declared, &Problem::unreachable(error)),
-            },
+            }
             Err(problem) => {
                 // `off` silences this too, or a pipeline could never pass.
                 let checked = self.engine.check(&declared.name).await;
                 match checked.into_iter().next() {
-                    Some(off) if off.reason == "off" => (vec![off], None),
+                    Some(off) if off.reason == OFF => (vec![off], None),
                     _ => self.stopped(declared, problem),
                 }
             }
         }
     }
 
-    async fn compare(&self, declared: &Declared, wish: &Wish) -> Found {
-        let mut outcomes = self.preview(declared, &wish.content).await;
+    async fn compare(&self, declared: &Declared, claim: &Claim) -> Found {
+        let mut outcomes = self.preview(declared, &claim.content).await;
         say_when(&mut outcomes, "in a minute");
         // A kind lists a resource before its parts.
         let Some(whole) = outcomes.first_mut() else {
             return self.stopped(declared, &Problem::unreachable("AWS gave no answer."));
         };
-        match (whole.status, whole.reason.as_str()) {
-            (Status::Failed, "not-found") => return self.gone(declared),
-            (Status::Failed, "aws-error" | "bad-input") => {
+        let is = |reason: Reason| whole.reason == reason;
+        match whole.status {
+            Status::Failed if is(NOT_FOUND) => return self.gone(declared),
+            Status::Failed if is(AWS_ERROR) || is(BAD_INPUT) => {
                 return self.stopped(declared, &Problem::unreachable(&whole.summary));
             }
-            (Status::Skipped, "off") => whole.change = None,
-            (Status::Skipped, _) => {
+            Status::Skipped if is(OFF) => whole.change = None,
+            Status::Skipped => {
                 whole.status = Status::Attention;
                 let advice = "Compare it by hand. The kind's ignore list silences this.";
                 whole.next = Some(Next::advice(advice));
             }
-            (Status::WouldRepair, _) => {
-                if let Some(mut held) = self.held(declared, wish, whole).await {
+            Status::WouldRepair => {
+                if let Some(mut held) = self.held(declared, claim, whole).await {
                     held.change = whole.change.take();
                     return (vec![held], None);
                 }
@@ -100,62 +105,55 @@ impl<'a> Checker<'a> {
                 declared,
             ));
         }
-        (outcomes, Some(self.order(declared, &wish.content)))
+        (outcomes, Some(self.order(declared, &claim.content)))
     }
 
-    async fn held(&self, declared: &Declared, wish: &Wish, whole: &Outcome) -> Option<Outcome> {
-        if let Knows::SsmVersion {
-            has_attachments: true,
-            ..
-        } = wish.knows
-            && whole
-                .steps
-                .iter()
-                .any(|step| step.action == "update-document")
+    async fn held(&self, declared: &Declared, claim: &Claim, whole: &Outcome) -> Option<Outcome> {
+        if let Some((barred, problem)) = &claim.bars
+            && whole.steps.iter().any(|step| step.action == *barred)
         {
-            let summary =
-                "Its content differs, and a version that we made would lack its attachments.";
-            let problem = Problem::new("not-eligible", summary, "Deploy again with a refresh.");
-            return Some(problem.tell(self.outcome(declared)));
+            return Some(tell(problem, self.outcome(declared)));
         }
-        let holds = holds::against(self, declared, wish, whole.change.as_ref()?).await;
+        let holds = holds::against(self, declared, claim, whole.change.as_ref()?).await;
         let stands =
-            |(reason, _): &&(&str, String)| !self.options.overrides.iter().any(|o| o == reason);
+            |(reason, _): &&(Reason, String)| !self.options.overrides.iter().any(|o| o == reason);
         let (reason, _) = holds.iter().find(stands)?;
         let (reasons, whys): (Vec<_>, Vec<_>) = holds.iter().cloned().unzip();
         let advice = "If what is in force is right, put it in your program. If the state is:";
         let outcome = self
             .outcome(declared)
-            .says(Status::Attention, reason, whys.join(" "));
+            .says(Status::Attention, *reason, whys.join(" "));
         Some(outcome.then(self.options.suggest(advice, &reasons, declared)))
     }
 
     pub(super) async fn preview(&self, declared: &Declared, content: &str) -> Vec<Outcome> {
-        let order = Order {
+        let order = RepairOptions {
             preview: true,
             ..self.order(declared, content)
         };
         self.engine.repair(&declared.name, &order).await
     }
 
-    fn order(&self, declared: &Declared, content: &str) -> Order {
-        // A stage's holds are about its own deployment, which `repair` lifts by name.
-        let is_document = self.engine.about().name == "ssm-document";
-        let overrides = self.options.overrides.iter();
-        let overrides = overrides.filter(|reason| is_document && *reason == super::ROLLED_BACK);
-        Order {
+    fn order(&self, declared: &Declared, content: &str) -> RepairOptions {
+        // The others are holds of `verify`'s own, which the engine does not know.
+        let (kind, overrides) = (declared.kind, self.options.overrides.iter());
+        let is_in = |holds: &[Reason], given: &String| holds.iter().any(|hold| given == hold);
+        let overrides = overrides.filter(|given| {
+            is_in(kind.in_state.overridable(), given) && is_in(kind.manifest.overridable, given)
+        });
+        RepairOptions {
             overrides: overrides.cloned().collect(),
             content: Some(Content {
                 text: content.into(),
                 secret: declared.secret,
             }),
-            ..Order::default()
+            ..RepairOptions::default()
         }
     }
 
     pub(super) async fn was_undone(&self, declared: &Declared) -> Result<bool> {
         let read = async || {
-            let kind = self.engine.about().name;
+            let kind = self.engine.manifest().name;
             let wanted = |o: &Outcome| o.kind == kind && o.status == Status::Repaired;
             let mut undone = HashMap::new();
             for entry in self
@@ -165,7 +163,7 @@ impl<'a> Checker<'a> {
                 .await?
             {
                 let resource = entry.outcome.resource.unwrap_or_default();
-                if entry.outcome.reason == "undo" {
+                if entry.outcome.reason == UNDO {
                     undone.insert(resource, entry.outcome.time);
                 } else {
                     undone.remove(&resource);
@@ -177,13 +175,14 @@ impl<'a> Checker<'a> {
         Ok(undone.is_some_and(|at| {
             declared
                 .saved
-                .is_none_or(|saved| saved.as_second() <= at.as_second())
+                .is_none_or(|saved| Second::of(saved) <= Second::of(*at))
         }))
     }
 
     fn outcome(&self, declared: &Declared) -> Outcome {
         let name = Some(declared.name.as_str()).filter(|name| !name.is_empty());
-        self.session.outcome(Some(declared.kind.about.name), name)
+        self.session
+            .outcome(Some(declared.kind.manifest.name), name)
     }
 
     fn gone(&self, declared: &Declared) -> Found {
@@ -191,6 +190,6 @@ impl<'a> Checker<'a> {
     }
 
     fn stopped(&self, declared: &Declared, problem: &Problem) -> Found {
-        (vec![problem.tell(self.outcome(declared))], None)
+        (vec![tell(problem, self.outcome(declared))], None)
     }
 }

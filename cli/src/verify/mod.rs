@@ -5,8 +5,6 @@
 mod check;
 mod declared;
 mod holds;
-mod problem;
-mod replication;
 mod report;
 mod state;
 #[cfg(test)]
@@ -14,23 +12,23 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use aftercare_core::text::{plain, quote};
-use aftercare_core::{Next, Order, Outcome, Place, Status, Trigger};
+use aftercare_engine::{Outcome, RepairOptions, Trigger};
+use aftercare_rules::reason::{LEDGER_ERROR, NEWER_THAN_STATE};
+use aftercare_rules::state::Problem;
+use aftercare_rules::text::{plain, quote};
+use aftercare_rules::{AccountRegion, Next, Reason, Status};
 use anyhow::{Result, anyhow, bail, ensure};
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 
 use self::check::Checker;
 use self::declared::Declared;
-use self::problem::Problem;
-use self::report::{Row, Verified};
+use self::report::{Row, Verified, tell};
 use crate::approval::{Consent, Target, see_through, unfinished};
-use crate::kinds::AnyKind;
+use crate::kinds::{AnyKind, KINDS};
 use crate::output::{self, Outcomes, Progress, Report, count};
 use crate::session::Session;
 
-const ROLLED_BACK: &str = "rolled-back";
-const OVERRIDABLE: [&str; 3] = [holds::NEWER, holds::AMBIGUOUS, ROLLED_BACK];
 /// This hides latency only: each kind paces its own calls.
 const AT_ONCE: usize = 4;
 
@@ -42,23 +40,21 @@ pub(crate) struct Options {
 
 impl Options {
     pub(crate) fn new(command: String, overrides: Vec<String>) -> Result<Self> {
-        if let Some(unknown) = overrides
-            .iter()
-            .find(|o| !OVERRIDABLE.contains(&o.as_str()))
-        {
-            bail!(
-                "verify has no hold {unknown:?} to override; it has {}",
-                OVERRIDABLE.join(", ")
-            );
+        let of_kinds = KINDS.iter().flat_map(|kind| kind.in_state.overridable());
+        let known =
+            BTreeSet::from_iter(of_kinds.chain([&NEWER_THAN_STATE]).map(|hold| hold.code()));
+        if let Some(unknown) = overrides.iter().find(|o| !known.contains(o.as_str())) {
+            let known = Vec::from_iter(known).join(", ");
+            bail!("verify has no hold {unknown:?} to override; it has {known}");
         }
         Ok(Self { command, overrides })
     }
 
     /// For this one setting, since another's hold of the same name may be a hotfix.
-    fn suggest(&self, text: &str, holds: &[&str], declared: &Declared) -> Next {
+    fn suggest(&self, text: &str, holds: &[Reason], declared: &Declared) -> Next {
         let address = quote(declared.addresses.first().map_or("", String::as_str));
         let given = self.overrides.iter().map(String::as_str);
-        let holds: BTreeSet<_> = given.chain(holds.iter().copied()).collect();
+        let holds: BTreeSet<_> = given.chain(holds.iter().map(|hold| hold.code())).collect();
         let flags: Vec<_> = holds
             .iter()
             .map(|hold| format!(" --override {hold}"))
@@ -137,7 +133,7 @@ impl Claims {
         let total = self.settings.len();
         let mut groups: BTreeMap<_, (AnyKind, Vec<Declared>)> = BTreeMap::new();
         for declared in self.settings {
-            let key = (declared.region.clone(), declared.kind.about.name);
+            let key = (declared.region.clone(), declared.kind.manifest.name);
             let (_, group) = groups.entry(key).or_insert((declared.kind, Vec::new()));
             group.push(declared);
         }
@@ -163,7 +159,7 @@ impl Claims {
                 Ok(session) => check_all(session, kind, &group, options, &progress).await,
                 Err(error) => {
                     let problem = Problem::unreachable(format!("{error:#}."));
-                    let closed = |declared| (vec![problem.tell(elsewhere(any, declared))], None);
+                    let closed = |declared| (vec![tell(&problem, elsewhere(any, declared))], None);
                     group.iter().map(closed).collect()
                 }
             };
@@ -192,9 +188,9 @@ async fn check_all(
         Ok(engine) => engine,
         Err(error) => {
             let failed = |declared: &Declared| {
-                let outcome = session.outcome(Some(kind.about.name), Some(&declared.name));
+                let outcome = session.outcome(Some(kind.manifest.name), Some(&declared.name));
                 (
-                    vec![outcome.says(Status::Failed, "ledger-error", error.to_string())],
+                    vec![outcome.says(Status::Failed, LEDGER_ERROR, error.to_string())],
                     None,
                 )
             };
@@ -209,11 +205,11 @@ async fn check_all(
 
 /// The start of an outcome about a region that has no session.
 fn elsewhere(any: &Session, declared: &Declared) -> Outcome {
-    let place = Place::new(
+    let place = AccountRegion::new(
         any.ledger.place().account.clone(),
         declared.region.clone().unwrap_or_else(|| "unknown".into()),
     );
-    let (kind, trigger) = (declared.kind.about.name, Trigger::by(&any.actor));
+    let (kind, trigger) = (declared.kind.manifest.name, Trigger::by(&any.actor));
     Outcome::new(&place, kind, Some(&declared.name), trigger, any.clock.now())
 }
 
@@ -250,7 +246,7 @@ impl Batch {
             let approved = Some(outcomes.iter().flat_map(Outcome::plan).cloned().collect());
             let (target, order) = (
                 Target::Repair(declared.name.clone()),
-                Order {
+                RepairOptions {
                     approved,
                     interrupt: interrupt.clone(),
                     ..order
@@ -279,7 +275,7 @@ impl Checked {
             plan.extend(batch.rows().filter(|row| !row.outcome.plan().is_empty()));
             if let Some(session) = batch.session.as_ref().filter(|_| plan.len() > before) {
                 session.may_write()?;
-                session.check_stack(Some(batch.kind.about.name)).await?;
+                session.check_stack(Some(batch.kind.manifest.name)).await?;
                 session.warn_of_dry_run(batch.kind).await?;
             }
         }
@@ -304,7 +300,7 @@ impl Checked {
                     *planned =
                         planned
                             .clone()
-                            .says(Status::Failed, "ledger-error", error.to_string());
+                            .says(Status::Failed, LEDGER_ERROR, error.to_string());
                 }
             }
         }

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use aftercare_core::{Next, Outcome, Status};
+use aftercare_engine::Outcome;
+use aftercare_rules::reason::{BAD_INPUT, CONTENT_DIFFERS, UNREADABLE};
+use aftercare_rules::state::{InState, Problem};
+use aftercare_rules::{Next, Status};
 use serde::Serialize;
 
 use super::declared::Declared;
@@ -24,11 +27,15 @@ pub(crate) struct Row {
 
 impl Row {
     pub(super) fn new(declared: &Declared, mut outcome: Outcome) -> Self {
+        let in_state = declared.kind.in_state;
         if declared.secret || outcome.change.as_ref().is_some_and(|change| change.secret) {
-            hide_secrets(&mut outcome);
+            hide_secrets(&mut outcome, in_state);
         }
-        if (outcome.status, &*outcome.reason) == (Status::Repaired, "content-differs") {
-            outcome.next = outcome.next.take().or_else(|| what_is_left(&outcome.kind));
+        if outcome.status == Status::Repaired && outcome.reason == CONTENT_DIFFERS {
+            outcome.next = outcome
+                .next
+                .take()
+                .or(in_state.afterwards().map(Next::advice));
         }
         outcome.next.iter_mut().for_each(add_flags);
         let addresses = declared.addresses.clone();
@@ -43,15 +50,15 @@ impl Row {
     }
 }
 
-fn hide_secrets(outcome: &mut Outcome) {
+fn hide_secrets(outcome: &mut Outcome, in_state: &dyn InState) {
     const HIDDEN: &str = "The rest is not shown, since the content is secret.";
     // AWS's messages quote what they refuse. Its code comes before the colon.
     if let Some((before, rest)) = outcome.summary.split_once(" failed with ") {
         let code = rest.split(':').next().unwrap_or_default();
         outcome.summary = format!("{before} failed with {code}. {HIDDEN}");
-    } else if outcome.reason == "role-not-passable" {
-        outcome.summary = format!("Its role is not in the stack's ReplicationRoles. {HIDDEN}");
-    } else if matches!(&*outcome.reason, "unreadable" | "bad-input") {
+    } else if let Some(discreet) = in_state.discreetly(&outcome.reason) {
+        outcome.summary = format!("{discreet} {HIDDEN}");
+    } else if outcome.reason == UNREADABLE || outcome.reason == BAD_INPUT {
         outcome.summary = format!("It cannot be compared as the state has it. {HIDDEN}");
     }
     if outcome.change.take().is_some() {
@@ -59,18 +66,9 @@ fn hide_secrets(outcome: &mut Outcome) {
     }
 }
 
-fn what_is_left(kind: &str) -> Option<Next> {
-    Some(Next::advice(match kind {
-        "rest-api" => {
-            "A stage serves the policy only once it is deployed. For one that is not opted in, \
-             run `aftercare repair rest-api API/STAGE`."
-        }
-        "s3-replication" => {
-            "Objects written meanwhile need Batch Replication. If the bucket's own resource wiped \
-             it, have that resource ignore changes to its replication configuration."
-        }
-        _ => return None,
-    }))
+pub(super) fn tell(problem: &Problem, outcome: Outcome) -> Outcome {
+    let outcome = outcome.says(Status::Attention, problem.reason, &problem.summary);
+    outcome.then(Next::advice(&problem.advice))
 }
 
 /// A table for each region.

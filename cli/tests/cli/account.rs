@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use std::process::Command;
 use std::sync::mpsc::{Receiver, channel};
 
-use aftercare_core::text::digest;
+use aftercare_rules::text::digest;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 

@@ -3,42 +3,20 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use aftercare_core::aws::{During, Signature, lacks, optional, timestamp};
-use aftercare_core::policy::meaning;
-use aftercare_core::{Error, Pacer, Page, Place, Result, Tags};
+use aftercare_engine::aws::{During, OwnCallMarker, lacks, optional, timestamp};
+use aftercare_engine::{Pacer, Page};
+use aftercare_iot_policy_rules::{Policy, Step, Version};
+use aftercare_rules::policy::meaning;
+use aftercare_rules::{Result, Tags};
 use aws_sdk_iot::config::retry::RetryConfig;
 use aws_sdk_iot::{Client, Config};
 use aws_types::SdkConfig;
 use futures_util::future::try_join;
 use jiff::Timestamp;
 
-use crate::model::{Policy, Step, Version};
-
 /// Half of the ten calls a second that AWS allows for each operation.
 const GAP: Duration = Duration::from_millis(200);
 const NOT_FOUND: &str = "ResourceNotFound";
-
-pub(crate) fn is_policy_name(name: &str) -> bool {
-    let allowed = |c: char| c.is_ascii_alphanumeric() || "_+=,.@-".contains(c);
-    (1..=128).contains(&name.len()) && name.chars().all(allowed)
-}
-
-pub(crate) fn policy_name(name: &str, place: &Place) -> Result<String> {
-    let bare = if name.starts_with("arn:") {
-        place
-            .resource_of(name, "iot")?
-            .strip_prefix("policy/")
-            .unwrap_or_default()
-    } else {
-        name
-    };
-    if is_policy_name(bare) {
-        return Ok(bare.into());
-    }
-    Err(Error::Input(format!(
-        "{name:?} is neither the name nor the ARN of an IoT policy"
-    )))
-}
 
 pub(crate) struct Iot {
     client: Client,
@@ -186,7 +164,7 @@ impl Iot {
         }
     }
 
-    pub(crate) async fn apply(&self, name: &str, step: &Step, signature: Signature) -> Result<()> {
+    pub(crate) async fn apply(&self, name: &str, step: &Step, marker: OwnCallMarker) -> Result<()> {
         match step {
             Step::Delete { version, .. } => {
                 let request = self.client.delete_policy_version().policy_name(name);
@@ -196,7 +174,7 @@ impl Iot {
                     .call(
                         "DeletePolicyVersion",
                         GAP,
-                        request.interceptor(signature).send(),
+                        request.interceptor(marker).send(),
                     )
                     .await;
                 match optional(answer, NOT_FOUND) {
@@ -210,7 +188,7 @@ impl Iot {
             Step::SetDefault { to, .. } => {
                 let request = self.client.set_default_policy_version().policy_name(name);
                 let request = request.policy_version_id(to.to_string()).customize();
-                let answer = request.interceptor(signature).send();
+                let answer = request.interceptor(marker).send();
                 self.pacer
                     .call("SetDefaultPolicyVersion", GAP, answer)
                     .await
@@ -224,7 +202,7 @@ impl Iot {
                     .customize();
                 // A retry after a lost answer would make a second version.
                 let once = Config::builder().retry_config(RetryConfig::disabled());
-                let answer = request.config_override(once).interceptor(signature).send();
+                let answer = request.config_override(once).interceptor(marker).send();
                 self.pacer
                     .call("CreatePolicyVersion", GAP, answer)
                     .await

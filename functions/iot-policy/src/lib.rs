@@ -1,54 +1,31 @@
 //! Keeps a version slot free on AWS IoT policies, and reports updates that were lost.
+//!
+//! This is its driver. What to read and write is decided in `rules/`.
 
 mod aws;
-mod decide;
-mod event;
-mod model;
 
-use aftercare_core::aws::Signature;
-use aftercare_core::{
-    About, Call, Context, Finding, Kind, Page, Phase, Place, Reading, Result, Version, Versions,
+use aftercare_engine::aws::OwnCallMarker;
+use aftercare_engine::{Driver, Page, Version, Versions};
+use aftercare_iot_policy_rules::{
+    IotPolicyRules, Memory, Policy, Step, needs_documents, policy_name,
 };
+use aftercare_rules::{AccountRegion, ContextOf, Result};
+use async_trait::async_trait;
 use aws_types::SdkConfig;
-use jiff::Timestamp;
-use serde_json::Value;
 
-use crate::model::{Memory, Policy, Step};
-
+/// The reads and writes of `iot-policy`.
 pub struct IotPolicy(aws::Iot);
 
-impl Kind for IotPolicy {
-    const ABOUT: &'static About = &About {
-        name: "iot-policy",
-        event_source: "iot.amazonaws.com",
-        calls: &["CreatePolicyVersion", "SetDefaultPolicyVersion"],
-        default_repair: "*",
-        overridable: &["lost-update"],
-    };
-
-    type Fact = event::Fact;
-    type Memory = Memory;
-    type Live = Policy;
-    type Step = Step;
+#[async_trait(?Send)]
+impl Driver for IotPolicy {
+    type Rules = IotPolicyRules;
 
     fn new(config: &SdkConfig) -> Self {
         Self(aws::Iot::new(config))
     }
 
-    fn read(call: &Call, _: &Place) -> Reading<Self::Fact> {
-        event::read(call)
-    }
-
-    fn relies_on(call: &Call) -> &'static [&'static str] {
-        event::relies_on(call)
-    }
-
-    fn content_of(file: &str) -> Result<String> {
-        aftercare_core::policy::from_document(file)
-    }
-
-    async fn resolve(&self, name: &str, place: &Place) -> Result<String> {
-        aws::policy_name(name, place)
+    async fn resolve(&self, name: &str, place: &AccountRegion) -> Result<String> {
+        policy_name(name, place)
     }
 
     async fn list(&self, token: Option<String>) -> Result<Page> {
@@ -70,11 +47,11 @@ impl Kind for IotPolicy {
 
     async fn observe(
         &self,
-        context: &Context<'_, Self>,
+        context: &ContextOf<'_, IotPolicyRules>,
         memory: &Memory,
         before: Option<Policy>,
     ) -> Result<Option<Policy>> {
-        let with_documents = decide::needs_documents(context, memory);
+        let with_documents = needs_documents(context, memory);
         self.0
             .observe(
                 context.name,
@@ -85,35 +62,11 @@ impl Kind for IotPolicy {
             .await
     }
 
-    fn decide(
-        context: &Context<'_, Self>,
-        live: &Policy,
-        memory: &mut Memory,
-    ) -> Vec<Finding<Step>> {
-        decide::decide(context, live, memory)
-    }
-
     async fn copy(&self, name: &str, step: &Step, _: &Policy) -> Result<Option<String>> {
         self.0.copy(name, step).await
     }
 
-    async fn apply(&self, name: &str, step: &Step, signature: Signature) -> Result<()> {
-        self.0.apply(name, step, signature).await
-    }
-
-    fn in_effect(step: &Step, live: &Policy) -> bool {
-        step.shows_in(live)
-    }
-
-    fn complete(step: &mut Step, live: &Policy) {
-        step.note_number(live);
-    }
-
-    fn remember(memory: &mut Memory, step: &Step, _: Phase, _: Timestamp) {
-        memory.note_step(step);
-    }
-
-    fn upgrade(notes: &mut Vec<Value>, _: &mut Value) {
-        event::upgrade(notes);
+    async fn apply(&self, name: &str, step: &Step, marker: OwnCallMarker) -> Result<()> {
+        self.0.apply(name, step, marker).await
     }
 }

@@ -1,90 +1,28 @@
 //! Redeploys API Gateway stages after their definition changes, unless that would do harm.
+//!
+//! This is its driver. What to read and write is decided in `rules/`.
 
 mod aws;
-mod change;
-mod decide;
-mod event;
-mod fact;
-mod hold;
-mod looks;
-mod model;
-mod parts;
-mod step;
-mod upgrade;
 
-use aftercare_core::aws::Signature;
-use aftercare_core::{
-    About, Call, Context, Error, Finding, Kind, Page, Phase, Place, Reading, Result, Versions,
-    document, policy,
-};
+use aftercare_engine::aws::OwnCallMarker;
+use aftercare_engine::{Driver, Page, Versions};
+use aftercare_rest_api_rules::{Api, Memory, RestApiRules, Step};
+use aftercare_rules::{AccountRegion, ContextOf, Result};
+use async_trait::async_trait;
 use aws_types::SdkConfig;
-use jiff::Timestamp;
-use serde_json::Value;
 
-use crate::model::{Api, Memory};
-use crate::step::Step;
-
+/// The reads and writes of `rest-api`.
 pub struct RestApi(aws::Gateway);
 
-impl Kind for RestApi {
-    const ABOUT: &'static About = &About {
-        name: "rest-api",
-        event_source: "apigateway.amazonaws.com",
-        calls: event::CALLS,
-        default_repair: "",
-        // `canary` is accepted so that the answer can say why it stands.
-        overridable: &[
-            "rolled-back",
-            "stage-reset",
-            "change-failed",
-            "console-change",
-            "staged-rollout",
-            "route-removed",
-            "setting-removed",
-            "setting-reverted",
-            "unexplained-change",
-            "policy-removed",
-            "no-baseline",
-            "policy-reverted",
-            "canary",
-        ],
-    };
-
-    const READS_UNNAMED: bool = true;
-    const GOES_BY_ID: bool = true;
-
-    type Fact = fact::Fact;
-    type Memory = Memory;
-    type Live = Api;
-    type Step = Step;
+#[async_trait(?Send)]
+impl Driver for RestApi {
+    type Rules = RestApiRules;
 
     fn new(config: &SdkConfig) -> Self {
         Self(aws::Gateway::new(config))
     }
 
-    fn read(call: &Call, place: &Place) -> Reading<Self::Fact> {
-        event::read(call, place)
-    }
-
-    fn relies_on(call: &Call) -> &'static [&'static str] {
-        event::relies_on(call)
-    }
-
-    /// From an OpenAPI file we take only the policy.
-    fn content_of(file: &str) -> Result<String> {
-        const KEY: &str = "x-amazon-apigateway-policy";
-        let body = document::parse(file)?;
-        match body.get(KEY) {
-            Some(Value::String(policy)) => policy::from_document(policy),
-            Some(policy) => policy::from_document(&policy.to_string()),
-            None if body.get("Statement").is_some() => policy::from_document(file),
-            None => Err(Error::Input(format!(
-                "it has no `{KEY}`, and is not a policy itself"
-            ))),
-        }
-    }
-
-    async fn resolve(&self, name: &str, place: &Place) -> Result<String> {
+    async fn resolve(&self, name: &str, place: &AccountRegion) -> Result<String> {
         self.0.resolve(name, place).await
     }
 
@@ -98,15 +36,11 @@ impl Kind for RestApi {
 
     async fn observe(
         &self,
-        context: &Context<'_, Self>,
+        context: &ContextOf<'_, RestApiRules>,
         memory: &Memory,
         _: Option<Api>,
     ) -> Result<Option<Api>> {
         self.0.observe(context, memory).await
-    }
-
-    fn decide(context: &Context<'_, Self>, live: &Api, memory: &mut Memory) -> Vec<Finding<Step>> {
-        decide::decide(context, live, memory)
     }
 
     /// Only a policy needs one: no deployment is deleted, and a move names the one that it replaces.
@@ -117,23 +51,7 @@ impl Kind for RestApi {
             .filter(|_| matches!(step, Step::SetPolicy(_))))
     }
 
-    async fn apply(&self, name: &str, step: &Step, signature: Signature) -> Result<()> {
-        self.0.apply(name, step, signature).await
-    }
-
-    fn in_effect(step: &Step, live: &Api) -> bool {
-        step.shows_in(live)
-    }
-
-    fn remember(memory: &mut Memory, step: &Step, phase: Phase, now: Timestamp) {
-        step.note_in(memory, phase, now);
-    }
-
-    fn refused(memory: &mut Memory, step: &Step, words: &str) {
-        step.note_refusal(memory, words);
-    }
-
-    fn upgrade(notes: &mut Vec<Value>, memory: &mut Value) {
-        upgrade::from_format_1(notes, memory);
+    async fn apply(&self, name: &str, step: &Step, marker: OwnCallMarker) -> Result<()> {
+        self.0.apply(name, step, marker).await
     }
 }

@@ -1,7 +1,9 @@
 //! The reads and writes.
 
-use aftercare_core::aws::{During, RawAnswer, Signature, lacks, optional, timestamp};
-use aftercare_core::{Error, Page, Place, Result, Tags};
+use aftercare_engine::Page;
+use aftercare_engine::aws::{During, OwnCallMarker, RawAnswer, lacks, optional, timestamp};
+use aftercare_rules::{AccountRegion, Result, Tags};
+use aftercare_s3_replication_rules::{Bucket, Configuration, Step};
 use aws_sdk_s3::config::interceptors::BeforeTransmitInterceptorContextMut;
 use aws_sdk_s3::config::{ConfigBag, Intercept, Region, RuntimeComponents};
 use aws_sdk_s3::{Client, Config};
@@ -9,9 +11,6 @@ use aws_smithy_runtime_api::box_error::BoxError;
 use aws_smithy_types::body::SdkBody;
 use aws_types::SdkConfig;
 use jiff::Timestamp;
-
-use crate::model::{Bucket, Step};
-use crate::xml::Configuration;
 
 const PAGE: i32 = 1000;
 /// How S3 says that this region has no such bucket.
@@ -23,25 +22,8 @@ const NOT_HERE: [&str; 5] = [
     "IllegalLocationConstraint",
 ];
 
-pub(crate) fn bucket_name(name: &str, place: &Place) -> Result<String> {
-    let bare = if name.starts_with("arn:") {
-        place.resource_of(name, "s3")?
-    } else {
-        name.strip_prefix("s3://")
-            .map_or(name, |rest| rest.trim_end_matches('/'))
-    };
-    // Old buckets in us-east-1 may have capitals and underscores.
-    let allowed = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
-    if (3..=255).contains(&bare.len()) && bare.chars().all(allowed) && !bare.ends_with("--x-s3") {
-        return Ok(bare.into());
-    }
-    Err(Error::Input(format!(
-        "{name:?} is neither the name nor the ARN of a general purpose S3 bucket"
-    )))
-}
-
 /// The region whose endpoint gives a bucket's true creation date. Others give its last change.
-fn first_region(place: &Place) -> &str {
+fn first_region(place: &AccountRegion) -> &str {
     match place.partition() {
         "aws" => "us-east-1",
         "aws-cn" => "cn-north-1",
@@ -66,7 +48,7 @@ pub(crate) struct S3 {
 impl S3 {
     pub(crate) fn new(config: &SdkConfig) -> Self {
         let own_endpoint = config.endpoint_url().is_some()
-            || aftercare_core::variable("AWS_ENDPOINT_URL_S3").is_some();
+            || aftercare_engine::variable("AWS_ENDPOINT_URL_S3").is_some();
         let s3 = aws_sdk_s3::config::Builder::from(config).force_path_style(own_endpoint);
         Self {
             client: Client::from_conf(s3.build()),
@@ -92,7 +74,7 @@ impl S3 {
     pub(crate) async fn observe(
         &self,
         name: &str,
-        place: &Place,
+        place: &AccountRegion,
         matters: bool,
     ) -> Result<Option<Bucket>> {
         match self.read(name, place, matters).await {
@@ -101,20 +83,20 @@ impl S3 {
         }
     }
 
-    async fn read(&self, name: &str, place: &Place, matters: bool) -> Result<Option<Bucket>> {
-        let mut bucket = Bucket {
-            replication: self.replication(name, &place.account).await?,
-            ..Bucket::default()
-        };
-        if bucket.replication.is_some() || matters {
-            bucket.tags = self.tags(name, &place.account).await?;
-            // Last, so that a bucket recreated meanwhile shows as new.
-            let Some(created) = self.created(name, place).await? else {
-                return Ok(None);
-            };
-            bucket.created = created;
+    async fn read(
+        &self,
+        name: &str,
+        place: &AccountRegion,
+        matters: bool,
+    ) -> Result<Option<Bucket>> {
+        let replication = self.replication(name, &place.account).await?;
+        if replication.is_none() && !matters {
+            return Ok(Some(Bucket::default()));
         }
-        Ok(Some(bucket))
+        let tags = self.tags(name, &place.account).await?;
+        // Last, so that a bucket recreated meanwhile shows as new.
+        let created = self.created(name, place).await?;
+        Ok(created.map(|created| Bucket::new(replication, tags, created)))
     }
 
     async fn replication(&self, name: &str, owner: &str) -> Result<Option<Configuration>> {
@@ -144,7 +126,7 @@ impl S3 {
     }
 
     /// `None` for a bucket in another region.
-    async fn created(&self, name: &str, place: &Place) -> Result<Option<Timestamp>> {
+    async fn created(&self, name: &str, place: &AccountRegion) -> Result<Option<Timestamp>> {
         let (first, here) = (first_region(place), &place.region);
         match self.listed_date(name, here, first).await {
             // An organization may bar other regions. A date that is too late can only hold a restore.
@@ -183,18 +165,18 @@ impl S3 {
         }
     }
 
-    pub(crate) async fn apply(&self, name: &str, step: &Step, signature: Signature) -> Result<()> {
-        if step.to.is_none() {
+    pub(crate) async fn apply(&self, name: &str, step: &Step, marker: OwnCallMarker) -> Result<()> {
+        let Some(xml) = step.body() else {
             let request = self.client.delete_bucket_replication().bucket(name);
             let request = request.expected_bucket_owner(&step.owner).customize();
-            let answer = request.interceptor(signature).send().await;
+            let answer = request.interceptor(marker).send().await;
             return written(answer.during("DeleteBucketReplication"));
-        }
+        };
         let request = self.client.put_bucket_replication().bucket(name);
         let request = request.expected_bucket_owner(&step.owner).customize();
         let request = request
-            .interceptor(Verbatim(step.xml.clone()))
-            .interceptor(signature);
+            .interceptor(Verbatim(xml.into()))
+            .interceptor(marker);
         written(request.send().await.during("PutBucketReplication"))
     }
 }

@@ -2,9 +2,13 @@
 
 use std::time::Duration;
 
-use aftercare_core::aws::{During, Signature, lacks, optional, timestamp};
-use aftercare_core::document::{is_json, readable};
-use aftercare_core::{Context, Error, Pacer, Page, Place, Result, Versions, Wish};
+use aftercare_engine::aws::{During, OwnCallMarker, lacks, optional, timestamp};
+use aftercare_engine::{Pacer, Page, Versions};
+use aftercare_rules::document::{is_json, readable};
+use aftercare_rules::{ContextOf, DesiredContent, Result};
+use aftercare_ssm_document_rules::{
+    Details, Document, SsmDocumentRules, Step, Version, is_unapproved,
+};
 use aws_sdk_ssm::config::retry::RetryConfig;
 use aws_sdk_ssm::types::{
     DocumentDescription, DocumentFormat, DocumentKeyValuesFilter, DocumentStatus,
@@ -12,31 +16,10 @@ use aws_sdk_ssm::types::{
 use aws_sdk_ssm::{Client, Config};
 use aws_types::SdkConfig;
 
-use crate::SsmDocument;
-use crate::model::{Details, Document, Step, Version, is_unapproved};
-
 /// AWS publishes no quota for these calls, so we take five a second, as elsewhere.
 const GAP: Duration = Duration::from_millis(200);
 const DESCRIBE: &str = "DescribeDocument";
 const NOT_FOUND: &str = "InvalidDocument";
-
-pub(crate) fn document_name(name: &str, place: &Place) -> Result<String> {
-    let bare = if name.starts_with("arn:") {
-        place
-            .resource_of(name, "ssm")?
-            .strip_prefix("document/")
-            .unwrap_or_default()
-    } else {
-        name
-    };
-    let allowed = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
-    if (1..=128).contains(&bare.len()) && bare.chars().all(allowed) {
-        return Ok(bare.into());
-    }
-    Err(Error::Input(format!(
-        "{name:?} is neither the name nor the ARN of an SSM document"
-    )))
-}
 
 pub(crate) struct Ssm {
     client: Client,
@@ -121,7 +104,7 @@ impl Ssm {
         &self,
         name: &str,
         version: u64,
-        context: &Context<'_, SsmDocument>,
+        context: &ContextOf<'_, SsmDocumentRules>,
     ) -> Result<Option<Details>> {
         let version = version.to_string();
         let described = self.describe(name, &version).await;
@@ -129,7 +112,7 @@ impl Ssm {
             return Ok(None);
         };
         let mut content = None;
-        let is_compared = matches!(context.wish, Some(Wish::Deliver(_)));
+        let is_compared = matches!(context.desired, Some(DesiredContent::Deliver(_)));
         if is_compared || context.is_shown {
             // In the format that it was written in: AWS's conversion may type a scalar otherwise.
             let request = self.client.get_document().name(name);
@@ -146,7 +129,8 @@ impl Ssm {
             };
         }
         Ok(Some(Details {
-            created: timestamp(described.created_date()).unwrap_or_default(),
+            created: timestamp(described.created_date()),
+            hash: described.hash.clone(),
             may_run: described.status() == Some(&DocumentStatus::Active)
                 && !(described.review_status())
                     .is_some_and(|review| is_unapproved(review.as_str())),
@@ -162,7 +146,7 @@ impl Ssm {
             return Ok(None);
         };
         let listed = pages.iter().flat_map(|page| page.document_versions());
-        let mut all = Vec::from_iter(listed.map(|listed| aftercare_core::Version {
+        let mut all = Vec::from_iter(listed.map(|listed| aftercare_engine::Version {
             version: listed.document_version().unwrap_or_default().into(),
             created: timestamp(listed.created_date()),
             in_force: listed.is_default_version,
@@ -173,21 +157,21 @@ impl Ssm {
         Ok(Some(Versions { since: None, all }))
     }
 
-    pub(crate) async fn apply(&self, name: &str, step: &Step, signature: Signature) -> Result<()> {
-        match self.write(name, step, signature).await {
+    pub(crate) async fn apply(&self, name: &str, step: &Step, marker: OwnCallMarker) -> Result<()> {
+        match self.write(name, step, marker).await {
             Err(error) if error.is("TooManyUpdates") => Err(error.passing()),
             answer => answer,
         }
     }
 
-    async fn write(&self, name: &str, step: &Step, signature: Signature) -> Result<()> {
+    async fn write(&self, name: &str, step: &Step, marker: OwnCallMarker) -> Result<()> {
         match step {
             Step::SetDefault { to, .. } => {
                 let request = self.client.update_document_default_version().name(name);
                 let request = request
                     .document_version(to.to_string())
                     .customize()
-                    .interceptor(signature);
+                    .interceptor(marker);
                 request
                     .send()
                     .await
@@ -211,7 +195,7 @@ impl Ssm {
                 let once = Config::builder().retry_config(RetryConfig::disabled());
                 request
                     .config_override(once)
-                    .interceptor(signature)
+                    .interceptor(marker)
                     .send()
                     .await
                     .during("UpdateDocument")

@@ -1,6 +1,7 @@
 //! One invocation: from a payload to its answer.
 
-use aftercare_core::{Error, Order, Outcome, Reconciler, Status};
+use aftercare_engine::{Outcome, Reconciler, RepairOptions};
+use aftercare_rules::{Error, Status};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -124,13 +125,13 @@ async fn act(engine: &dyn Reconciler, action: Action, deadline: Timestamp) -> (V
     let outcomes = match action {
         Action::Check(check) => engine.check(&check.resource).await,
         Action::Repair(repair) => {
-            let order = Order {
+            let options = RepairOptions {
                 overrides: repair.overrides.unwrap_or_default(),
-                ..Order::default()
+                ..RepairOptions::default()
             };
-            engine.repair(&repair.resource, &order).await
+            engine.repair(&repair.resource, &options).await
         }
-        Action::Undo(undo) => engine.undo(undo.id.trim(), &Order::default()).await,
+        Action::Undo(undo) => engine.undo(undo.id.trim(), &RepairOptions::default()).await,
         Action::Pause(reach) => engine.pause(reach.resource.as_deref()).await,
         Action::LiftPause(reach) => engine.lift_pause(reach.resource.as_deref()).await,
         Action::Resume(resume) => engine.resume(resume).await,

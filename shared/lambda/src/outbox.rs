@@ -4,9 +4,10 @@ use std::cell::OnceCell;
 use std::io::Write;
 use std::time::Duration;
 
-use aftercare_core::aws::During;
-use aftercare_core::text::plain;
-use aftercare_core::{Delivery, Error, Outbox, Outcome, Result, Resume, SweepCursor};
+use aftercare_engine::aws::During;
+use aftercare_engine::{Delivery, Outbox, Outcome, Resume, SweepCursor};
+use aftercare_rules::text::plain;
+use aftercare_rules::{Error, Result};
 use async_trait::async_trait;
 use aws_sdk_eventbridge::types::PutEventsRequestEntry;
 use aws_types::SdkConfig;
@@ -165,16 +166,18 @@ impl Outbox for FunctionOutbox {
 
 #[cfg(test)]
 mod tests {
-    use aftercare_core::{Next, Place, Status, Trigger, TriggerType};
+    use aftercare_engine::{Trigger, TriggerType};
+    use aftercare_rules::reason::{AWS_ERROR, CONTENT_DIFFERS};
+    use aftercare_rules::{AccountRegion, Next, Status};
 
     use super::*;
 
     #[test]
     fn a_notice_can_be_pasted_into_json_and_never_alters_a_command() {
-        let place = Place::new("111122223333", "us-east-1");
+        let place = AccountRegion::new("111122223333", "us-east-1");
         let trigger = Trigger::of(TriggerType::Sweep);
         let outcome = Outcome::new(&place, "rest-api", None, trigger, Timestamp::UNIX_EPOCH);
-        let outcome = outcome.says(Status::Failed, "error", "No \"shop\"\nin C:\\");
+        let outcome = outcome.says(Status::Failed, AWS_ERROR, "No \"shop\"\nin C:\\");
         let advising = |name| {
             outcome
                 .clone()
@@ -198,7 +201,7 @@ mod tests {
 
     #[test]
     fn a_log_line_is_the_outcome_and_a_metric_with_every_dimension() {
-        let place = Place::new("111122223333", "us-east-1");
+        let place = AccountRegion::new("111122223333", "us-east-1");
         let trigger = Trigger::of(TriggerType::Sweep);
         let outcome = Outcome::new(
             &place,
@@ -207,7 +210,7 @@ mod tests {
             trigger,
             jiff::Timestamp::UNIX_EPOCH,
         );
-        let line = log_line(&outcome.says(Status::WouldRepair, "no-free-slot", ""));
+        let line = log_line(&outcome.says(Status::WouldRepair, CONTENT_DIFFERS, ""));
         assert_eq!(
             line["_aws"]["CloudWatchMetrics"][0]["Dimensions"],
             json!([["kind", "status"]])

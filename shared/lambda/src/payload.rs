@@ -1,6 +1,7 @@
 //! What a function can be sent.
 
-use aftercare_core::{Call, Error, Result, Resume, SweepCursor};
+use aftercare_engine::{Resume, SweepCursor};
+use aftercare_rules::{Call, Error, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

@@ -1,12 +1,14 @@
 //! From process start to the Lambda Runtime API's loop.
 
 use std::cell::{Cell, OnceCell};
+use std::marker::PhantomData;
 use std::process::ExitCode;
 use std::rc::Rc;
 use std::time::Duration;
 
-use aftercare_core::ledger::{DynamoDb, Ledger};
-use aftercare_core::{Engine, Environment, Error, Kind, Place, Result, Settings, aws, variable};
+use aftercare_engine::ledger::{DynamoDb, Ledger};
+use aftercare_engine::{Driver, Environment, Reconciler, aws, engine, variable};
+use aftercare_rules::{AccountRegion, Error, Result, Rules, Settings};
 use aws_config::BehaviorVersion;
 use aws_types::SdkConfig;
 use jiff::Timestamp;
@@ -20,7 +22,7 @@ use crate::outbox::FunctionOutbox;
 const MARGIN: Duration = Duration::from_secs(20);
 
 /// Runs a kind as a Lambda function.
-pub fn main<K: Kind>() -> ExitCode {
+pub fn main<D: Driver>() -> ExitCode {
     tracing_subscriber::fmt()
         .json()
         .flatten_event(true)
@@ -31,39 +33,40 @@ pub fn main<K: Kind>() -> ExitCode {
         .build();
     let served = runtime
         .map_err(Into::into)
-        .and_then(|runtime| runtime.block_on(serve::<K>()));
+        .and_then(|runtime| runtime.block_on(serve::<D>()));
     match served {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!(
                 "aftercare-{} cannot run: {}",
-                K::ABOUT.name,
-                aftercare_core::text::plain(&error.to_string())
+                D::Rules::MANIFEST.name,
+                aftercare_rules::text::plain(&error.to_string())
             );
             ExitCode::from(2)
         }
     }
 }
 
-async fn serve<K: Kind>() -> Result<(), lambda_runtime::Error> {
-    let function = Function::<K>::start().await?;
+async fn serve<D: Driver>() -> Result<(), lambda_runtime::Error> {
+    let function = Function::<D>::start().await?;
     lambda_runtime::run(service_fn(|event| async { function.invoke(event).await })).await
 }
 
-struct Function<K> {
+struct Function<D> {
     aws: SdkConfig,
     region: String,
     table: String,
     settings: Settings,
     outbox: Rc<FunctionOutbox>,
     /// Made at the first invocation, whose function ARN gives the account without a call to STS.
-    engine: OnceCell<(Engine<K>, Ledger)>,
+    engine: OnceCell<(Box<dyn Reconciler>, Ledger)>,
     has_marked_ledger: Cell<bool>,
+    driver: PhantomData<D>,
 }
 
-impl<K: Kind> Function<K> {
+impl<D: Driver> Function<D> {
     async fn start() -> Result<Self> {
-        let settings = Settings::load(K::ABOUT, &variable, None)?;
+        let settings = Settings::load(D::Rules::MANIFEST, &variable, None)?;
         let table = required(
             "AFTERCARE_TABLE",
             "set it to the name of the ledger's DynamoDB table",
@@ -100,6 +103,7 @@ impl<K: Kind> Function<K> {
             outbox: Rc::new(outbox),
             engine: OnceCell::new(),
             has_marked_ledger: Cell::new(false),
+            driver: PhantomData,
         })
     }
 
@@ -107,7 +111,9 @@ impl<K: Kind> Function<K> {
         let (engine, ledger) = self.engine(&event.context.invoked_function_arn)?;
         if !self.has_marked_ledger.get() {
             // If the ledger is down, the work below says so, and the next invocation tries again.
-            let marked = ledger.mark_function(K::ABOUT.name, Timestamp::now()).await;
+            let marked = ledger
+                .mark_function(D::Rules::MANIFEST.name, Timestamp::now())
+                .await;
             self.has_marked_ledger.set(marked.is_ok());
         }
         let ends = i64::try_from(event.context.deadline).ok();
@@ -116,10 +122,10 @@ impl<K: Kind> Function<K> {
             .unwrap_or(Timestamp::MAX);
         let left = Duration::try_from(ends.duration_since(Timestamp::now())).unwrap_or_default();
         let deadline = ends.checked_sub(MARGIN.min(left / 3)).unwrap_or(ends);
-        handle(engine, event.payload, deadline).await
+        handle(&**engine, event.payload, deadline).await
     }
 
-    fn engine(&self, function_arn: &str) -> Result<&(Engine<K>, Ledger), Failure> {
+    fn engine(&self, function_arn: &str) -> Result<&(Box<dyn Reconciler>, Ledger), Failure> {
         let account = function_arn
             .split(':')
             .nth(4)
@@ -129,7 +135,7 @@ impl<K: Kind> Function<K> {
             message: format!("the invoked function's ARN, {function_arn:?}, names no account"),
         })?;
         Ok(self.engine.get_or_init(|| {
-            let place = Place::new(account, &self.region).in_partition_of(function_arn);
+            let place = AccountRegion::new(account, &self.region).in_partition_of(function_arn);
             let environment = Environment {
                 aws: self.aws.clone(),
                 ledger: Ledger::new(Rc::new(DynamoDb::new(&self.aws, &self.table)), place),
@@ -137,7 +143,7 @@ impl<K: Kind> Function<K> {
                 // Lambda does not tell a function who invoked it.
                 actor: function_arn.into(),
             };
-            let engine = Engine::new(&environment, self.settings.clone());
+            let engine = engine::<D>(&environment, self.settings.clone());
             (engine, environment.ledger)
         }))
     }

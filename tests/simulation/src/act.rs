@@ -1,6 +1,6 @@
 //! One of Aftercare's writes, and what its worker could have known.
 
-use aftercare_core::Outcome;
+use aftercare_engine::Outcome;
 use aftercare_sandbox::{Call, State};
 
 use crate::history::{History, Turn, Write};

@@ -4,9 +4,10 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use aftercare_core::ledger::Pause;
-use aftercare_core::{Engine, Kind, Order, Outcome, Reconciler, Status};
+use aftercare_engine::ledger::Pause;
+use aftercare_engine::{Driver, Outcome, Reconciler, RepairOptions};
 use aftercare_lambda::handle;
+use aftercare_rules::Status;
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -100,7 +101,7 @@ async fn deliver_events(installation: Rc<Installation>) {
         installation.written.notified().await;
         for event in installation.aws.take_events() {
             let name = event["detail"]["eventName"].as_str().unwrap();
-            if installation.about.calls.contains(&name) {
+            if installation.manifest.calls.contains(&name) {
                 let (delays, amiss) = installation.shared().weather.deliveries();
                 if let Some(amiss) = amiss {
                     installation.shared().note(amiss, brief(&event));
@@ -126,7 +127,7 @@ fn brief(message: &Value) -> String {
 }
 
 /// One instance of the function, as the event source mapping drives it.
-async fn work<K: Kind>(installation: Rc<Installation>, worker: &'static str) {
+async fn work<K: Driver>(installation: Rc<Installation>, worker: &'static str) {
     let engine = OnceCell::new();
     loop {
         let due = installation.queue.borrow().next_due();
@@ -138,7 +139,7 @@ async fn work<K: Kind>(installation: Rc<Installation>, worker: &'static str) {
         let records = installation.queue.borrow_mut().receive(pick(&[1, 2, 10]));
         if !records.is_empty() {
             let engine = engine.get_or_init(|| installation.engine::<K>(worker));
-            invoke(&installation, engine, worker, &records).await;
+            invoke(&installation, &**engine, worker, &records).await;
         }
     }
 }
@@ -186,7 +187,10 @@ async fn invoke(
 }
 
 /// A person pauses, repairs or undoes.
-async fn operate<S: Scenario>(installation: Rc<Installation>, cli: Rc<OnceCell<Engine<S::Kind>>>) {
+async fn operate<S: Scenario>(
+    installation: Rc<Installation>,
+    cli: Rc<OnceCell<Box<dyn Reconciler>>>,
+) {
     pause_ms(&[0, 1_000, 2_000, 61_000, 62_000, 150_000]).await;
     if chance(15) {
         return pause_a_while(&installation).await;
@@ -194,14 +198,14 @@ async fn operate<S: Scenario>(installation: Rc<Installation>, cli: Rc<OnceCell<E
     let Some(manual) = draw_order::<S>(&installation) else {
         return;
     };
-    let cli = cli.get_or_init(|| installation.engine(CLI));
+    let cli = cli.get_or_init(|| installation.engine::<S::Kind>(CLI));
     let undone = manual.undoes.as_ref().map(|outcome| &outcome.id);
     let run = async |preview, approved| {
-        let order = Order {
+        let options = RepairOptions {
             overrides: manual.overrides.clone(),
             preview,
             approved,
-            ..Order::default()
+            ..RepairOptions::default()
         };
         let verb = if undone.is_some() { "undo" } else { "repair" };
         installation.shared().begin(Turn {
@@ -214,8 +218,8 @@ async fn operate<S: Scenario>(installation: Rc<Installation>, cli: Rc<OnceCell<E
             ..Turn::default()
         });
         let outcomes = match undone {
-            Some(id) => timeout(TIMEOUT, cli.undo(id, &order)).await,
-            None => timeout(TIMEOUT, cli.repair(&manual.resource, &order)).await,
+            Some(id) => timeout(TIMEOUT, cli.undo(id, &options)).await,
+            None => timeout(TIMEOUT, cli.repair(&manual.resource, &options)).await,
         };
         installation.shared().end(CLI, false);
         outcomes.unwrap_or_default()
@@ -244,7 +248,11 @@ fn draw_order<S: Scenario>(installation: &Installation) -> Option<Manual> {
             undoes: Some(repaired.clone()),
         });
     }
-    let holds = installation.about.overridable.iter().filter(|_| chance(25));
+    let holds = installation
+        .manifest
+        .overridable
+        .iter()
+        .filter(|_| chance(25));
     Some(Manual {
         overrides: holds.map(ToString::to_string).collect(),
         resource: fastrand::choice(S::names(&installation.aws.state()))?,

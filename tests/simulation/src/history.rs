@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use aftercare_core::{Outcome, Status};
+use aftercare_engine::Outcome;
+use aftercare_rules::Status;
 use aftercare_sandbox::{Call, Quirks, State};
 use jiff::Timestamp;
 

@@ -7,8 +7,9 @@ use std::rc::Rc;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use aftercare_core::ledger::Ledger;
-use aftercare_core::{About, Engine, Environment, Kind, Place, Settings};
+use aftercare_engine::ledger::Ledger;
+use aftercare_engine::{Driver, Environment, Reconciler, engine};
+use aftercare_rules::{AccountRegion, Manifest, Rules, Settings};
 use aftercare_sandbox::{ACCOUNT, Call, Fault, Quirks, REGION, Sandbox};
 use aftercare_tests::Queue;
 use tokio::sync::Notify;
@@ -27,7 +28,7 @@ pub(crate) fn is_ours(call: &Call) -> bool {
 
 pub(crate) struct Installation {
     pub(crate) aws: Sandbox,
-    pub(crate) about: &'static About,
+    pub(crate) manifest: &'static Manifest,
     pub(crate) table: Table,
     pub(crate) queue: RefCell<Queue>,
     pub(crate) enqueued: Notify,
@@ -60,7 +61,7 @@ impl Installation {
         let shared = Arc::new(Mutex::new(Shared {
             aws: aws.clone(),
             history: History {
-                kind: S::Kind::ABOUT.name,
+                kind: <S::Kind as Driver>::Rules::MANIFEST.name,
                 variables,
                 quirks,
                 ..History::default()
@@ -91,7 +92,7 @@ impl Installation {
         });
         Self {
             aws,
-            about: S::Kind::ABOUT,
+            manifest: <S::Kind as Driver>::Rules::MANIFEST,
             table: Table::default(),
             queue: RefCell::default(),
             enqueued: Notify::new(),
@@ -115,10 +116,10 @@ impl Installation {
     /// Calls to it go wrong only during one of `worker`'s turns.
     pub(crate) fn ledger(self: &Rc<Self>, worker: &'static str) -> Ledger {
         let (account, region) = (ACCOUNT, REGION);
-        Ledger::new(self.wires(worker), Place::new(account, region))
+        Ledger::new(self.wires(worker), AccountRegion::new(account, region))
     }
 
-    pub(crate) fn engine<K: Kind>(self: &Rc<Self>, worker: &'static str) -> Engine<K> {
+    pub(crate) fn engine<K: Driver>(self: &Rc<Self>, worker: &'static str) -> Box<dyn Reconciler> {
         let variable = |name: &str| self.shared().history.variable(name).map(Into::into);
         let environment = Environment {
             actor: "arn:aws:iam::111122223333:user/operator".into(),
@@ -126,9 +127,9 @@ impl Installation {
             ledger: self.ledger(worker),
             outbox: self.wires(worker),
         };
-        Engine::new(
+        engine::<K>(
             &environment,
-            Settings::load(K::ABOUT, &variable, None).unwrap(),
+            Settings::load(K::Rules::MANIFEST, &variable, None).unwrap(),
         )
     }
 

@@ -20,7 +20,7 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use aftercare_core::Kind;
+use aftercare_engine::Driver;
 use aftercare_sandbox::{Quirks, Sandbox, State};
 use anyhow::{Result, anyhow};
 use tokio::task::LocalSet;
@@ -31,7 +31,7 @@ use crate::installation::Installation;
 
 /// One kind's users, and its own promises. All chance comes from `fastrand`, which the seed sets.
 trait Scenario: Sized + 'static {
-    type Kind: Kind;
+    type Kind: Driver;
 
     /// How many runs in a hundred have no fault at all.
     const CALM_PERCENT: u8 = 0;

@@ -1,6 +1,7 @@
 //! The promises that hold for every kind.
 
-use aftercare_core::{Outcome, Status};
+use aftercare_engine::Outcome;
+use aftercare_rules::Status;
 use anyhow::{Context, Result, ensure};
 
 use crate::Scenario;

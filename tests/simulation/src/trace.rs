@@ -1,6 +1,6 @@
 //! A history for people: line by line, or counted.
 
-use aftercare_core::Outcome;
+use aftercare_engine::Outcome;
 use jiff::Timestamp;
 
 use crate::Tally;

@@ -6,9 +6,10 @@ use std::future::pending;
 use std::rc::Rc;
 use std::time::Duration;
 
-use aftercare_core::ledger::{Expect, Item, Key, Store};
-use aftercare_core::{Delivery, Error, Outbox, Outcome, Result, Resume, SweepCursor};
+use aftercare_engine::ledger::{Expect, Item, Key, Store};
+use aftercare_engine::{Delivery, Outbox, Outcome, Resume, SweepCursor};
 use aftercare_lambda::{resume_message, sweep_message};
+use aftercare_rules::{Error, Result};
 use async_trait::async_trait;
 use tokio::time::sleep;
 

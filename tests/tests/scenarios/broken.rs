@@ -1,6 +1,7 @@
 //! Each kind's everyday failure, for the promises that hold for every kind.
 
-use aftercare_core::{Outcome, Status};
+use aftercare_engine::Outcome;
+use aftercare_rules::Status;
 use aftercare_tests::{API, Function, IOT, S3, SSM, World, wait};
 
 pub(crate) const KINDS: [&str; 4] = [IOT, SSM, API, S3];

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use aftercare_core::Order;
+use aftercare_engine::RepairOptions;
 use aftercare_sandbox::Fault;
 use aftercare_tests::{SSM, said, wait};
 
@@ -24,7 +24,7 @@ async fn a_repair_is_made_and_journalled_at_the_time_of_aws() {
         world.run_for(120).await;
         broken.function().set("AFTERCARE_DRY_RUN", "false");
         let (began, laptop) = (world.aws.now().as_second(), world.laptop(kind, skew));
-        let outcomes = laptop.repair(&broken.name, &Order::default()).await;
+        let outcomes = laptop.repair(&broken.name, &RepairOptions::default()).await;
         broken.assert_repaired_once();
         for outcome in outcomes {
             let taken = outcome.time.as_second() - began;
@@ -41,11 +41,11 @@ async fn an_override_is_not_dropped() {
         world.settle().await;
         world.user.set_document_default(name, 1).await;
         world.run_for(2).await;
-        let order = Order {
+        let options = RepairOptions {
             overrides: vec!["rolled-back".into()],
-            ..Order::default()
+            ..RepairOptions::default()
         };
-        world.laptop(SSM, skew).repair(name, &order).await;
+        world.laptop(SSM, skew).repair(name, &options).await;
         assert_eq!(world.default_version(name), 2, "{skew}");
     }
 }
@@ -56,7 +56,7 @@ async fn the_settle_time_is_not_cut_short() {
         let broken = Broken::new(SSM).await;
         broken.world.run_for(40).await;
         let laptop = broken.world.laptop(SSM, skew);
-        let outcomes = laptop.repair(&broken.name, &Order::default()).await;
+        let outcomes = laptop.repair(&broken.name, &RepairOptions::default()).await;
         assert_eq!(said(&outcomes), ["waiting settling"], "{skew}");
     }
 }
@@ -65,8 +65,8 @@ async fn the_settle_time_is_not_cut_short() {
 async fn a_lease_is_respected_for_as_long_as_it_lasts_and_no_longer() {
     for (holder, rival) in SKEWS.into_iter().flat_map(|skew| [(0, skew), (skew, 0)]) {
         let broken = Broken::new(SSM).await;
-        let (world, order) = (&broken.world, Order::default());
-        let repair = async |skew| world.laptop(SSM, skew).repair(&broken.name, &order).await;
+        let (world, options) = (&broken.world, RepairOptions::default());
+        let repair = async |skew| world.laptop(SSM, skew).repair(&broken.name, &options).await;
         world.fail("UpdateDocumentDefaultVersion", Fault::HangBefore);
         let crashed = tokio::time::timeout(Duration::from_secs(5), repair(holder));
         crashed.await.unwrap_err();

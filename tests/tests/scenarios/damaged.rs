@@ -1,8 +1,9 @@
 //! Seeded damage to all that a function or the engine parses. A panic fails these tests.
 
-use aftercare_core::{Content, Kind, Order, Settings, Status};
+use aftercare_engine::{Driver, RepairOptions};
 use aftercare_iot_policy::IotPolicy;
 use aftercare_rest_api::RestApi;
+use aftercare_rules::{Content, Rules, Settings, Status};
 use aftercare_s3_replication::S3Replication;
 use aftercare_ssm_document::SsmDocument;
 use aftercare_tests::{API, IOT, S3, SSM, damage, damage_value, policy_document, wait};
@@ -123,40 +124,40 @@ async fn a_damaged_ledger_item_gets_an_outcome_or_an_error() {
                 world.put_ledger_item(&item).await;
             }
             let engine = broken.function().engine();
-            let preview = Order {
+            let preview = RepairOptions {
                 preview: true,
-                ..Order::default()
+                ..RepairOptions::default()
             };
             let history = world.ledger.history(Timestamp::default(), |_| true).await;
             tally.count(&history);
             for entry in history.iter().flatten() {
                 assert!(!engine.undo(&entry.outcome.id, &preview).await.is_empty());
             }
-            let outcomes = engine.repair(&broken.name, &Order::default()).await;
+            let outcomes = engine.repair(&broken.name, &RepairOptions::default()).await;
             assert!(!outcomes.is_empty(), "{kind}, seed {seed}");
         }
         tally.assert_both(10);
     }
 }
 
-async fn deliver_damaged<K: Kind>(kind: &'static str, files: &[&str]) {
+async fn deliver_damaged<K: Driver>(kind: &'static str, files: &[&str]) {
     let (broken, mut tally) = (Broken::new(kind).await, Tally::default());
     let name = broken.name.split('/').next().unwrap();
     for seed in 0..400 {
         let rng = &mut Rng::with_seed(seed);
         let file = rng.choice(files).unwrap();
-        let content = K::content_of(&damage(rng, file, &[]));
+        let content = K::Rules::content_of(&damage(rng, file, &[]));
         tally.count(&content);
         let Ok(text) = content else { continue };
-        let order = Order {
+        let options = RepairOptions {
             preview: true,
             content: Some(Content {
                 text,
                 secret: false,
             }),
-            ..Order::default()
+            ..RepairOptions::default()
         };
-        let outcomes = broken.function().engine().repair(name, &order).await;
+        let outcomes = broken.function().engine().repair(name, &options).await;
         assert!(
             outcomes.iter().all(|o| o.status != Status::Failed),
             "{outcomes:?}"
@@ -194,7 +195,7 @@ fn a_damaged_setting_is_taken_or_named() {
         let (name, value) = rng.choice(settings).unwrap();
         let value = damage(rng, value, &[]);
         let find = |wanted: &str| (wanted == name).then(|| value.clone());
-        let loaded = Settings::load(S3Replication::ABOUT, &find, None);
+        let loaded = Settings::load(<S3Replication as Driver>::Rules::MANIFEST, &find, None);
         tally.count(&loaded);
         assert!(loaded.err().is_none_or(|e| e.to_string().contains(name)));
     }

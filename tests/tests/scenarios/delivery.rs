@@ -1,19 +1,20 @@
 //! Content that a person hands in, as `repair --from` does.
 
-use aftercare_core::{Content, Order, Outcome, Status};
+use aftercare_engine::{Outcome, RepairOptions};
+use aftercare_rules::{Content, Status};
 use aftercare_tests::{API, IOT, S3, SSM, World, policy_document, said, wait};
 
 use crate::NOTHING;
 
 const RUNBOOK: &str = "# new\nschemaVersion: '2.2'\nmainSteps:\n- {action: 'aws:runShellScript', name: go, inputs: {runCommand: [date]}}\n";
 
-fn order(text: &str) -> Order {
-    Order {
+fn order(text: &str) -> RepairOptions {
+    RepairOptions {
         content: Some(Content {
             text: text.into(),
             secret: false,
         }),
-        ..Order::default()
+        ..RepairOptions::default()
     }
 }
 
@@ -23,7 +24,7 @@ async fn deliver(world: &World, kind: &'static str, name: &str, text: &str) -> V
     let preview = engine
         .repair(
             name,
-            &Order {
+            &RepairOptions {
                 preview: true,
                 ..order(text)
             },
@@ -33,7 +34,7 @@ async fn deliver(world: &World, kind: &'static str, name: &str, text: &str) -> V
     engine
         .repair(
             name,
-            &Order {
+            &RepairOptions {
                 approved,
                 ..order(text)
             },
@@ -74,7 +75,7 @@ async fn content_that_changed_after_the_diff_was_shown_is_not_overwritten() {
     let preview = engine
         .repair(
             "fleet",
-            &Order {
+            &RepairOptions {
                 preview: true,
                 ..order(&text)
             },
@@ -88,7 +89,7 @@ async fn content_that_changed_after_the_diff_was_shown_is_not_overwritten() {
     let outcomes = engine
         .repair(
             "fleet",
-            &Order {
+            &RepairOptions {
                 approved,
                 ..order(&text)
             },

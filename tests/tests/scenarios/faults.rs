@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use aftercare_core::Status;
+use aftercare_rules::Status;
 use aftercare_sandbox::Fault;
 use aftercare_tests::{API, IOT, S3, SSM, policy_document};
 use serde_json::json;

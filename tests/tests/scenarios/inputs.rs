@@ -1,6 +1,6 @@
 //! Payloads that are wrong, or not for us.
 
-use aftercare_core::Status;
+use aftercare_rules::Status;
 use aftercare_tests::{API, IOT, S3, SSM, said};
 use serde_json::json;
 

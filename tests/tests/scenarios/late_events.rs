@@ -1,6 +1,6 @@
 //! An event that comes after we acted without it. `rest_api_late_events` has the stages'.
 
-use aftercare_core::Outcome;
+use aftercare_engine::Outcome;
 use aftercare_sandbox::Agent;
 use aftercare_tests::{Function, IOT, S3, SSM, User, World, policy_document, said, wait};
 use serde_json::Value;

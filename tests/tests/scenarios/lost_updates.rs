@@ -1,6 +1,7 @@
 //! Refused writes to policies, documents and buckets: other people's, and our own.
 
-use aftercare_core::{Content, Order};
+use aftercare_engine::RepairOptions;
+use aftercare_rules::Content;
 use aftercare_sandbox::{Agent, Fault, Quirks};
 use aftercare_tests::{IOT, S3, SSM, User, World, said, wait};
 
@@ -192,11 +193,11 @@ async fn a_file_delivered_before_the_refusals_event_comes_makes_it_good() {
         text,
         secret: false,
     });
-    let order = Order {
+    let options = RepairOptions {
         content,
-        ..Order::default()
+        ..RepairOptions::default()
     };
-    world[S3].engine().repair(NAME, &order).await;
+    world[S3].engine().repair(NAME, &options).await;
     assert_eq!(told(&world, S3).await, NOTHING);
 }
 

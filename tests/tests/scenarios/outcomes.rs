@@ -1,6 +1,7 @@
 //! What is published and when, and how waiting ends.
 
-use aftercare_core::{Status, TriggerType};
+use aftercare_engine::TriggerType;
+use aftercare_rules::Status;
 use aftercare_tests::{API, IOT, S3, SSM, said, wait};
 
 use crate::NOTHING;

@@ -1,6 +1,7 @@
 //! The provider's patch after an import: every set-up, with its events in either order.
 
-use aftercare_core::{Outcome, Status};
+use aftercare_engine::Outcome;
+use aftercare_rules::Status;
 use aftercare_sandbox::{ImportPolicy, Quirks};
 use aftercare_tests::{API, User, World, policy_document, said, wait};
 

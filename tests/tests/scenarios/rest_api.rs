@@ -1,6 +1,7 @@
 //! Redeploying stages, and every hold on that.
 
-use aftercare_core::{Outcome, Status};
+use aftercare_engine::Outcome;
+use aftercare_rules::Status;
 use aftercare_sandbox::{Fault, ImportPolicy, Quirks};
 use aftercare_tests::{AFTERCARE, API, User, World, policy_document, said, wait};
 use aws_sdk_apigateway::primitives::Blob;

@@ -1,6 +1,7 @@
 //! Replication is restored only on proof of a wipe, and its holds outlive their causes.
 
-use aftercare_core::{Content, Order};
+use aftercare_engine::RepairOptions;
+use aftercare_rules::Content;
 use aftercare_sandbox::{Agent, Fault};
 use aftercare_tests::{AFTERCARE, S3, User, World, said, wait};
 
@@ -22,15 +23,15 @@ async fn assert_held(world: &World) {
     assert_eq!(world.writes(), before);
 }
 
-fn from_file(configuration: &str) -> Order {
+fn from_file(configuration: &str) -> RepairOptions {
     let text = format!("<ReplicationConfiguration>{configuration}</ReplicationConfiguration>");
     let content = Some(Content {
         text,
         secret: false,
     });
-    Order {
+    RepairOptions {
         content,
-        ..Order::default()
+        ..RepairOptions::default()
     }
 }
 
@@ -71,8 +72,8 @@ async fn a_removal_by_anyone_else_is_held_until_an_override_or_a_file() {
             assert_held(&world).await;
             assert_eq!(published(&world), [REMOVED], "{agent:?}");
             if by_file {
-                let order = from_file(before.as_ref().unwrap());
-                world[S3].engine().repair(NAME, &order).await;
+                let options = from_file(before.as_ref().unwrap());
+                world[S3].engine().repair(NAME, &options).await;
             } else {
                 world[S3].repair(NAME, &["replication-removed"]).await;
             }
@@ -205,8 +206,8 @@ async fn where_the_first_region_is_barred_a_wipe_is_held_and_a_file_still_restor
     });
     wipe(&world).await;
     assert_eq!(published(&world), ["attention stale-copy"]);
-    let order = from_file(before.as_ref().unwrap());
-    world[S3].engine().repair(NAME, &order).await;
+    let options = from_file(before.as_ref().unwrap());
+    world[S3].engine().repair(NAME, &options).await;
     assert_eq!(world.replication(NAME), before);
 }
 
@@ -214,8 +215,8 @@ async fn where_the_first_region_is_barred_a_wipe_is_held_and_a_file_still_restor
 async fn a_laptops_clock_does_not_make_an_old_copy_look_new() {
     for skew in [-30, 0, 30] {
         let (world, before) = opted_in().await;
-        let order = from_file(&before.unwrap().replace("backup/", "given/"));
-        let delivered = world.laptop(S3, skew).repair(NAME, &order).await;
+        let options = from_file(&before.unwrap().replace("backup/", "given/"));
+        let delivered = world.laptop(S3, skew).repair(NAME, &options).await;
         assert_eq!(said(&delivered), ["repaired content-differs"], "{skew}");
         wait(2).await;
         world.user.replicate(NAME, &["backup", "audit"]).await;
@@ -233,11 +234,11 @@ async fn a_laptops_clock_does_not_drop_an_override() {
         world.user.replicate(NAME, &["audit"]).await;
         world.run_for(15).await;
         let overrides = vec!["replication-replaced".into()];
-        let order = Order {
+        let options = RepairOptions {
             overrides,
-            ..Order::default()
+            ..RepairOptions::default()
         };
-        world.laptop(S3, skew).repair(NAME, &order).await;
+        world.laptop(S3, skew).repair(NAME, &options).await;
         assert_eq!(world.replication(NAME), before, "{skew}");
     }
 }

@@ -1,6 +1,7 @@
 //! Replication that a deployment wipes or replaces.
 
-use aftercare_core::{Order, Outcome, Status};
+use aftercare_engine::{Outcome, RepairOptions};
+use aftercare_rules::Status;
 use aftercare_sandbox::Fault;
 use aftercare_tests::{REPLICATION_ROLE, S3, User, World, replication_rule, said, wait};
 use jiff::Timestamp;
@@ -217,9 +218,9 @@ async fn with_every_event_lost_sweeps_keep_a_copy_and_hold_the_removal_until_a_p
     pass(&world).await;
     assert_eq!(published(&world), ["attention replication-removed"]);
     assert_eq!(world.writes(), NOTHING);
-    let unnamed = Order {
+    let unnamed = RepairOptions {
         unnamed: true,
-        ..Order::default()
+        ..RepairOptions::default()
     };
     world[S3].engine().repair(NAME, &unnamed).await;
     assert_eq!(world.writes(), NOTHING);

@@ -1,7 +1,8 @@
 //! What stops a write, for every kind and on every path.
 
-use aftercare_core::ledger::Pause;
-use aftercare_core::{Order, Status};
+use aftercare_engine::RepairOptions;
+use aftercare_engine::ledger::Pause;
+use aftercare_rules::Status;
 use aftercare_sandbox::Fault;
 use aftercare_tests::{IOT, S3, SSM, World, said, wait};
 
@@ -91,9 +92,9 @@ async fn naming_a_resource_opts_it_in_but_all_does_not() {
         let broken = Broken::new(kind).await;
         broken.tag("report").await;
         broken.world.settle().await;
-        let all = Order {
+        let all = RepairOptions {
             unnamed: true,
-            ..Order::default()
+            ..RepairOptions::default()
         };
         broken.function().engine().repair(&broken.name, &all).await;
         assert_eq!(broken.world.writes(), NOTHING);
@@ -134,9 +135,9 @@ async fn a_check_or_a_preview_writes_nothing_not_even_to_the_ledger() {
     for kind in KINDS {
         let broken = Broken::new(kind).await;
         let (function, world) = (broken.function(), &broken.world);
-        let preview = Order {
+        let preview = RepairOptions {
             preview: true,
-            ..Order::default()
+            ..RepairOptions::default()
         };
         let previewed = function.engine().repair(&broken.name, &preview).await;
         assert_eq!(broken.statuses(&previewed), [Status::WouldRepair]);
@@ -153,17 +154,17 @@ async fn a_check_or_a_preview_writes_nothing_not_even_to_the_ledger() {
 #[tokio::test(start_paused = true)]
 async fn a_plan_that_changed_after_it_was_approved_is_not_carried_out() {
     let Broken { world, name, .. } = Broken::new(SSM).await;
-    let preview = Order {
+    let preview = RepairOptions {
         preview: true,
-        ..Order::default()
+        ..RepairOptions::default()
     };
     let shown = world[SSM].engine().repair(&name, &preview).await;
     assert!(world.user.update_document(&name, 3).await);
-    let order = Order {
+    let options = RepairOptions {
         approved: Some(shown[0].plan().to_vec()),
-        ..Order::default()
+        ..RepairOptions::default()
     };
-    let outcomes = world[SSM].engine().repair(&name, &order).await;
+    let outcomes = world[SSM].engine().repair(&name, &options).await;
     assert_eq!(said(&outcomes), ["attention plan-changed"]);
     assert_eq!(world.writes(), NOTHING);
 }

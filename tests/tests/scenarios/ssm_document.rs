@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use aftercare_core::{Content, Order};
+use aftercare_engine::RepairOptions;
+use aftercare_rules::Content;
 use aftercare_sandbox::{Agent, Fault, Quirks};
 use aftercare_tests::{AFTERCARE, SSM, User, World, said, wait};
 
@@ -336,9 +337,9 @@ async fn a_version_made_in_the_console_waits_for_a_person_or_for_the_pipelines_n
         assert!(author.update_document("patch", 2).await);
         world.settle().await;
         world[SSM].sweep().await;
-        let unnamed = Order {
+        let unnamed = RepairOptions {
             unnamed: true,
-            ..Order::default()
+            ..RepairOptions::default()
         };
         world[SSM].engine().repair("patch", &unnamed).await;
         assert_eq!(
@@ -365,11 +366,11 @@ async fn an_update_whose_answer_is_lost_is_not_sent_again() {
         text,
         secret: false,
     });
-    let order = Order {
+    let options = RepairOptions {
         content,
-        ..Order::default()
+        ..RepairOptions::default()
     };
-    world[SSM].engine().repair("patch", &order).await;
+    world[SSM].engine().repair("patch", &options).await;
     let calls = world.aws.calls();
     assert_eq!(
         calls

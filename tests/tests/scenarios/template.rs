@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use aftercare_core::Status;
+use aftercare_rules::Status;
 use aftercare_sandbox::{ACCOUNT, Agent, Call, REGION};
 use aftercare_tests::{
     AFTERCARE, API, IOT, REPLICATION_ROLE, S3, SSM, User, World, policy_document, wait,
@@ -240,7 +240,7 @@ async fn a_role_allows_every_call_of_its_function_and_no_other() {
 fn a_rule_matches_exactly_the_calls_that_its_function_handles() {
     let (template, world) = (Template::load(), World::default());
     for kind in template.kinds() {
-        let about = world[kind].about;
+        let about = world[kind].manifest;
         let mut pattern = template.properties(kind, "Rule")["EventPattern"].clone();
         assert!(pattern.to_string().len() < 2048, "{kind}'s is too long");
         let names = pattern["detail"]["eventName"].as_array_mut().unwrap();
@@ -275,7 +275,7 @@ fn a_kinds_switch_covers_its_whole_block_and_its_default_scope_is_the_codes() {
             assert_eq!(resource["Condition"], format!("Has{prefix}"), "{name}");
         }
         let repair = &template.0["Parameters"][prefix + "Repair"];
-        assert_eq!(repair["Default"], world[kind].about.default_repair);
+        assert_eq!(repair["Default"], world[kind].manifest.default_repair);
     }
 }
 

@@ -1,6 +1,6 @@
 //! AWS is too busy for our write.
 
-use aftercare_core::Status;
+use aftercare_rules::Status;
 use aftercare_sandbox::Fault;
 use aftercare_tests::{AFTERCARE, said};
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use aftercare_core::Outcome;
+use aftercare_engine::Outcome;
 use aftercare_sandbox::Fault;
 use aftercare_tests::{AFTERCARE, API, IOT, S3, policy_document, said, wait};
 

@@ -2,8 +2,8 @@
 
 use std::io::{IsTerminal, stdout};
 
-use aftercare_core::ledger::{self, Entry};
-use aftercare_core::text::plain;
+use aftercare_engine::ledger::{self, Entry};
+use aftercare_rules::text::plain;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 

@@ -1,6 +1,7 @@
 //! Which of the journal's outcomes are listed.
 
-use aftercare_core::{Error, Outcome, Status, covers};
+use aftercare_engine::Outcome;
+use aftercare_rules::{Error, Status, covers};
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -44,7 +45,8 @@ fn statuses() -> impl TypedValueParser<Value = Status> {
 impl Filter {
     pub(crate) async fn list(&self, session: &Session, since: Timestamp) -> Result<Outcomes> {
         let wanted = |outcome: &Outcome| {
-            self.kind.is_none_or(|kind| kind.about.name == outcome.kind)
+            self.kind
+                .is_none_or(|kind| kind.manifest.name == outcome.kind)
                 && (self.status.is_empty() || self.status.contains(&outcome.status))
                 && (self.reason.is_empty() || self.reason.contains(&outcome.reason))
         };
@@ -92,8 +94,8 @@ async fn keep_named(
 
 /// Not every outcome has stored its resource's name. Where AWS cannot say either, the id must do.
 async fn add_names(session: &Session, outcomes: &mut [Outcome]) {
-    for &kind in KINDS.iter().filter(|kind| kind.goes_by_id) {
-        let lacks_name = |o: &&mut Outcome| o.kind == kind.about.name && o.name.is_none();
+    for &kind in KINDS.iter().filter(|kind| kind.manifest.goes_by_id) {
+        let lacks_name = |o: &&mut Outcome| o.kind == kind.manifest.name && o.name.is_none();
         let nameless = Vec::from_iter(outcomes.iter_mut().filter(lacks_name));
         if nameless.is_empty() {
             continue;

@@ -13,13 +13,13 @@ pub(super) use self::saved::SavedPlan;
 use self::update::Update;
 use self::values::{bare, becomes_secret};
 use super::cause::Cause;
-use super::conflict::Neighbours;
+use super::compare::any_leaf;
+use super::conflict::{conflict, doubt, owned, policy_arn};
 use super::findings::{Change, Findings};
-use super::model::{Action, Attributes, Resource, UNKNOWN, any_leaf};
-use super::schema::Kind;
+use aftercare_rules::plan::{Action, Attributes, Plan, Resource, TypeName, UNKNOWN};
 
 struct Run<'a> {
-    neighbours: Neighbours<'a>,
+    neighbours: Plan<'a>,
     has_saved_plan: bool,
     /// The saved plan, if it fits.
     saved: Option<&'a SavedPlan<'a>>,
@@ -50,7 +50,7 @@ pub(super) fn explain(all: &[Step<'_>], saved: Option<&SavedPlan<'_>>) -> Vec<Ch
     let fitting = saved.filter(|saved| saved.fits(all));
     let changing = resources.iter().filter(|each| each.action != Action::Keep);
     let run = Run {
-        neighbours: Neighbours::of(&resources),
+        neighbours: Plan::new(&resources, owned),
         has_saved_plan: saved.is_some(),
         saved: fitting,
         changing: changing
@@ -59,9 +59,8 @@ pub(super) fn explain(all: &[Step<'_>], saved: Option<&SavedPlan<'_>>) -> Vec<Ch
             .collect(),
     };
     let changes = steps.iter().zip(&resources).filter_map(|(step, resource)| {
-        let findings = run.neighbours.conflict(resource);
-        let findings = findings.unwrap_or_else(|| run.judge(step, resource));
-        findings.into_change(resource.address)
+        let judged = || run.judge(step, resource).into_change(resource.address);
+        conflict(resource, &run.neighbours).or_else(judged)
     });
     changes.collect()
 }
@@ -88,7 +87,7 @@ fn resource<'a>(step: &'a Step<'a>, refresh: Option<&'a Step<'a>>) -> Resource<'
     });
     Resource {
         address: &step.urn,
-        kind: Kind::pulumi(step.token()),
+        kind: TypeName::pulumi(step.token()),
         action,
         recorded: refresh.unwrap_or(step).old_inputs(),
         live: refreshed.or(step.old_outputs()).or(step.old_inputs()),
@@ -115,7 +114,7 @@ fn new_secrets(old: &State<'_>, new: &State<'_>) -> Vec<String> {
 
 impl Run<'_> {
     fn judge(&self, step: &Step<'_>, resource: &Resource<'_>) -> Findings {
-        if let Some(cause) = resource.action.cause() {
+        if let Some(cause) = Cause::of(resource.action) {
             return Findings::of(cause);
         }
         let is_update = resource.action == Action::Update;
@@ -123,7 +122,7 @@ impl Run<'_> {
             self.outputs(step)
         } else if is_update {
             let evidence = self.saved.and_then(|saved| saved.evidence(&step.urn));
-            Update::read(step, resource, self.neighbours.api_arn(resource))
+            Update::read(step, resource, policy_arn(resource, &self.neighbours))
                 .map(|update| update.judge(self.has_saved_plan, evidence))
         } else {
             Some(Findings::default())
@@ -136,7 +135,7 @@ impl Run<'_> {
                 findings.add([Cause::SecrecyChanged], &name);
             }
         }
-        self.neighbours.doubt(resource, &mut findings);
+        doubt(resource, &mut findings);
         findings
     }
 

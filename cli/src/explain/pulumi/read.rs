@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 
+use aftercare_rules::plan::Unique;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use crate::explain::format::{refusal, unreadable};
-use crate::explain::model::Unique;
 
 pub(super) const STACK: &str = "pulumi:pulumi:Stack";
 const FAILED: &str = "is from a run that failed, so it lacks changes. Mend the error first";

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use aftercare_rules::plan::{Attributes, Unique};
 use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 use serde_json::Value;
@@ -10,7 +11,6 @@ use serde_json::value::RawValue;
 use super::read::Step;
 use super::values::{bare, hides_something, is_bookkeeping};
 use crate::explain::format::{Format, detect, fault};
-use crate::explain::model::{Attributes, Unique};
 
 const ADVICE: &str =
     "make both files with `pulumi preview --json --save-plan saved.json > preview.json`";

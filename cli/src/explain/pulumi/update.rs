@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use aftercare_rules::plan::{Attributes, Resource};
 use serde_json::Value;
 
 use super::read::Step;
@@ -10,7 +11,6 @@ use super::values::{bare, hides_something, is_bookkeeping, without_bookkeeping};
 use crate::explain::cause::{Cause, Verdict};
 use crate::explain::compare::{Causes, Subject};
 use crate::explain::findings::Findings;
-use crate::explain::model::{Attributes, Resource};
 
 pub(super) struct Update<'a> {
     resource: &'a Resource<'a>,

@@ -1,10 +1,11 @@
 //! Pulumi's wrappings around a value: secrets and bookkeeping.
 
-use aftercare_core::json::lossless;
+use aftercare_rules::json::lossless;
+use aftercare_rules::plan::UNKNOWN;
 use serde_json::Value;
 
+use crate::explain::compare::any_leaf;
 use crate::explain::compare::is_hidden;
-use crate::explain::model::{UNKNOWN, any_leaf};
 
 const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
 const SECRET: &str = "1b47061264138c4ac30d75fd1eb44270";

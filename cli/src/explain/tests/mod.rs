@@ -77,10 +77,21 @@ fn policy(resource: &str) -> Value {
 #[test]
 fn the_manual_lists_every_cause_under_its_verdict() {
     let manual = include_str!("../../../../docs/explain.md");
-    for cause in Cause::ALL {
-        let heading = format!("### `{}`", cause.verdict().name());
+    let of_kinds = crate::kinds::in_plans().flat_map(|kind| kind.conflicts());
+    let shared = [
+        aftercare_rules::plan::SECOND_OWNER,
+        super::conflict::SHARED_DELETE,
+    ];
+    let conflicts = of_kinds
+        .chain(&shared)
+        .map(|conflict| ("conflict", conflict.code));
+    let causes = Cause::ALL
+        .iter()
+        .map(|cause| (cause.verdict().name(), cause.code()));
+    for (verdict, code) in conflicts.chain(causes) {
+        let heading = format!("### `{verdict}`");
         let section = manual.split(&heading).nth(1).unwrap().split("\n#").next();
-        let code = format!("`{}`", cause.code());
+        let code = format!("`{code}`");
         assert!(section.unwrap().contains(&code), "{code}");
     }
 }

@@ -1,7 +1,7 @@
 //! What only Pulumi's previews have.
 
 use super::*;
-use crate::explain::model::UNKNOWN;
+use aftercare_rules::plan::UNKNOWN;
 
 const FASTLY: &str = "fastly:index/serviceVcl:ServiceVcl";
 

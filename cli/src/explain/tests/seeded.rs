@@ -1,10 +1,10 @@
 //! Properties, over seeded mutations.
 
+use aftercare_rules::plan::UNKNOWN;
 use aftercare_tests::{any_node, damage};
 use fastrand::Rng;
 
 use super::*;
-use crate::explain::model::UNKNOWN;
 use crate::output::Report;
 
 macro_rules! fixture {

@@ -2,78 +2,47 @@
 //!
 //! The file is read in one pass, and only a covered resource's attributes are parsed.
 
-mod fields;
 mod pulumi;
 mod terraform;
 
 use std::collections::HashMap;
 
+use aftercare_rules::state::{Resource, ResourceType};
 use anyhow::{Result, anyhow};
-use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-pub(super) use self::fields::{Field, Fields};
 use crate::input::Wanted;
 use crate::input::json_fault;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sort {
-    IotPolicy,
-    SsmDocument,
-    Api,
-    ApiPolicy,
-    Bucket,
-    Replication,
-}
-
-pub(super) struct Resource {
-    /// Terraform's address or Pulumi's URN.
-    pub(super) address: String,
-    pub(super) sort: Sort,
-    /// What AWS calls it. Neither tool treats an id as a secret.
-    pub(super) id: String,
-    pub(super) region: Option<String>,
-    /// What the tool last read from AWS, or saved after a failed update.
-    pub(super) seen: Fields,
-    /// What the program declared. Only Pulumi keeps that apart.
-    pub(super) inputs: Option<Box<Fields>>,
-    pub(super) secret: bool,
-    pub(super) saved: Option<Timestamp>,
-}
-
-impl Resource {
-    pub(super) fn declared(&self) -> &Fields {
-        self.inputs.as_deref().unwrap_or(&self.seen)
-    }
-
-    pub(super) fn shows_intent(&self) -> bool {
-        self.inputs.is_some()
-    }
-}
+use crate::kinds::{AnyKind, KINDS};
 
 #[derive(Default)]
 pub(super) struct State {
-    pub(super) resources: Vec<Resource>,
+    pub(super) resources: Vec<(AnyKind, Resource)>,
     pub(super) uncovered: usize,
-    /// An older provider gives a replication resource no region, but gives its bucket one.
-    pub(super) bucket_regions: HashMap<String, String>,
+    /// By kind and id. An older provider gives a setting's resource no region, but gives its parent one.
+    pub(super) parent_regions: HashMap<(&'static str, String), String>,
 }
 
 impl State {
-    fn add(&mut self, resource: Resource) {
-        if resource.sort == Sort::Bucket {
-            if let Some(region) = &resource.region {
-                self.bucket_regions
-                    .insert(resource.id.clone(), region.clone());
-            }
-            if resource.declared().replication.is_empty() {
-                self.uncovered += 1;
-                return;
-            }
+    fn add(&mut self, kind: AnyKind, resource: Resource) {
+        if let Some(region) = resource.of.inline.and(resource.region.clone()) {
+            let parent = (kind.manifest.name, resource.id.clone());
+            self.parent_regions.insert(parent, region);
         }
-        self.resources.push(resource);
+        if kind.in_state.is_covered(&resource) {
+            self.resources.push((kind, resource));
+        } else {
+            self.uncovered += 1;
+        }
     }
+}
+
+/// The type of resource that `is_it` picks, if a kind covers it.
+fn covered(is_it: impl Fn(&ResourceType) -> bool) -> Option<(AnyKind, &'static ResourceType)> {
+    let of_kind =
+        |kind: &AnyKind| Some((*kind, kind.in_state.types().iter().find(|of| is_it(of))?));
+    KINDS.iter().find_map(of_kind)
 }
 
 /// The top of every format at once.

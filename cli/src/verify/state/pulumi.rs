@@ -3,22 +3,11 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use aftercare_rules::state::{Attributes, Resource};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Fields, Resource, Sort, State, malformed};
-
-fn sort_of(name: &str) -> Option<Sort> {
-    Some(match name {
-        "aws:iot/policy:Policy" => Sort::IotPolicy,
-        "aws:ssm/document:Document" => Sort::SsmDocument,
-        "aws:apigateway/restApi:RestApi" => Sort::Api,
-        "aws:apigateway/restApiPolicy:RestApiPolicy" => Sort::ApiPolicy,
-        "aws:s3/bucket:Bucket" | "aws:s3/bucketV2:BucketV2" => Sort::Bucket,
-        "aws:s3/bucketReplicationConfig:BucketReplicationConfig" => Sort::Replication,
-        _ => return None,
-    })
-}
+use super::{State, covered, malformed};
 
 #[derive(Deserialize)]
 pub(super) struct Checkpoint<'a> {
@@ -69,29 +58,32 @@ pub(super) fn read(deployment: &Deployment<'_>, state: &mut State) -> Result<(),
     let regions: HashMap<_, _> = entries()
         .filter(|entry| entry.r#type == "pulumi:providers:aws")
         .filter_map(|provider| {
-            let region = Fields::read(provider.inputs)?.region.word()?;
+            let region = Attributes::read(provider.inputs)?.get("region").word()?;
             Some((format!("{}::{}", provider.urn, provider.id), region))
         })
         .collect();
     for entry in entries().filter(|e| !(e.delete || e.external || e.pending_replacement)) {
-        let Some(sort) = sort_of(&entry.r#type) else {
+        let Some((kind, of)) = covered(|of| of.pulumi.contains(&&*entry.r#type)) else {
             // Components and providers are nothing in a cloud.
             state.uncovered += usize::from(entry.custom && !entry.r#type.starts_with("pulumi:"));
             continue;
         };
-        let fields = |raw| Fields::read(raw).ok_or_else(|| malformed(&entry.urn));
+        let fields = |raw| Attributes::read(raw).ok_or_else(|| malformed(&entry.urn));
         let (inputs, seen) = (fields(entry.inputs)?, fields(entry.outputs)?);
         let region = seen.region().or_else(|| inputs.region());
-        state.add(Resource {
-            address: entry.urn.to_string(),
-            sort,
-            id: entry.id.to_string(),
-            region: region.or_else(|| regions.get(&*entry.provider).cloned()),
-            secret: inputs.has_secret_content() || seen.has_secret_content(),
-            seen,
-            inputs: Some(inputs.into()),
-            saved: entry.modified.parse().ok(),
-        });
+        state.add(
+            kind,
+            Resource {
+                address: entry.urn.to_string(),
+                of,
+                id: entry.id.to_string(),
+                region: region.or_else(|| regions.get(&*entry.provider).cloned()),
+                secret: inputs.has_secret_in(of.content) || seen.has_secret_in(of.content),
+                seen,
+                inputs: Some(inputs),
+                saved: entry.modified.parse().ok(),
+            },
+        );
     }
     Ok(())
 }

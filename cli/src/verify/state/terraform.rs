@@ -2,24 +2,13 @@
 
 use std::borrow::Cow;
 
+use aftercare_rules::state::{Attributes, Resource, ResourceType, is_same_attribute};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Fields, Resource, Sort, State, malformed};
-
-fn sort_of(name: &str) -> Option<Sort> {
-    Some(match name {
-        "aws_iot_policy" => Sort::IotPolicy,
-        "aws_ssm_document" => Sort::SsmDocument,
-        "aws_api_gateway_rest_api" => Sort::Api,
-        "aws_api_gateway_rest_api_policy" => Sort::ApiPolicy,
-        "aws_s3_bucket" => Sort::Bucket,
-        "aws_s3_bucket_replication_configuration" => Sort::Replication,
-        _ => return None,
-    })
-}
+use super::{State, covered, malformed};
 
 #[derive(Deserialize, PartialEq)]
 #[serde(rename_all = "lowercase")]
@@ -55,7 +44,7 @@ struct Instance<'a> {
 pub(super) fn read_stored(stored: &[Stored<'_>], state: &mut State) -> Result<(), String> {
     for block in stored.iter().filter(|block| block.mode == Mode::Managed) {
         let current = block.instances.iter().filter(|one| one.deposed.is_none());
-        let Some(sort) = sort_of(&block.r#type) else {
+        let Some((kind, of)) = covered(|of| of.terraform == block.r#type) else {
             state.uncovered += current.count();
             continue;
         };
@@ -65,8 +54,10 @@ pub(super) fn read_stored(stored: &[Stored<'_>], state: &mut State) -> Result<()
             let index = instance.index_key.map(|key| format!("[{key}]"));
             let index = index.unwrap_or_default();
             let address = format!("{module}{}.{}{index}", block.r#type, block.name);
-            let secret = is_secret(instance.sensitive_attributes, names_content);
-            state.add(resource(address, sort, instance.attributes, secret)?);
+            let secret = is_secret(instance.sensitive_attributes, |paths| {
+                names_content(paths, of)
+            });
+            state.add(kind, resource(address, of, instance.attributes, secret)?);
         }
     }
     Ok(())
@@ -103,34 +94,32 @@ struct ShownResource<'a> {
 pub(super) fn read_shown(module: &Module<'_>, state: &mut State) -> Result<(), String> {
     let current = |one: &&ShownResource<'_>| one.mode == Mode::Managed && one.deposed_key.is_none();
     for shown in module.resources.iter().filter(current) {
-        let Some(sort) = sort_of(&shown.r#type) else {
+        let Some((kind, of)) = covered(|of| of.terraform == shown.r#type) else {
             state.uncovered += 1;
             continue;
         };
-        let secret = is_secret(shown.sensitive_values, marks_content);
-        state.add(resource(
-            shown.address.to_string(),
-            sort,
-            shown.values,
-            secret,
-        )?);
+        let secret = is_secret(shown.sensitive_values, |marks| marks_content(marks, of));
+        state.add(
+            kind,
+            resource(shown.address.to_string(), of, shown.values, secret)?,
+        );
     }
     (module.child_modules.iter()).try_for_each(|child| read_shown(child, state))
 }
 
 fn resource(
     address: String,
-    sort: Sort,
+    of: &'static ResourceType,
     attributes: Option<&RawValue>,
     secret: bool,
 ) -> Result<Resource, String> {
-    let seen = Fields::read(attributes).ok_or_else(|| malformed(&address))?;
+    let seen = Attributes::read(attributes).ok_or_else(|| malformed(&address))?;
     Ok(Resource {
         address,
-        sort,
-        id: seen.id.word().unwrap_or_default(),
+        of,
+        id: seen.get("id").word().unwrap_or_default(),
         region: seen.region(),
-        secret: secret || seen.has_secret_content(),
+        secret: secret || seen.has_secret_in(of.content),
         seen,
         inputs: None,
         saved: None,
@@ -138,7 +127,7 @@ fn resource(
 }
 
 /// Marks that cannot be read hide everything.
-fn is_secret(marks: Option<&RawValue>, hide: fn(&Value) -> bool) -> bool {
+fn is_secret(marks: Option<&RawValue>, hide: impl Fn(&Value) -> bool) -> bool {
     marks.is_some_and(|marks| {
         serde_json::from_str(marks.get())
             .ok()
@@ -147,16 +136,16 @@ fn is_secret(marks: Option<&RawValue>, hide: fn(&Value) -> bool) -> bool {
 }
 
 /// `sensitive_attributes` is a list of paths. An empty path is the whole resource.
-fn names_content(paths: &Value) -> bool {
+fn names_content(paths: &Value, of: &ResourceType) -> bool {
     let leads_to_content = |path: &Value| {
         let first = path.pointer("/0/value").and_then(Value::as_str);
-        first.is_none_or(|name| Fields::CONTENT.contains(&name))
+        first.is_none_or(|name| of.content.iter().any(|ours| is_same_attribute(ours, name)))
     };
     (paths.as_array()).is_none_or(|paths| paths.iter().any(leads_to_content))
 }
 
 /// `sensitive_values` has the resource's own shape, with `true` at each secret.
-fn marks_content(marks: &Value) -> bool {
+fn marks_content(marks: &Value, of: &ResourceType) -> bool {
     fn any(marks: &Value) -> bool {
         match marks {
             Value::Object(map) => map.values().any(any),
@@ -164,5 +153,5 @@ fn marks_content(marks: &Value) -> bool {
             mark => *mark == true,
         }
     }
-    *marks == true || (Fields::CONTENT.iter()).any(|name| marks.get(name).is_some_and(any))
+    *marks == true || (of.content.iter()).any(|name| marks.get(name).is_some_and(any))
 }

@@ -1,7 +1,8 @@
 //! Reading a state, with no account.
 
+use aftercare_rules::state::Knows;
+
 use super::*;
-use crate::verify::declared::Knows;
 
 macro_rules! fixture {
     ($name:literal) => {
@@ -30,13 +31,8 @@ fn every_format_declares_the_same() {
         let claims = Claims::read(json).unwrap();
         assert_eq!(claims.uncovered, 1);
         let settings = claims.settings.into_iter();
-        let settings = settings.map(|one| {
-            (
-                one.name,
-                one.region.unwrap(),
-                one.wish.unwrap().unwrap().content,
-            )
-        });
+        let settings =
+            settings.map(|one| (one.name, one.region.unwrap(), one.claim.unwrap().content));
         settings.collect::<Vec<_>>()
     };
     let stored = declared(STORED);
@@ -74,19 +70,26 @@ fn a_secret_token_beside_the_content_hides_no_diff() {
 fn the_real_providers_states_keep_what_they_knew_before_the_failure() {
     let only = |json| Claims::read(json).unwrap().settings.remove(0);
     let iot = only(fixture!("iot-after-failed-apply.tfstate"))
-        .wish
-        .unwrap()
+        .claim
         .unwrap();
-    assert!(iot.content.contains("step5") && matches!(iot.knows, Knows::IotVersion(Some(5))));
+    assert!(
+        iot.content.contains("step5")
+            && matches!(
+                iot.knows,
+                Knows::Version {
+                    in_force: Some(5),
+                    ..
+                }
+            )
+    );
     let ssm = only(fixture!("ssm-after-failed-apply.tfstate"))
-        .wish
-        .unwrap()
+        .claim
         .unwrap();
     assert!(ssm.content.contains("step2"));
     assert!(matches!(
         ssm.knows,
-        Knows::SsmVersion {
-            default: Some(2),
+        Knows::Version {
+            in_force: Some(2),
             hash: Some(_),
             ..
         }

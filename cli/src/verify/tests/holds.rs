@@ -1,6 +1,6 @@
 //! What is in force may be newer than the state, or the state may be unable to say.
 
-use aftercare_core::Call;
+use aftercare_rules::Call;
 use aftercare_sandbox::Agent;
 use aftercare_tests::{S3, User};
 
@@ -169,7 +169,7 @@ async fn the_ledger_tells_a_wipe_from_a_removal_that_was_meant() {
         let session = account.session(REGION).for_writing().unwrap();
         let engine = session.engine(AnyKind::named(S3).unwrap()).await.unwrap();
         later().await;
-        engine.repair("orders", &Order::default()).await;
+        engine.repair("orders", &RepairOptions::default()).await;
         later().await;
         account.sandbox.take_events();
         User::with(&account.sandbox, "someone", agent)
@@ -182,9 +182,9 @@ async fn the_ledger_tells_a_wipe_from_a_removal_that_was_meant() {
             engine
                 .repair(
                     "orders",
-                    &Order {
+                    &RepairOptions {
                         overrides,
-                        ..Order::default()
+                        ..RepairOptions::default()
                     },
                 )
                 .await;

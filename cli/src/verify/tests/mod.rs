@@ -8,7 +8,8 @@ mod refusals;
 use std::cell::Cell;
 use std::time::Duration;
 
-use aftercare_core::{Order, Place};
+use aftercare_engine::RepairOptions;
+use aftercare_rules::AccountRegion;
 use aftercare_sandbox::{ACCOUNT, REGION, Sandbox};
 use aws_config::Region;
 use aws_sdk_apigateway::types::{Op, PatchOperation};
@@ -17,7 +18,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::report::Verified;
-use super::{Checked, Claims, Options, replication};
+use super::{Checked, Claims, Options};
 use crate::approval::{Consent, Target, carry_out};
 use crate::kinds::AnyKind;
 use crate::output::Report;
@@ -62,7 +63,7 @@ fn fleet(mark: &str, version: u64) -> (&'static str, Value) {
 }
 
 fn document(mark: &str, version: u64, seen: &str) -> (&'static str, Value) {
-    let hash = aftercare_core::text::digest(&runbook(seen));
+    let hash = aftercare_rules::text::digest(&runbook(seen));
     let attributes = json!({"id": "runbook", "content": runbook(mark), "default_version": version.to_string(), "hash": hash});
     ("aws_ssm_document", attributes)
 }
@@ -164,8 +165,10 @@ impl Account {
                 .unwrap();
         }
         if let Some(mark) = rule {
-            let xml = replication::to_xml(ROLE, &rules(mark)).unwrap();
-            let inside = &xml[xml.find("<Role>").unwrap()..xml.rfind("</").unwrap()];
+            let inside = &format!(
+                "<Role>{ROLE}</Role><Rule><ID>{mark}</ID><Status>Enabled</Status><Prefix></Prefix>\
+                 <Destination><Bucket>arn:aws:s3:::vault</Bucket></Destination></Rule>"
+            );
             assert!(self.sandbox.plant_replication("orders", inside));
         }
     }
@@ -205,7 +208,7 @@ impl Account {
     }
 
     fn session(&self, region: &str) -> Session {
-        let place = Place::new(ACCOUNT, region);
+        let place = AccountRegion::new(ACCOUNT, region);
         let home = Home::File {
             path: self.folder.path().join("ledger.sqlite"),
             lasting: true,
@@ -246,7 +249,14 @@ impl Account {
         let target = Target::Undo(outcome.id.clone());
         let kind = AnyKind::named(&outcome.kind).unwrap();
         later().await;
-        let undone = carry_out(&session, kind, &[target], &Order::default(), &|_| true).await;
+        let undone = carry_out(
+            &session,
+            kind,
+            &[target],
+            &RepairOptions::default(),
+            &|_| true,
+        )
+        .await;
         assert_eq!(undone.unwrap()[0].reason, "undo");
         later().await;
     }

@@ -4,7 +4,7 @@ use aftercare_sandbox::Fault;
 
 use super::*;
 
-const EVERY_HOLD: &[&str] = &crate::verify::OVERRIDABLE;
+const EVERY_HOLD: &[&str] = &["newer-than-state", "policy-ambiguous", "rolled-back"];
 const POLICY: &str = "aws:iot/policy:Policy";
 
 #[tokio::test(start_paused = true)]

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use aftercare_core::Result;
-use aftercare_core::aws::{RawAnswer, lacks};
+use aftercare_engine::aws::{RawAnswer, lacks};
+use aftercare_rest_api_rules::Listings;
+use aftercare_rules::Result;
 use serde_json::Value;
 
 use super::{Gateway, PAGE_SIZE, next_page};
-use crate::parts::Listings;
 
 /// Half of the five calls in two seconds that AWS allows.
 const GET_RESOURCES_GAP: Duration = Duration::from_millis(800);

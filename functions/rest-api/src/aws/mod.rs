@@ -8,14 +8,14 @@ mod versions;
 
 use std::time::Duration;
 
-use aftercare_core::aws::{During, Signature};
-use aftercare_core::{Clock, Error, Pacer, Result};
+use aftercare_engine::aws::{During, OwnCallMarker};
+use aftercare_engine::{Clock, Pacer};
+use aftercare_rest_api_rules::{Move, Step};
+use aftercare_rules::{Error, Result};
 use aws_sdk_apigateway::config::retry::RetryConfig;
 use aws_sdk_apigateway::types::{Op, PatchOperation};
 use aws_sdk_apigateway::{Client, Config};
 use aws_types::SdkConfig;
-
-use crate::step::{Move, Step};
 
 /// Half of the ten calls a second that AWS allows for all operations together.
 const GAP: Duration = Duration::from_millis(200);
@@ -51,12 +51,12 @@ impl Gateway {
 
     /// Writes are not paced: a pause would age the observation that they were decided on. Nor does
     /// the SDK retry them, since a second try must be decided afresh.
-    pub(crate) async fn apply(&self, id: &str, step: &Step, signature: Signature) -> Result<()> {
+    pub(crate) async fn apply(&self, id: &str, step: &Step, marker: OwnCallMarker) -> Result<()> {
         let once = Config::builder().retry_config(RetryConfig::disabled());
         macro_rules! write {
             ($operation:literal, $request:expr) => {{
                 let request = $request.rest_api_id(id).customize();
-                let request = request.config_override(once).interceptor(signature);
+                let request = request.config_override(once).interceptor(marker);
                 request.send().await.during($operation).map(drop)
             }};
         }

@@ -1,7 +1,8 @@
 //! From what people call an API to its id.
 
-use aftercare_core::aws::{During, optional};
-use aftercare_core::{Error, Page, Place, Result};
+use aftercare_engine::Page;
+use aftercare_engine::aws::{During, optional};
+use aftercare_rules::{AccountRegion, Error, Result};
 use aws_sdk_apigateway::types::RestApi;
 
 use super::{GAP, Gateway, NOT_FOUND, PAGE_SIZE, QUOTA, next_page};
@@ -20,7 +21,7 @@ impl Gateway {
     }
 
     /// `ID` or `ID/STAGE`.
-    pub(crate) async fn resolve(&self, given: &str, place: &Place) -> Result<String> {
+    pub(crate) async fn resolve(&self, given: &str, place: &AccountRegion) -> Result<String> {
         let name = if given.starts_with("arn:") {
             from_arn(given, place)?
         } else {
@@ -80,7 +81,7 @@ impl Gateway {
     }
 }
 
-fn from_arn(arn: &str, place: &Place) -> Result<String> {
+fn from_arn(arn: &str, place: &AccountRegion) -> Result<String> {
     if arn.contains(":execute-api:") {
         let path = place.resource_of(arn, "execute-api")?.split('/');
         let named: Vec<_> = path

@@ -1,17 +1,20 @@
-//! Reads as much of an API as the rules need, since the quotas are small and shared.
+//! Reads as much of an API as the rules need.
 
 use std::collections::BTreeSet;
 
-use aftercare_core::aws::{During, RawAnswer, lacks, optional, timestamp};
-use aftercare_core::policy::unescape;
-use aftercare_core::{Family, Mode, Result, later};
+use aftercare_engine::aws::{During, RawAnswer, lacks, optional, timestamp};
+use aftercare_rest_api_rules::{
+    Api, Definition, Deployment, Memory, Part, RestApiRules, Routes, Stage, access, policy_meaning,
+    reads,
+};
+use aftercare_rules::policy::unescape;
+use aftercare_rules::{Result, Second, later};
 use aws_sdk_apigateway::types;
 
 use super::definition::body;
 use super::{GAP, Gateway, NOT_FOUND, PAGE_SIZE, QUOTA};
-use crate::decide::{Context, Trail, api_scope, deployments_concerned, settling, stage_scope};
-use crate::model::{Api, Deployment, Memory, Stage, policy_meaning};
-use crate::parts::{Definition, Part, Routes, access};
+
+type Context<'a> = aftercare_rules::ContextOf<'a, RestApiRules>;
 
 const STACK_TAG: &str = "aws:cloudformation:stack-id";
 
@@ -47,22 +50,17 @@ impl Gateway {
             operation: None,
         };
         // Going back does not wait for the API to be quiet.
-        for wanted in deployments_concerned(context, &api) {
+        for wanted in reads::deployments_concerned(context, &api) {
             let found = optional(self.deployment(id, &wanted).await, NOT_FOUND)?;
             api.deployments.extend(found.map(|found| (wanted, found)));
         }
 
-        let is_ours = |stage: &&Stage| stage_scope(context, &api, stage).mode != Mode::Off;
-        let ours: Vec<_> = api.stages.iter().filter(is_ours).cloned().collect();
-        let is_off =
-            api_scope(context, &api).mode == Mode::Off || ours.is_empty() && !api.stages.is_empty();
-        let is_unverified = memory.deployment.as_ref().is_some_and(|own| !own.verified);
-        if is_off || settling(context, memory).is_some() {
-            if is_unverified {
+        let Some(ours) = reads::stages_to_judge(context, &api, memory) else {
+            if reads::has_unverified_deployment(memory) {
                 self.list_deployments(id, &mut api).await?;
             }
             return Ok(Some(api));
-        }
+        };
 
         let listings = self.listings(id).await?;
         api.definition = Some(Definition::of(
@@ -78,7 +76,7 @@ impl Gateway {
         if let Some(stack) = api
             .tags
             .get(STACK_TAG)
-            .filter(|_| stack_acted(context, memory))
+            .filter(|_| reads::stack_acted(context, memory))
         {
             api.operation = self.operation(stack).await?;
         }
@@ -108,26 +106,10 @@ impl Gateway {
             let found = self.deployment(id, deployment).await?;
             api.deployments.insert(deployment.clone(), found);
         }
-        let may_have_moved = |stage: &Stage| {
-            let served = api.deployments.get(&stage.deployment_id);
-            stage.canary.is_some() || served.is_some_and(|d| stage.updated.as_second() > d.created)
-        };
-        let own = memory.deployment.as_ref();
-        if stages.iter().any(may_have_moved)
-            || own.is_some_and(|own| api.described_as(&own.description).is_none())
-        {
+        if reads::needs_all_deployments(api, stages, memory) {
             self.list_deployments(id, api).await?;
         }
-        // A stage that its tool has reset is judged from the deployment that it had before.
-        let bases = stages.iter().filter_map(|stage| {
-            let remembered = memory.stages.get(&stage.name)?;
-            Some(
-                Trail::of(context.notes, api, stage, remembered, None)?
-                    .base
-                    .id,
-            )
-        });
-        for base in &bases.collect::<BTreeSet<_>>() - &served {
+        for base in &reads::bases(context, api, stages, memory) - &served {
             if let Some(found) = optional(self.deployment(id, &base).await, NOT_FOUND)? {
                 api.deployments.insert(base, found);
             }
@@ -149,7 +131,7 @@ impl Gateway {
         let created = timestamp(found.created_date());
         Ok(Deployment {
             id: id.into(),
-            created: (created.ok_or_else(|| lacks("GetDeployment", "createdDate"))?).as_second(),
+            created: Second::of(created.ok_or_else(|| lacks("GetDeployment", "createdDate"))?),
             description: found.description.unwrap_or_default(),
             // No deployment is without routes, so an empty summary is a missing one.
             routes: Some(routes).filter(|routes| !routes.is_empty()),
@@ -175,7 +157,7 @@ impl Gateway {
                 .ok_or_else(|| lacks("GetDeployments", "id and createdDate"))?;
             Ok(Deployment {
                 id,
-                created: created.as_second(),
+                created: Second::of(created),
                 description: found.description.unwrap_or_default(),
                 routes: None,
             })
@@ -183,15 +165,6 @@ impl Gateway {
         let listed = pages.flat_map(|page| page.items.unwrap_or_default());
         listed.map(deployment).collect()
     }
-}
-
-/// Whether CloudFormation has changed the API since we last saw its stack at rest.
-fn stack_acted(context: &Context<'_>, memory: &Memory) -> bool {
-    context.notes.iter().any(|note| {
-        note.caller.family == Family::CloudFormation
-            && note.fact.changes().is_some()
-            && Some(note.second()) >= memory.stack_read
-    })
 }
 
 fn stage(stage: types::Stage) -> Stage {

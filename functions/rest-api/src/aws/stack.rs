@@ -1,10 +1,10 @@
 //! Asks an API's stack how its latest operation went.
 
-use aftercare_core::Result;
-use aftercare_core::aws::{During, lacks, optional, timestamp};
+use aftercare_engine::aws::{During, lacks, optional, timestamp};
+use aftercare_rest_api_rules::Operation;
+use aftercare_rules::{Result, Second};
 
 use super::Gateway;
-use crate::model::Operation;
 
 impl Gateway {
     /// `None` if there is no such stack.
@@ -27,7 +27,7 @@ impl Gateway {
         let status = stack.stack_status();
         let status = status.ok_or_else(|| lacks("DescribeStacks", "StackStatus"))?;
         let mut operation = Operation {
-            began: began.as_second(),
+            began: Second::of(began),
             ended: None,
             status: status.as_str().into(),
         };
@@ -39,7 +39,7 @@ impl Gateway {
             let ended = events
                 .filter_map(|event| timestamp(event.timestamp()))
                 .max();
-            operation.ended = Some(ended.unwrap_or(began).as_second());
+            operation.ended = Some(Second::of(ended.unwrap_or(began)));
         }
         Ok(Some(operation))
     }

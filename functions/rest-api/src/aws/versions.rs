@@ -1,11 +1,11 @@
 //! The deployments that a stage can be put on.
 
-use aftercare_core::aws::optional;
-use aftercare_core::{Error, Result, Version, Versions};
-use jiff::Timestamp;
+use aftercare_engine::aws::optional;
+use aftercare_engine::{Version, Versions};
+use aftercare_rest_api_rules::Deployment;
+use aftercare_rules::{Error, Result};
 
 use super::{Gateway, NOT_FOUND};
-use crate::model::Deployment;
 
 impl Gateway {
     pub(crate) async fn versions(&self, resource: &str) -> Result<Option<Versions>> {
@@ -32,7 +32,7 @@ impl Gateway {
                 None => notes.extend(Some(deployment.description).filter(|text| !text.is_empty())),
             }
             Version {
-                created: Timestamp::from_second(deployment.created).ok(),
+                created: deployment.created.start(),
                 in_force: deployment.id == stage.deployment_id,
                 version: deployment.id,
                 archived_by: None,

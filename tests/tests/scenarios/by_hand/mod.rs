@@ -4,7 +4,8 @@ mod purges;
 mod true_answers;
 mod way_back;
 
-use aftercare_core::{Content, Order, Outcome, Status};
+use aftercare_engine::{Outcome, RepairOptions};
+use aftercare_rules::{Content, Status};
 use aftercare_sandbox::Fault;
 use aftercare_tests::{API, IOT, S3, SSM, World, policy_document, said, wait};
 use serde_json::json;
@@ -12,11 +13,11 @@ use serde_json::json;
 use crate::NOTHING;
 use crate::broken::{Broken, KINDS};
 
-fn with_content(text: &str, secret: bool) -> Order {
+fn with_content(text: &str, secret: bool) -> RepairOptions {
     let text = text.into();
-    Order {
+    RepairOptions {
         content: Some(Content { text, secret }),
-        ..Order::default()
+        ..RepairOptions::default()
     }
 }
 

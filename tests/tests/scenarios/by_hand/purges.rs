@@ -25,20 +25,20 @@ async fn once_a_resource_has_had_secret_content_no_diff_or_copy_of_it_is_shown_u
     };
     assert!(!is_secret(&earlier).await);
 
-    let (engine, order) = (
+    let (engine, options) = (
         world[IOT].engine(),
         with_content(&policy_document(77), true),
     );
-    let delivered = engine.repair("fleet", &order).await.remove(0);
+    let delivered = engine.repair("fleet", &options).await.remove(0);
     assert!(is_secret(&delivered).await && is_secret(&earlier).await);
     for show_secrets in [false, true] {
-        let order = Order {
+        let options = RepairOptions {
             preview: true,
             show_secrets,
-            ..Order::default()
+            ..RepairOptions::default()
         };
-        let undo = engine.undo(&delivered.id, &order).await;
-        for plan in [undo, engine.rollback("fleet", "1", &order).await] {
+        let undo = engine.undo(&delivered.id, &options).await;
+        for plan in [undo, engine.rollback("fleet", "1", &options).await] {
             assert_eq!(plan[0].change.as_ref().unwrap().secret, !show_secrets);
         }
     }
@@ -55,8 +55,8 @@ async fn a_purge_takes_the_policy_out_of_an_apis_notes_too() {
     let api = world.user.import_api(None).await;
     world.user.put_api(&api, "/v1", Some(4242)).await;
     world.run_for(600).await;
-    let order = with_content(&policy_document(2), false);
-    let delivered = world[API].engine().repair(&api, &order).await;
+    let options = with_content(&policy_document(2), false);
+    let delivered = world[API].engine().repair(&api, &options).await;
     assert!(ledger_has(&world, "r4242").await);
     assert_eq!(purge(&world, &delivered[0]).await, NOTHING);
     assert!(!ledger_has(&world, "r4242").await);
@@ -71,8 +71,15 @@ async fn nothing_is_left_of_what_two_workers_copied_at_once() {
         world.user.create_bucket("fleet").await;
         world.user.replicate("fleet", &["backup"]).await;
         world.lose_events();
-        let (one, other, order) = (world[kind].engine(), world[kind].engine(), Order::default());
-        tokio::join!(one.repair("fleet", &order), other.repair("fleet", &order));
+        let (one, other, options) = (
+            world[kind].engine(),
+            world[kind].engine(),
+            RepairOptions::default(),
+        );
+        tokio::join!(
+            one.repair("fleet", &options),
+            other.repair("fleet", &options)
+        );
         let journal = world.ledger.history(Default::default(), |_| true).await;
         assert!(ledger_has(&world, content).await);
         assert_eq!(purge(&world, &journal.unwrap()[0].outcome).await, NOTHING);

@@ -21,8 +21,8 @@ async fn a_refused_policy_tells_the_versions_deleted_for_it_and_undo_brings_them
     world.user.create_policy("fleet", 5).await;
     world.lose_events();
     world.fail("CreatePolicyVersion", Fault::Deny);
-    let order = with_content(&policy_document(77), false);
-    let outcomes = world[IOT].engine().repair("fleet", &order).await;
+    let options = with_content(&policy_document(77), false);
+    let outcomes = world[IOT].engine().repair("fleet", &options).await;
     assert_eq!(said(&outcomes), ["failed aws-error"]);
     let failure = &outcomes[0];
     let told = [
@@ -72,8 +72,8 @@ async fn a_version_that_was_added_and_not_promoted_is_told() {
     let world = World::default();
     world.user.create_document("runbook", "Command").await;
     world.fail("UpdateDocumentDefaultVersion", Fault::Deny);
-    let order = with_content("schemaVersion: '2.2'", false);
-    let outcomes = world[SSM].engine().repair("runbook", &order).await;
+    let options = with_content("schemaVersion: '2.2'", false);
+    let outcomes = world[SSM].engine().repair("runbook", &options).await;
     assert_eq!(said(&outcomes), ["failed aws-error"]);
     assert_eq!(
         steps(&outcomes[0]),
@@ -89,8 +89,8 @@ async fn a_document_with_attachments_gets_no_version_without_them() {
     let create = world.user.ssm.create_document().name("runbook");
     let create = create.content(r#"{"schemaVersion": "0.3"}"#);
     create.attachments(script.build()).send().await.unwrap();
-    let order = with_content("schemaVersion: '2.2'", false);
-    let outcomes = world[SSM].engine().repair("runbook", &order).await;
+    let options = with_content("schemaVersion: '2.2'", false);
+    let outcomes = world[SSM].engine().repair("runbook", &options).await;
     assert_eq!(said(&outcomes), ["attention not-eligible"]);
     assert!(outcomes[0].summary.contains("attachments"));
     assert_eq!(world.writes(), NOTHING);
@@ -100,12 +100,12 @@ async fn a_document_with_attachments_gets_no_version_without_them() {
 async fn an_interrupt_tells_what_was_begun_and_frees_the_lease_at_once() {
     let broken = Broken::new(IOT).await;
     broken.world.fail("DeletePolicyVersion", Fault::HangAfter);
-    let (engine, order) = (broken.function().engine(), Order::default());
+    let (engine, options) = (broken.function().engine(), RepairOptions::default());
     let ctrl_c = async {
         tokio::time::sleep(Duration::from_secs(5)).await;
-        order.interrupt.raise();
+        options.interrupt.raise();
     };
-    let (outcomes, ()) = tokio::join!(engine.repair("fleet", &order), ctrl_c);
+    let (outcomes, ()) = tokio::join!(engine.repair("fleet", &options), ctrl_c);
     assert_eq!(said(&outcomes), ["waiting interrupted"]);
     assert_eq!(steps(&outcomes[0]), ["delete-version 1"]);
     let again = broken.function().repair("fleet", &[]).await;
@@ -118,10 +118,10 @@ async fn every_plan_that_a_person_sees_has_a_diff_and_their_name() {
         let broken = Broken::new(kind).await;
         broken.function().set("AFTERCARE_DRY_RUN", "true");
         broken.world.settle().await;
-        let all = Order {
+        let all = RepairOptions {
             preview: true,
             unnamed: true,
-            ..Order::default()
+            ..RepairOptions::default()
         };
         let plan = broken.function().engine().repair(&broken.name, &all).await;
         let change = plan[0].change.as_ref().unwrap();

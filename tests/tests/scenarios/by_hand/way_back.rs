@@ -6,8 +6,8 @@ use aftercare_tests::User;
 use super::*;
 
 async fn roll_back(world: &World, kind: &str, name: &str, to: &str) -> Vec<Outcome> {
-    let (engine, order) = (world[kind].engine(), Order::default());
-    engine.rollback(name, to, &order).await
+    let (engine, options) = (world[kind].engine(), RepairOptions::default());
+    engine.rollback(name, to, &options).await
 }
 
 /// As `NUMBER`, `NUMBER*` if in force, or `(NUMBER)` if archived.
@@ -175,9 +175,9 @@ async fn a_stage_goes_back_to_any_deployment_at_once_and_stays() {
     world.user.add_route(api, "/v3").await;
     world.run_for(5).await;
 
-    let preview = Order {
+    let preview = RepairOptions {
         preview: true,
-        ..Order::default()
+        ..RepairOptions::default()
     };
     let plan = world[API]
         .engine()
@@ -208,8 +208,8 @@ async fn undoing_a_policy_under_a_pause_publishes_nothing_that_the_pause_put_off
         let api = world.user.import_api(Some(1)).await;
         world.user.deploy(&api, "prod").await;
         world.run_for(600).await;
-        let order = with_content(&policy_document(2), false);
-        let delivered = world[API].engine().repair(&api, &order).await;
+        let options = with_content(&policy_document(2), false);
+        let delivered = world[API].engine().repair(&api, &options).await;
         world.run_for(600).await;
         world[API].outcomes(json!({"action": "pause"})).await;
         if is_more_pending {

@@ -1,4 +1,5 @@
-use aftercare_core::{Content, Order, Outcome};
+use aftercare_engine::{Outcome, RepairOptions};
+use aftercare_rules::Content;
 use aftercare_tests::{AFTERCARE, IOT, World, policy_document, said, wait};
 
 const KEEP: &str = "AFTERCARE_IOT_POLICY_KEEP_VERSIONS";
@@ -117,14 +118,14 @@ async fn undo_makes_room_if_it_may_and_says_when_it_fills_the_policy() {
 #[tokio::test(start_paused = true)]
 async fn a_delivery_is_not_undone_over_a_later_update() {
     let world = fleet(1, "4").await;
-    let order = Order {
+    let options = RepairOptions {
         content: Some(Content {
             text: policy_document(2),
             secret: false,
         }),
-        ..Order::default()
+        ..RepairOptions::default()
     };
-    let delivered = world[IOT].engine().repair("fleet", &order).await;
+    let delivered = world[IOT].engine().repair("fleet", &options).await;
     assert!(world.user.update_policy("fleet", 3).await);
     assert_eq!(
         said(&world.undo(&delivered[0]).await),

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use aftercare_core::Outcome;
-use aftercare_core::ledger::{Item, Key, Sqlite, Store};
+use aftercare_engine::Outcome;
+use aftercare_engine::ledger::{Item, Key, Store};
+use aftercare_sqlite::Sqlite;
 use aftercare_tests::{API, S3, SSM, User, World};
 use aws_sdk_apigateway::types::PutMode;
 use jiff::Timestamp;
@@ -124,7 +125,7 @@ impl Account {
         let events = writes
             .iter()
             .map(|write| self.renamed_value(&write["event"]));
-        let source = self.world[kind].about.event_source;
+        let source = self.world[kind].manifest.event_source;
         (self.world).send(events.filter(|event| event["detail"]["eventSource"] == source));
     }
 }

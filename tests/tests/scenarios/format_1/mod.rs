@@ -2,7 +2,8 @@
 
 mod account;
 
-use aftercare_core::{Outcome, Status};
+use aftercare_engine::Outcome;
+use aftercare_rules::Status;
 use aftercare_tests::{AFTERCARE, API, IOT, S3, SSM, policy_document, said};
 
 use self::account::{Account, dynamodb_items, sqlite_items};

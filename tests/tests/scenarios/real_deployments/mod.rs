@@ -8,7 +8,7 @@ mod rollbacks;
 mod rollouts;
 mod stacks;
 
-use aftercare_core::Outcome;
+use aftercare_engine::Outcome;
 use aftercare_sandbox::apigateway::Definition;
 use aftercare_sandbox::{Agent, Fault};
 use aftercare_tests::{API, User, World, said, wait};
@@ -123,7 +123,7 @@ impl Shop {
     async fn assert_published(&self) -> Outcome {
         self.rest().await;
         let mut published = self.published();
-        published.retain(|outcome| outcome.status != aftercare_core::Status::Healthy);
+        published.retain(|outcome| outcome.status != aftercare_rules::Status::Healthy);
         assert_eq!(
             said(&published),
             ["repaired stage-behind"],

@@ -1,6 +1,6 @@
 //! AWS's answers as they really come.
 
-use aftercare_core::Order;
+use aftercare_engine::RepairOptions;
 use aftercare_sandbox::Quirks;
 use aftercare_tests::AFTERCARE;
 
@@ -158,9 +158,9 @@ async fn a_person_sees_every_part_and_consents_to_that_definition_alone() {
     ann.add_route("admin").await;
     shop.rest().await;
     let engine = shop.world[API].engine();
-    let preview = Order {
+    let preview = RepairOptions {
         preview: true,
-        ..Order::default()
+        ..RepairOptions::default()
     };
     let shown = engine.repair(&shop.prod, &preview).await.remove(0);
     assert!(
@@ -174,9 +174,9 @@ async fn a_person_sees_every_part_and_consents_to_that_definition_alone() {
 
     ann.add_route("debug").await;
     shop.world.lose_events();
-    let agreed = Order {
+    let agreed = RepairOptions {
         approved: Some(shown.plan().to_vec()),
-        ..Order::default()
+        ..RepairOptions::default()
     };
     let answered = said(&engine.repair(&shop.prod, &agreed).await);
     assert_eq!(answered, ["attention plan-changed"]);

@@ -1,6 +1,6 @@
 //! What was withdrawn from a stage stays withdrawn, and a tool's reset withdraws nothing.
 
-use aftercare_core::ledger::Pause;
+use aftercare_engine::ledger::Pause;
 use aftercare_sandbox::Quirks;
 
 use super::*;

@@ -1,6 +1,6 @@
 //! What the manual promises of a bucket's replication.
 
-use aftercare_core::Status;
+use aftercare_rules::Status;
 use aftercare_sandbox::s3::Bucket;
 use aftercare_sandbox::{Call, State};
 use aftercare_tests::REPLICATION_ROLE;

@@ -1,0 +1,137 @@
+//! A person takes a stage back: by `undo` to where it was, or by `rollback` to any deployment.
+//!
+//! The move is remembered like any other, so the stage's trail holds it from then on.
+
+use std::collections::BTreeSet;
+
+use aftercare_rules::reason::{CHANGED_SINCE, ROLLBACK, UNDO};
+use aftercare_rules::{DesiredContent, Reason, Undone};
+
+use super::{Context, Finding, case};
+use crate::looks::Looks;
+use crate::model::{Api, Deployment, Stage};
+use crate::step::{Move, Step};
+
+/// The stage that was asked about.
+fn named<'a>(context: &Context<'_>, api: &'a Api) -> Option<&'a Stage> {
+    let (_, name) = context.manual?.resource.split_once('/')?;
+    api.stages.iter().find(|stage| stage.name == name)
+}
+
+fn last_move(undone: &[Undone<Step>]) -> Option<(&Move, &Undone<Step>)> {
+    undone.iter().rev().find_map(|undone| match &undone.step {
+        Step::Move(moved) => Some((moved, undone)),
+        _ => None,
+    })
+}
+
+/// The deployments between which a stage is to go back.
+pub fn deployments_concerned(context: &Context<'_>, api: &Api) -> BTreeSet<String> {
+    let to = match context.desired {
+        Some(DesiredContent::Rollback { to, .. }) => Some(to),
+        Some(DesiredContent::Undo(undone)) => last_move(undone).map(|(moved, _)| &moved.from),
+        _ => None,
+    };
+    let both = named(context, api).zip(to);
+    let both = both
+        .into_iter()
+        .flat_map(|(stage, to)| [&stage.deployment_id, to]);
+    both.filter(|id| !id.is_empty()).cloned().collect()
+}
+
+pub(super) struct Rules<'r> {
+    pub(super) context: &'r Context<'r>,
+    pub(super) api: &'r Api,
+    pub(super) looks: &'r Looks,
+    pub(super) stage: &'r Stage,
+    pub(super) finding: Finding,
+}
+
+impl Rules<'_> {
+    pub(super) fn decide(&self, desired: &DesiredContent<Step>) -> Finding {
+        let is_named = self.context.is_manual(&self.finding.resource);
+        match desired {
+            DesiredContent::Rollback { to, .. } if is_named => {
+                self.go_back(to, ROLLBACK, &format!("You asked for deployment {to}."))
+            }
+            DesiredContent::Undo(undone) if is_named => self.undo(undone),
+            _ => self.finding.healthy("It stays where it is."),
+        }
+    }
+
+    fn undo(&self, undone: &[Undone<Step>]) -> Finding {
+        let stage = self.stage;
+        let Some((Move { from, to, .. }, undone)) = last_move(undone) else {
+            return self.finding.healthy("That repair did not move this stage.");
+        };
+        if stage.deployment_id != *from && (stage.deployment_id != *to || stage.created > undone.at)
+        {
+            return self.changed_since("The stage has been moved or created again since.");
+        }
+        self.go_back(from, UNDO, "A redeployment is undone.")
+    }
+
+    fn changed_since(&self, summary: &str) -> Finding {
+        let next = self.context.suggest_versions(&self.finding.resource);
+        self.finding.attention(CHANGED_SINCE, summary).then(next)
+    }
+
+    fn go_back(&self, to: &str, reason: Reason, summary: &str) -> Finding {
+        let (stage, finding) = (self.stage, &self.finding);
+        if stage.deployment_id == to {
+            return finding.healthy(format!("The stage is on deployment {to}."));
+        }
+        let Some(wanted) = self.api.deployments.get(to) else {
+            return self.changed_since(&format!("Deployment {to} has been deleted."));
+        };
+        if stage.canary.is_some() {
+            return case::canary(finding);
+        }
+        let back = Move {
+            stage: stage.name.clone(),
+            from: stage.deployment_id.clone(),
+            to: to.into(),
+        };
+        let repair = finding.repair(vec![Step::Move(back)], reason, summary);
+        match self.api.deployments.get(&stage.deployment_id) {
+            Some(served) => repair.changing(
+                outline(served),
+                outline(wanted) + &self.seen_to_differ(served, wanted),
+            ),
+            None => repair,
+        }
+    }
+
+    /// A summary shows only routes. Our own looks may have seen more.
+    fn seen_to_differ(&self, served: &Deployment, wanted: &Deployment) -> String {
+        let looks = self.looks;
+        let look_at = |deployment: &Deployment| {
+            let mut all = looks.all.iter();
+            match deployment.own_definition() {
+                Some(_) => all.rposition(|look| look.began <= deployment.created),
+                None => all.position(|look| look.began > deployment.created),
+            }
+        };
+        let caveat = "(AWS shows no more of a deployment, so other parts may differ too)\n";
+        let Some((served, wanted)) = look_at(served).zip(look_at(wanted)) else {
+            return caveat.into();
+        };
+        let differ = looks
+            .parts()
+            .filter(|part| looks.at(part, served) != looks.at(part, wanted));
+        let labels = BTreeSet::from_iter(differ.map(|part| part.label()));
+        let lines = labels
+            .iter()
+            .map(|label| format!("{label}: as it was then\n"));
+        String::from_iter(lines) + caveat
+    }
+}
+
+fn outline(deployment: &Deployment) -> String {
+    let routes = deployment.routes.iter().flatten();
+    let routes = routes.map(|(route, (authorization, needs_key))| {
+        let key = if *needs_key { ", API key" } else { "" };
+        format!("{} (authorization {authorization}{key})\n", route.label())
+    });
+    format!("Deployment {}\n", deployment.id) + &String::from_iter(routes)
+}

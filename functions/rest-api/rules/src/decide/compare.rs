@@ -1,0 +1,377 @@
+//! Finds the parts in which a deployment differs from the live API.
+//!
+//! We know each part's value at our own looks, and the seconds of the calls between them. What a
+//! deployment holds follows from the two looks around it. Its summary corrects that for routes.
+
+use std::collections::BTreeSet;
+
+use aftercare_rules::{Note, Second};
+
+use super::difference::{Difference, Edit};
+use super::runs::{Call, Runs};
+use super::summary::comparable;
+use crate::change::{SET, Target};
+use crate::fact::{Fact, forgotten_until};
+use crate::looks::Looks;
+use crate::model::PolicyWrite;
+use crate::parts::{ABSENT, AUTHORIZATION, Class, Definition, Part, Routes};
+
+/// How long after its event's time a call may still be at work, or a read may lag it.
+const LAG_SECONDS: i64 = 30;
+
+/// A deployment, as far as we know it.
+pub(super) struct Served<'a> {
+    pub(super) created: Second,
+    /// We made it, between two looks that showed the same.
+    pub(super) is_own: bool,
+    pub(super) summary: Option<&'a Routes>,
+    /// The beginning of a look at which it lacked nothing.
+    pub(super) complete_at: Option<Second>,
+    /// There is a newer one, whose changes we never saw. Any part may be among them.
+    pub(super) lacks_unseen: bool,
+}
+
+pub(super) struct Comparison<'c, 'a> {
+    pub(super) notes: &'a [Note<Fact>],
+    pub(super) looks: &'c Looks,
+    pub(super) definition: &'c Definition,
+    pub(super) runs: &'c Runs<'a>,
+    pub(super) policy_write: Option<&'c PolicyWrite>,
+}
+
+/// Where a deployment lies among our looks.
+struct Frame<'f> {
+    served: &'f Served<'f>,
+    summary: Option<Routes>,
+    /// The last look before it and the first after it. They are one if it holds just that look.
+    before: Option<usize>,
+    after: usize,
+    is_forgotten: bool,
+    /// CloudTrail's times are whole seconds, and may be one late. A call of the deployment's own
+    /// second or the next is taken to be in it, unless its summary shows that one was not.
+    ties_are_later: bool,
+    /// A call from this second on came during the look after it, and first showed in the next.
+    shows_later: Option<Second>,
+}
+
+impl<'a> Comparison<'_, 'a> {
+    pub(super) fn with(&self, served: &Served<'_>) -> Vec<Difference<'a>> {
+        let mut frame = self.frame(served);
+        frame.ties_are_later = self.summary_lacks_a_tie(&frame);
+        let told = self.parts_told(served.created);
+        let listed = frame.summary.iter().flat_map(Routes::keys);
+        let parts: BTreeSet<_> = self.looks.parts().chain(listed).chain(&told).collect();
+        let differ = |part: &Part| self.difference(&frame, part, told.contains(part));
+        parts.into_iter().filter_map(differ).collect()
+    }
+
+    /// Whether a call of its own second changed something, and there is no summary to ask.
+    pub(super) fn cannot_tell(&self, served: &Served<'_>) -> bool {
+        let frame = Frame {
+            ties_are_later: true,
+            ..self.frame(served)
+        };
+        let mut parts = self.looks.parts();
+        served.summary.is_none()
+            && parts.any(|part| {
+                self.difference(&frame, part, false)
+                    .is_some_and(|d| d.is_sure)
+            })
+    }
+
+    fn frame<'f>(&self, served: &'f Served<'f>) -> Frame<'f> {
+        let (looks, created) = (&self.looks.all, served.created);
+        let live = &self.definition.routes;
+        let before = self.looks.last_before(created);
+        let after = looks.iter().position(|look| look.began > created);
+        let since = before.map_or(created, |look| looks[look].began);
+        let is_forgotten =
+            forgotten_until(self.notes) >= Some(since) || before.is_none() && self.looks.trimmed;
+        let made_from = looks.iter().rposition(|look| look.began <= created);
+        let complete = looks
+            .iter()
+            .rposition(|l| Some(l.began) == served.complete_at);
+        let exact = (made_from.filter(|_| served.is_own)).or(complete.filter(|_| is_forgotten));
+        let after = exact.or(after).unwrap_or(looks.len().saturating_sub(1));
+        let mut parts = self.looks.parts();
+        let next_differs = parts.any(|part| self.looks.changes(part).any(|look| look == after + 1));
+        Frame {
+            served,
+            summary: served
+                .summary
+                .map(|routes| comparable(routes, live, self.looks)),
+            before: exact.or(before),
+            after,
+            is_forgotten,
+            ties_are_later: false,
+            shows_later: looks
+                .get(after)
+                .filter(|_| next_differs)
+                .map(|look| look.began),
+        }
+    }
+
+    fn summary_lacks_a_tie(&self, frame: &Frame<'_>) -> bool {
+        let (live, created) = (&self.definition.routes, frame.served.created);
+        let Some(summary) = &frame.summary else {
+            return false;
+        };
+        let mut routes = summary.keys().chain(live.keys());
+        routes.any(|route| {
+            summary.get(route) != live.get(route)
+                && self.looks.changes(route).all(|look| look <= frame.after)
+                && (self
+                    .calls(route, AUTHORIZATION, frame.before, frame.after)
+                    .iter())
+                .all(|call| call.second.may_precede(created))
+        })
+    }
+
+    /// The parts that events show the API to have had when it was deployed.
+    fn parts_told(&self, created: Second) -> BTreeSet<Part> {
+        let shown = self.notes.iter().filter_map(|note| match &note.fact {
+            Fact::Created { settings, .. } | Fact::Imported { settings, .. } => {
+                Some((note.second(), settings.as_ref()?))
+            }
+            _ => None,
+        });
+        let earlier = shown.clone().map(|shown| shown.0);
+        let since = earlier.filter(|second| *second < created).max();
+        let is_then = |second: Second| Some(second) >= since && second.may_precede(created);
+        let shown = shown.filter(|shown| is_then(shown.0));
+        let done = self.notes.iter().filter_map(|note| note.fact.changes());
+        let done = done.flat_map(|changes| &changes.done);
+        let patched = done.filter_map(|(change, seconds)| {
+            if change.detail() == SET && seconds.iter().any(|second| is_then(*second)) {
+                return Some(Part::setting(change.subject()));
+            }
+            let is_later = seconds.last().is_some_and(|last| last.follows(created));
+            change.removed_part().filter(|_| is_later)
+        });
+        let shown = shown.flat_map(|(_, settings)| settings.keys().cloned());
+        shown.chain(patched).collect()
+    }
+
+    fn difference(&self, frame: &Frame<'_>, part: &Part, is_told: bool) -> Option<Difference<'a>> {
+        let live = self.looks.now(part);
+        let is_gone = live[AUTHORIZATION] == ABSENT;
+        let summary = frame
+            .summary
+            .as_ref()
+            .filter(|_| part.class() == Class::Route);
+        let listed = summary.map(|summary| summary.get(part));
+        let (mut aspects, mut edits, mut is_sure) = (Vec::new(), Vec::new(), false);
+        let mut was_there = None;
+        let count = if part.class() == Class::Route {
+            live.len()
+        } else {
+            1
+        };
+        for (aspect, now) in live.into_iter().enumerate().take(count) {
+            let (was, first) = self.when_deployed(frame, part, aspect, listed);
+            let own = self.edits(frame, part, aspect, first);
+            if was.map_or(!own.is_empty(), |was| was != now) {
+                aspects.push(aspect);
+                let is_seen = |edit: &Edit<'_>| {
+                    !edit.calls.is_empty() || edit.is_own_write || edit.from.is_some()
+                };
+                is_sure |= own.iter().filter(|edit| !edit.is_tie).any(is_seen);
+            }
+            if aspect == AUTHORIZATION {
+                was_there = was.map(|was| was != ABSENT);
+            }
+            edits.extend(own);
+        }
+
+        if listed.is_some_and(|listed| listed != self.definition.routes.get(part)) {
+            is_sure = true;
+            if !aspects.contains(&AUTHORIZATION) {
+                aspects.insert(0, AUTHORIZATION);
+            }
+            if !edits.iter().any(|edit| edit.aspect == AUTHORIZATION) {
+                edits.push(self.first_edit(frame, part, AUTHORIZATION));
+            }
+        }
+        let mut then = frame.before.into_iter().chain([frame.after]);
+        let was_seen = then.any(|look| self.looks.at(part, look)[AUTHORIZATION] != ABSENT);
+        let was_there = listed.map(|listed| listed.is_some()).or(was_there);
+        let is_removal = is_gone && was_there.unwrap_or(was_seen || is_told);
+        (!aspects.is_empty() && (is_removal || !is_gone)).then(|| Difference {
+            part: part.clone(),
+            id: self.id(part).into(),
+            aspects,
+            is_removal,
+            is_addition: was_there == Some(false),
+            is_sure,
+            edits,
+        })
+    }
+
+    /// The aspect's value in the deployment, if known, and how it changed before the next look.
+    fn when_deployed(
+        &self,
+        frame: &Frame<'_>,
+        part: &Part,
+        aspect: usize,
+        listed: Option<Option<&(String, bool)>>,
+    ) -> (Option<u32>, Option<Edit<'a>>) {
+        let value = |look| self.looks.at(part, look)[aspect];
+        let (before, after) = (frame.before.map(value), value(frame.after));
+        if frame.before == Some(frame.after) {
+            return (Some(after), None);
+        }
+        let edit = self.first_edit(frame, part, aspect);
+        let calls = self.calls_around(frame, part, aspect);
+        let is_later = !edit.calls.is_empty() || edit.is_own_write;
+        let is_earlier = calls.len() > edit.calls.len()
+            || !edit.is_own_write && self.wrote(part, frame.before, frame.after);
+        let was_added = before == Some(ABSENT) && matches!(listed, Some(Some(_)));
+        let is_doubted = match before {
+            Some(before) => before != after && !was_added,
+            None => frame.served.lacks_unseen || frame.is_forgotten,
+        };
+        match (is_earlier, is_later) {
+            (false, true) if before == Some(after) => (before, None),
+            (false, true) => (
+                before,
+                Some(Edit {
+                    from: before,
+                    ..edit
+                }),
+            ),
+            (true, true) => (None, Some(edit)),
+            (_, false) if is_doubted && (!is_earlier || frame.is_forgotten) => (None, Some(edit)),
+            (_, false) => {
+                let mut ties = calls;
+                ties.retain(|call| is_doubted && self.is_anothers_tie(frame, call));
+                let tie = (!ties.is_empty()).then_some(Edit {
+                    calls: ties,
+                    is_tie: true,
+                    ..edit
+                });
+                (tie.is_none().then_some(after), tie)
+            }
+        }
+    }
+
+    /// A run deploys what it has just changed. Another caller's change may have come just too late.
+    fn is_anothers_tie(&self, frame: &Frame<'_>, call: &Call<'_>) -> bool {
+        let second = frame.served.created;
+        let mut deployments = self.notes.iter().filter(|note| {
+            matches!(note.fact, Fact::Deployed { .. })
+                && (0..=1).contains(&(note.second() - second))
+        });
+        frame.before.is_some()
+            && call.second >= second
+            && deployments.any(|note| note.caller != *self.runs.of_call(call).caller)
+    }
+
+    /// What happened between the deployment and the first look after it.
+    fn first_edit(&self, frame: &Frame<'_>, part: &Part, aspect: usize) -> Edit<'a> {
+        let created = frame.served.created;
+        let first_later = created + if frame.ties_are_later { 0 } else { 2 };
+        let mut calls = self.calls_around(frame, part, aspect);
+        calls.retain(|call| call.second >= first_later && call.change.call() != "ImportRestApi");
+        // A summary does not show the policy, so our write in its second counts as later.
+        let is_later = self
+            .policy_write
+            .is_some_and(|write| write.second >= created);
+        Edit {
+            aspect,
+            after: created,
+            seen: self.looks.all.get(frame.after).map_or(created, |l| l.began),
+            calls,
+            is_own_write: is_later && self.wrote(part, frame.before, frame.after),
+            is_forgotten: frame.is_forgotten,
+            is_tie: false,
+            from: None,
+        }
+    }
+
+    fn edits(
+        &self,
+        frame: &Frame<'_>,
+        part: &Part,
+        aspect: usize,
+        first: Option<Edit<'a>>,
+    ) -> Vec<Edit<'a>> {
+        let mut edits = Vec::from_iter(first);
+        for look in self.looks.changes(part).filter(|look| *look > frame.after) {
+            let [from, to] = [look - 1, look].map(|look| self.looks.at(part, look)[aspect]);
+            let calls = self.calls(part, aspect, Some(look - 1), look);
+            // A look in the middle of a run can catch a part half made, which is no change.
+            let is_taken_back = |earlier: &mut Edit<'a>| {
+                let shares_run = |call: &Call<'_>| earlier.calls.iter().any(|c| c.run == call.run);
+                earlier.from == Some(to) && calls.iter().any(shares_run)
+            };
+            if from == to || edits.pop_if(is_taken_back).is_some() {
+                continue;
+            }
+            let after = self.looks.all[look - 1].began;
+            edits.push(Edit {
+                aspect,
+                after,
+                seen: self.looks.all[look].began,
+                calls,
+                is_own_write: self.wrote(part, Some(look - 1), look),
+                is_forgotten: forgotten_until(self.notes) >= Some(after),
+                is_tie: false,
+                from: Some(from),
+            });
+        }
+        edits
+    }
+
+    /// The calls between the two looks around the deployment.
+    fn calls_around(&self, frame: &Frame<'_>, part: &Part, aspect: usize) -> Vec<Call<'a>> {
+        let mut calls = self.calls(part, aspect, frame.before, frame.after);
+        let value = |look| self.looks.at(part, look)[aspect];
+        if frame
+            .before
+            .is_none_or(|before| value(before) == value(frame.after))
+        {
+            calls.retain(|call| frame.shows_later.is_none_or(|since| call.second < since));
+        }
+        calls
+    }
+
+    /// The calls that can have altered an aspect between two looks.
+    fn calls(&self, part: &Part, aspect: usize, from: Option<usize>, to: usize) -> Vec<Call<'a>> {
+        let Some(until) = self.looks.all.get(to).map(|look| look.ended + 1) else {
+            return Vec::new();
+        };
+        let mut calls = self.runs.calls_on(&Target {
+            part,
+            id: self.id(part),
+            aspect,
+            is_gone: self.looks.at(part, to)[AUTHORIZATION] == ABSENT,
+        });
+        calls.retain(|call| call.second <= until);
+        if let Some(from) = from.map(|look| self.looks.all[look]) {
+            let unheard = (from.heard + 1).max(from.began - LAG_SECONDS);
+            // Only for want of another can it be a call in the second of the last one heard of.
+            let since = match calls.iter().any(|call| call.second >= unheard) {
+                true => unheard,
+                false => from.began,
+            };
+            calls.retain(|call| call.second >= since);
+        }
+        calls
+    }
+
+    /// Whether we wrote the policy between two looks.
+    fn wrote(&self, part: &Part, from: Option<usize>, to: usize) -> bool {
+        let began = |look: usize| self.looks.all.get(look).map(|look| look.began);
+        self.policy_write.is_some_and(|write| {
+            part.is_policy()
+                && from.and_then(began) <= Some(write.decided)
+                && Some(write.decided) < began(to)
+        })
+    }
+
+    fn id(&self, part: &Part) -> &str {
+        let path = part.as_route().map(|(_, path)| path);
+        let live = path.and_then(|path| self.definition.resource_ids.get(path));
+        (self.looks.id(part).or(live.map(String::as_str))).unwrap_or_default()
+    }
+}

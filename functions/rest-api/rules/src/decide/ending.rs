@@ -1,0 +1,171 @@
+//! Did a run finish well?
+
+use std::collections::BTreeMap;
+
+use aftercare_rules::{Note, Second};
+
+use super::Context;
+use super::runs::{Run, operation_of};
+use crate::change::{Change, HIDDEN};
+use crate::fact::{Fact, Failure, began, forgotten_until};
+use crate::model::Operation;
+use crate::parts::Definition;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) enum Ending {
+    Well,
+    /// With a sentence on how.
+    Died(String),
+    /// Its stack has been at work since this second.
+    UnderWay(Second),
+    /// Failures that named no API were dropped since.
+    Unknown,
+}
+
+impl Failure {
+    fn is_transient(&self) -> bool {
+        let codes = [
+            "TooManyRequests",
+            "Throttl",
+            "Conflict",
+            "Internal",
+            "Unavailable",
+        ];
+        codes.iter().any(|code| self.code.contains(code))
+    }
+}
+
+/// What a repeat of a change has in common with it. Any import repeats any other.
+pub(super) fn same_call(change: &Change) -> (&str, &str, &str) {
+    match change.is_import() {
+        true => (change.call(), "", ""),
+        false => (change.call(), change.subject(), change.detail()),
+    }
+}
+
+/// A sentence on a refused deployment that the run did not make after all.
+fn failed_deployment(run: &Run<'_>) -> Option<String> {
+    run.notes.iter().find_map(|note| {
+        let Fact::DeployFailed { code, canary } = &note.fact else {
+            return None;
+        };
+        let is_made = run.notes.iter().any(|later| {
+            later.second() >= note.second()
+                && match later.fact {
+                    Fact::CanarySet { .. } => true,
+                    Fact::Deployed { .. } => !canary,
+                    _ => false,
+                }
+        });
+        let what = if *canary { "canary" } else { "deployment" };
+        (!is_made).then(|| format!("Its {what} failed with {code} at {}.", note.time))
+    })
+}
+
+pub(super) struct Judge<'j, 'a> {
+    pub(super) context: &'j Context<'a>,
+    pub(super) definition: &'j Definition,
+    pub(super) last_success: &'j BTreeMap<(&'a str, &'a str, &'a str), Second>,
+    pub(super) gap: i64,
+}
+
+impl Judge<'_, '_> {
+    pub(super) fn ending(&self, run: &Run<'_>, operations: &[Operation]) -> Ending {
+        let seconds = run
+            .notes
+            .iter()
+            .flat_map(|note| [began(note), note.second()]);
+        let covering: Vec<_> = seconds
+            .map(|second| operation_of(run.caller, second, operations))
+            .collect();
+        for operation in covering.iter().flatten() {
+            let status = &operation.status;
+            if operation.ended.is_none() {
+                return Ending::UnderWay(operation.began);
+            }
+            if status.contains("ROLLBACK") || status.ends_with("FAILED") {
+                return Ending::Died(format!("Its stack's operation ended in {status}."));
+            }
+        }
+        if covering.iter().all(Option::is_some) {
+            return Ending::Well;
+        }
+
+        if let Some(how) = failed_deployment(run) {
+            return Ending::Died(how);
+        }
+        let span = run.began - self.gap..=run.ended + self.gap;
+        let unnamed = self.context.unnamed.iter();
+        let unnamed = unnamed.filter(|note| note.caller == *run.caller);
+        let unnamed = unnamed.filter_map(|note| note.fact.changes());
+        let failures = run
+            .changes()
+            .chain(unnamed)
+            .flat_map(|changes| &changes.failed);
+        let fatal = failures
+            .filter(|(change, failure)| {
+                span.contains(&failure.second) && !self.is_made_good(run, change, failure)
+            })
+            .min_by_key(|(_, failure)| failure.second);
+        match fatal {
+            Some((change, failure)) => {
+                let call = Some(change.call()).filter(|call| !call.is_empty());
+                let time = failure.second.start().unwrap_or_default();
+                let (call, code) = (call.unwrap_or("A change"), &failure.code);
+                Ending::Died(format!("{call} failed with {code} at {time}."))
+            }
+            None if forgotten_until(self.context.unnamed) >= Some(*span.start()) => Ending::Unknown,
+            None => Ending::Well,
+        }
+    }
+
+    fn is_made_good(&self, run: &Run<'_>, change: &Change, failure: &Failure) -> bool {
+        if failure.was_so && self.goes_on(run, change, failure.second) {
+            return true;
+        }
+        if change.subject() != HIDDEN {
+            return self.last_success.get(&same_call(change)) >= Some(&failure.second);
+        }
+        // A tool makes calls of one name side by side, and retries only what may pass. Otherwise it
+        // takes another run.
+        let since = match failure.is_transient() {
+            true => failure.second,
+            false => run.ended.max(failure.second) + 1,
+        };
+        let mut successes = self.last_success.iter();
+        !change.call().is_empty()
+            && successes.any(|((call, ..), second)| *call == change.call() && *second >= since)
+    }
+
+    /// Whether the run took "it exists" or "it is gone" in its stride.
+    fn goes_on(&self, run: &Run<'_>, change: &Change, second: Second) -> bool {
+        // A tool dies of what it did not create, while the calls beside it finish.
+        if run.caller.family.is_tool() && !change.call().starts_with("Delete") {
+            return false;
+        }
+        let deploys = |note: &&Note<Fact>| note.fact.changes().is_none() && note.second() >= second;
+        run.notes.iter().any(deploys)
+            || run.calls(0).any(|next| {
+                next.succeeded
+                    && (next.second > second
+                        || next.second == second && self.builds_on(next.change, change))
+            })
+    }
+
+    /// Within one second, only a call that needs the other is known to have come after it.
+    fn builds_on(&self, next: &Change, failed: &Change) -> bool {
+        if failed.call() != "CreateResource" {
+            return next.subject() == failed.subject();
+        }
+        let path_of = |subject: &str| {
+            let id = subject.split([' ', '/']).next();
+            let mut ids = self.definition.resource_ids.iter();
+            Some(ids.find(|(_, known)| Some(known.as_str()) == id)?.0)
+        };
+        let part = failed.subject().split_once('/').unwrap_or_default().1;
+        let paths = path_of(failed.subject()).zip(path_of(next.subject()));
+        paths.is_some_and(|(parent, path)| {
+            format!("{path}/").starts_with(&format!("{}/{part}/", parent.trim_end_matches('/')))
+        })
+    }
+}

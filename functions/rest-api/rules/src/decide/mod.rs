@@ -1,0 +1,223 @@
+//! The rules for a REST API. Its policy is judged first, since a deployment publishes it.
+//!
+//! For each stage: [`trail`] says where it has been, [`compare`] lists the parts that it lacks,
+//! [`runs`] says who changed them and how that ended, and [`proof`] tests each part.
+
+mod back;
+mod behind;
+mod case;
+mod compare;
+mod desired;
+mod difference;
+mod ending;
+mod overtaken;
+mod plan;
+mod policy;
+mod proof;
+mod remember;
+mod revert;
+mod runs;
+mod stage;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod trail;
+
+use aftercare_rules::{DesiredContent, Mode, Note, Scope, Second, Verdict};
+use jiff::Timestamp;
+
+pub use back::deployments_concerned;
+pub(crate) use trail::Trail;
+
+use self::compare::Comparison;
+use self::policy::Judgement;
+use self::runs::Runs;
+use crate::fact::Fact;
+use crate::model::{Api, Memory, Stage};
+use crate::reason::DEPLOY_REFUSED;
+use crate::step::Step;
+
+pub(crate) type Context<'a> = aftercare_rules::Context<'a, Fact, Step>;
+type Finding = aftercare_rules::Finding<Step>;
+
+pub(crate) fn decide(context: &Context<'_>, api: &Api, memory: &mut Memory) -> Vec<Finding> {
+    remember::remember(context, api, memory);
+    let findings = judge(context, api, memory);
+    memory.looks.forget_if_too_large();
+    findings
+}
+
+fn judge(context: &Context<'_>, api: &Api, memory: &mut Memory) -> Vec<Finding> {
+    let whole = Finding::on(context.name, api_scope(context, api)).caused(cause(context));
+    let on_stage = |stage: &Stage| on_stage(context, api, stage);
+    let wished = match context.desired {
+        None => None,
+        Some(DesiredContent::Deliver(content)) => {
+            Some(desired::deliver(context, api, &whole, content, memory))
+        }
+        Some(DesiredContent::Undo(undone)) => desired::undo_policy(context, api, &whole, undone),
+        Some(DesiredContent::Rollback { .. }) => None,
+    };
+    if let (Some(desired), None) = (context.desired, &wished) {
+        let rules = api.stages.iter().map(|stage| back::Rules {
+            context,
+            api,
+            looks: &memory.looks,
+            stage,
+            finding: on_stage(stage),
+        });
+        return rules.map(|rules| rules.decide(desired)).collect();
+    }
+    if let Some((since, until)) = settling(context, memory) {
+        if let Some(granted) = wished.filter(|wished| wished.finding.verdict == Verdict::Healthy) {
+            return vec![granted.finding];
+        }
+        let summary = "The API was just changed. Its tool gets time to finish and deploy.";
+        let all = [whole].into_iter().chain(api.stages.iter().map(on_stage));
+        return all
+            .map(|finding| finding.settling(since, until, summary))
+            .collect();
+    }
+
+    let mut policy = wished.unwrap_or_else(|| policy::judge(context, api, &whole, memory));
+    if context.desired.is_none() && policy.finding.verdict != Verdict::Healthy {
+        policy.finding.evidence = Some(behind::policy(context, api, &memory.looks));
+    }
+    let stages = judge_stages(context, api, &policy, memory);
+    [policy.finding].into_iter().chain(stages).collect()
+}
+
+fn judge_stages(
+    context: &Context<'_>,
+    api: &Api,
+    policy: &Judgement,
+    memory: &mut Memory,
+) -> Vec<Finding> {
+    let Some(definition) = &api.definition else {
+        // Every stage is off.
+        let stages = api.stages.iter().filter(|_| context.desired.is_none());
+        return stages.map(|stage| on_stage(context, api, stage)).collect();
+    };
+    let mut remembered = std::mem::take(&mut memory.stages);
+    let trails = api.stages.iter().map(|stage| {
+        Trail::of(
+            context.notes,
+            api,
+            stage,
+            remembered.get(&stage.name)?,
+            None,
+        )
+    });
+    let trails: Vec<_> = trails.collect();
+    let resets = trails.iter().flatten().flat_map(|trail| &trail.resets);
+    let resets: Vec<_> = resets.copied().collect();
+    let evidence = Comparison {
+        notes: context.notes,
+        looks: &memory.looks,
+        definition,
+        runs: &Runs::of(context, definition, &memory.operations, &resets),
+        policy_write: memory.policy_write.as_ref(),
+    };
+    let digest = definition.digest();
+
+    let mut findings: Vec<Finding> = Vec::new();
+    for (stage, trail) in api.stages.iter().zip(&trails) {
+        let finding = on_stage(context, api, stage);
+        let is_judged = finding.scope.mode != Mode::Off && !stage.deployment_id.is_empty();
+        let Some(trail) = trail.as_ref().filter(|_| is_judged) else {
+            findings.extend(
+                context
+                    .desired
+                    .is_none()
+                    .then(|| finding.healthy("It has no deployment.")),
+            );
+            continue;
+        };
+        let rules = stage::Rules {
+            context,
+            api,
+            stage,
+            evidence: &evidence,
+            definition: &digest,
+            policy,
+            finding,
+        };
+        let own = remembered.entry(stage.name.clone()).or_default();
+        let decision = rules.decide(trail, memory, own);
+        // A wish is about the policy, and about a stage only as far as that must follow it.
+        if context.desired.is_none() || rules.finding.scope.opted_in() && decision.lacks_our_policy
+        {
+            findings.push(decision.finding);
+        }
+    }
+    memory.stages = remembered;
+
+    // One cause is one message.
+    let refused = findings.iter_mut().filter(|finding| {
+        finding.reason == DEPLOY_REFUSED && finding.verdict == Verdict::Attention
+    });
+    for finding in refused
+        .skip(1)
+        .filter(|finding| !context.names(&finding.resource))
+    {
+        finding.verdict = Verdict::Skipped;
+    }
+    findings
+}
+
+fn on_stage(context: &Context<'_>, api: &Api, stage: &Stage) -> Finding {
+    let resource = format!("{}/{}", context.name, stage.name);
+    Finding::on(&resource, stage_scope(context, api, stage)).caused(cause(context))
+}
+
+/// The notes of somebody else's successful changes, each with the second of its last.
+fn changes<'a>(context: &Context<'a>) -> impl Iterator<Item = (Second, &'a Note<Fact>)> {
+    context.notes.iter().filter_map(|note| {
+        let seconds = note.fact.changes()?.done.values().flatten();
+        Some((*seconds.max()?, note))
+    })
+}
+
+fn cause(context: &Context<'_>) -> Option<Timestamp> {
+    let last = changes(context).max_by_key(|(second, _)| *second);
+    last.map(|(_, note)| note.arrived)
+}
+
+/// The second of the last change, ours or anyone's.
+fn last_write(context: &Context<'_>, memory: &Memory) -> Option<Second> {
+    let own = memory.policy_write.as_ref().map(|write| write.second);
+    changes(context).map(|(second, _)| second).max().max(own)
+}
+
+/// While the API is not quiet: since and until when.
+pub(crate) fn settling(context: &Context<'_>, memory: &Memory) -> Option<(Timestamp, Timestamp)> {
+    let activity = context.notes.iter().filter(|note| {
+        !matches!(
+            note.fact,
+            Fact::Created { .. } | Fact::StageTouched { .. } | Fact::Forgotten
+        )
+    });
+    let since = activity
+        .map(|note| note.arrived)
+        .max()
+        .max(memory.disturbed)?;
+    Some((since, context.settling(since)?))
+}
+
+pub(crate) fn api_scope(context: &Context<'_>, api: &Api) -> Scope {
+    context.scope(context.name, Some(&api.name), &api.tags)
+}
+
+/// A stage needs its own opt-in, since all stages share one definition. The API's `off` covers it.
+pub(crate) fn stage_scope(context: &Context<'_>, api: &Api, stage: &Stage) -> Scope {
+    let mut of_api = api_scope(context, api);
+    if of_api.mode == Mode::Off {
+        of_api.why = format!("Its API is off. {}", of_api.why);
+        return of_api;
+    }
+    let (resource, alias) = (
+        format!("{}/{}", context.name, stage.name),
+        format!("{}/{}", api.name, stage.name),
+    );
+    context.scope(&resource, Some(&alias), &stage.tags)
+}

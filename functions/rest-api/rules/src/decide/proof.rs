@@ -1,0 +1,299 @@
+//! The one test that every part must pass before a deployment may publish it.
+
+use std::collections::BTreeSet;
+
+use aftercare_rules::{Family, Note, Second};
+
+use super::compare::Comparison;
+use super::difference::{Difference, Edit};
+use super::ending::Ending;
+use super::revert::{REVERT_SECONDS, imports};
+use super::runs::{Call, Run, role};
+use super::trail::Withdrawal;
+use crate::change::{Change, HIDDEN, OVERWRITE};
+use crate::fact::Fact;
+use crate::hold::Hold;
+use crate::parts::{ABSENT, AUTHORIZATION, Class};
+
+/// Why one part may not be published.
+#[derive(Debug)]
+pub(super) struct Fault {
+    pub(super) hold: Hold,
+    pub(super) part: String,
+    /// A sentence on the cause, or nothing.
+    pub(super) cause: String,
+    /// When the change at fault was seen.
+    pub(super) seen: Second,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Proof {
+    pub(super) faults: Vec<Fault>,
+    /// A stack that changed some part has been at work since this second.
+    pub(super) under_way: Option<Second>,
+}
+
+pub(super) struct Test<'t, 'a> {
+    pub(super) evidence: &'t Comparison<'t, 'a>,
+    pub(super) stage: &'t str,
+    /// When the deployment that the parts differ from was made.
+    pub(super) deployed: Second,
+    pub(super) withdrawal: Option<Withdrawal>,
+    /// What held the stage when its evidence was still whole.
+    pub(super) earlier_holds: &'t BTreeSet<Hold>,
+}
+
+impl<'a> Test<'_, 'a> {
+    pub(super) fn of(&self, differences: &[Difference<'a>]) -> Proof {
+        let mut proof = Proof::default();
+        for difference in differences {
+            let mut faults = Vec::new();
+            faults.extend(
+                self.withdrawn(difference)
+                    .map(|seen| (Hold::RolledBack, String::new(), seen)),
+            );
+            for edit in difference
+                .aspects
+                .iter()
+                .filter_map(|&a| decisive(difference, a))
+            {
+                let holds = self.holds(difference, edit, &mut proof.under_way);
+                faults.extend(
+                    holds
+                        .into_iter()
+                        .map(|(hold, cause)| (hold, cause, edit.seen)),
+                );
+            }
+            proof
+                .faults
+                .extend(faults.into_iter().map(|(hold, cause, seen)| Fault {
+                    hold,
+                    part: difference.label(),
+                    cause,
+                    seen,
+                }));
+        }
+        proof
+    }
+
+    /// A part stays withdrawn until an aspect that the stage lost has changed again.
+    fn withdrawn(&self, difference: &Difference<'_>) -> Option<Second> {
+        let Withdrawal { until, at } = self.withdrawal?;
+        let first_call = |edit: &Edit<'_>| {
+            let own_write = self.evidence.policy_write.filter(|_| edit.is_own_write);
+            let seconds = edit.calls.iter().map(|call| call.second);
+            let first = seconds.chain(own_write.map(|write| write.decided)).min();
+            first.filter(|_| !edit.is_forgotten).unwrap_or(edit.after)
+        };
+        let was_lost = |edit: &&Edit<'_>| edit.after <= until && first_call(edit) <= until + 1;
+        let (lost, later): (Vec<_>, Vec<_>) = difference.edits.iter().partition(was_lost);
+        // The rollback is the last word on what was changed before it.
+        let has_changed = |lost: &&Edit<'_>| {
+            (later.iter()).any(|later| later.aspect == lost.aspect && first_call(later) > at)
+        };
+        let seen = lost.iter().map(|edit| edit.seen).max();
+        seen.filter(|_| !lost.iter().any(has_changed))
+    }
+
+    fn holds(
+        &self,
+        difference: &Difference<'_>,
+        edit: &Edit<'a>,
+        under_way: &mut Option<Second>,
+    ) -> Vec<(Hold, String)> {
+        let mut holds = Vec::new();
+        let runs = self.evidence.runs_behind(edit);
+        if edit.is_forgotten || runs.iter().any(|run| run.ending == Ending::Unknown) {
+            let cause = "The calls behind it are too old to be known any more.";
+            let kept = self.earlier_holds.iter().chain(&[Hold::UnexplainedChange]);
+            holds.extend(kept.map(|hold| (*hold, cause.to_owned())));
+        }
+        if edit.calls.is_empty() && !edit.is_own_write {
+            holds.push((Hold::UnexplainedChange, String::new()));
+        }
+        for run in runs {
+            match &run.ending {
+                Ending::Died(how) => holds.push((Hold::ChangeFailed, how.clone())),
+                Ending::UnderWay(since) => *under_way = Some(*since),
+                Ending::Well | Ending::Unknown => {}
+            }
+            if run.caller.family == Family::Console {
+                holds.push((Hold::ConsoleChange, String::new()));
+            }
+            let other = run.stages.iter().find(|stage| **stage != self.stage);
+            if let Some(other) = other.filter(|_| !run.deployed_to(self.stage)) {
+                holds.push((
+                    Hold::StagedRollout,
+                    format!("That run deployed to stage {other:?}."),
+                ));
+            }
+        }
+
+        // The policy's own rules hold every stage at once.
+        match difference.part.class() {
+            Class::Route if difference.is_removal && !self.is_meant(difference, edit) => {
+                let warned = |call: &Call<'_>| call.change.overwrites() && !is_clean(call.change);
+                let cause = "An import left them out, and is not known to have had no warnings.";
+                let cause = edit.calls.iter().any(warned).then_some(cause);
+                holds.push((Hold::RouteRemoved, cause.unwrap_or_default().into()));
+            }
+            Class::Setting if !difference.part.is_policy() => {
+                if self.is_patched_back(difference) {
+                    holds.push((Hold::SettingReverted, String::new()));
+                } else if difference.is_removal && !self.is_asked_for(difference, edit) {
+                    holds.push((Hold::SettingRemoved, String::new()));
+                }
+            }
+            _ => {}
+        }
+        holds
+    }
+
+    fn is_asked_for(&self, difference: &Difference<'_>, edit: &Edit<'_>) -> bool {
+        let target = difference.target(AUTHORIZATION);
+        let mut calls = self.evidence.runs.calls_on(&target).into_iter();
+        calls.any(|call| call.second >= edit.after && call.change.removes(&target))
+    }
+
+    /// A call named the route, or a clean import left out what its own role had imported.
+    fn is_meant(&self, difference: &Difference<'_>, edit: &Edit<'a>) -> bool {
+        if self.is_asked_for(difference, edit) {
+            return true;
+        }
+        let Some(dropping) = edit.calls.iter().max_by_key(|call| call.second) else {
+            return false;
+        };
+        edit.calls
+            .iter()
+            .all(|call| call.succeeded && is_clean(call.change))
+            && self.was_imported(difference, edit, dropping)
+    }
+
+    fn was_imported(&self, difference: &Difference<'_>, edit: &Edit<'a>, by: &Call<'a>) -> bool {
+        let Comparison { looks, runs, .. } = self.evidence;
+        let part = &difference.part;
+        // The last time at which we know it to have been there, and when it had appeared.
+        let there = edit.after.max(self.deployed) + 1;
+        let mut changes = looks.changes(part);
+        let appeared = changes.rfind(|&look| {
+            looks.at(part, look)[AUTHORIZATION] != ABSENT
+                && (look == 0 || looks.at(part, look - 1)[AUTHORIZATION] == ABSENT)
+        });
+        let absent = appeared.and_then(|look| looks.all.get(look.checked_sub(1)?));
+        let seen = appeared.map_or(there, |look| looks.all[look].ended + 1);
+
+        let mut target = difference.target(AUTHORIZATION);
+        target.is_gone = false;
+        let is_maker = |call: &Call<'_>| {
+            let is_merge = call.change.is_import() && !call.change.overwrites();
+            call.succeeded
+                && call.second <= there
+                && (call.second < by.second || call.change != by.change)
+                && absent.is_none_or(|absent| call.second > absent.heard)
+                // A merge that came later may have had nothing to do with it.
+                && (!is_merge || call.second <= seen)
+                && (call.change.is_import() || matches!(call.change.call(), "PutMethod" | ""))
+        };
+        let mut makers = runs.calls_on(&target);
+        makers.retain(is_maker);
+        if difference.id.is_empty() {
+            makers.extend(self.puts_on_lost_resources(there));
+        }
+        // An overwrite states every route that outlasts it.
+        let overwrites = makers.iter().filter(|call| call.change.overwrites());
+        let last_overwrite = overwrites.map(|call| call.second).max();
+        makers.retain(|call| Some(call.second) >= last_overwrite);
+        let is_own_import = |call: &Call<'_>| {
+            let (maker, dropper) = (runs.of_call(call).caller, runs.of_call(by).caller);
+            // Format 1 did not keep who made a call.
+            call.change.is_import()
+                && (maker.family == Family::Unknown || role(maker) == role(dropper))
+        };
+        !makers.is_empty() && makers.iter().all(is_own_import)
+    }
+
+    /// For a route that no look saw, any of these may have made it.
+    fn puts_on_lost_resources(&self, until: Second) -> impl Iterator<Item = Call<'a>> {
+        let ids = &self.evidence.definition.resource_ids;
+        self.evidence.runs.calls().filter(move |call| {
+            let id = call.change.subject().split(' ').next().unwrap_or(HIDDEN);
+            call.change.call() == "PutMethod"
+                && call.second <= until
+                && !ids.values().any(|live| live == id)
+        })
+    }
+
+    /// Whether the import's own caller at once patched an earlier import's value over the last one's.
+    fn is_patched_back(&self, difference: &Difference<'_>) -> bool {
+        let Comparison {
+            notes, looks, runs, ..
+        } = self.evidence;
+        let live = looks.now(&difference.part)[AUTHORIZATION];
+        let shows_live = |fact: &Fact| match fact {
+            Fact::Imported { settings, .. } | Fact::Created { settings, .. } => {
+                let shown = settings.as_ref()?.get(&difference.part);
+                Some(shown.copied().unwrap_or(ABSENT) == live)
+            }
+            _ => None,
+        };
+        // A merge that shows the live value may only have kept it.
+        let has_a_say = |import: &&Note<Fact>| {
+            !import.fact.is_merge() || shows_live(&import.fact) != Some(true)
+        };
+        let Some(last) = imports(notes).rfind(has_a_say) else {
+            return false;
+        };
+        let mut patches = runs.calls_on(&difference.target(AUTHORIZATION));
+        patches.retain(|call| !call.change.is_import() && last.second().may_precede(call.second));
+        let follows = |patch: &Call<'_>| {
+            *runs.of_call(patch).caller == last.caller
+                && patch.second <= last.second() + REVERT_SECONDS
+        };
+        // A value that the API was created with is its owner's, whatever a body says.
+        let is_owners = live != ABSENT
+            && notes.iter().any(|note| {
+                matches!(note.fact, Fact::Created { .. })
+                    && shows_live(&note.fact) == Some(true)
+                    && !imports(notes).any(|import| import.event == note.event)
+            });
+        shows_live(&last.fact) == Some(false)
+            && !patches.is_empty()
+            && patches.iter().all(follows)
+            && !is_owners
+            && imports(notes).any(|old| old.time < last.time && shows_live(&old.fact) == Some(true))
+    }
+}
+
+impl<'a> Comparison<'_, 'a> {
+    /// A policy that we restored is the work of its import's run. One that a person gave us is theirs.
+    pub(super) fn runs_behind(&self, edit: &Edit<'a>) -> Vec<&Run<'a>> {
+        let runs = self.runs;
+        if !edit.is_own_write {
+            return edit.calls.iter().map(|call| runs.of_call(call)).collect();
+        }
+        let import = self.policy_write.and_then(|write| write.restores);
+        let import = imports(self.notes).find(|note| Some(note.second()) == import);
+        let made_it = |run: &&Run<'a>| {
+            import.is_some_and(|import| {
+                *run.caller == import.caller && (run.began..=run.ended).contains(&import.second())
+            })
+        };
+        runs.all.iter().filter(made_it).collect()
+    }
+}
+
+/// The edit that answers for an aspect: its last, unless an import has stated the whole route since.
+fn decisive<'d, 'a>(difference: &'d Difference<'a>, aspect: usize) -> Option<&'d Edit<'a>> {
+    let edits = difference.edits.iter();
+    let last = edits.clone().rfind(|edit| edit.aspect == aspect)?;
+    let restated = edits.filter(|edit| {
+        edit.seen > last.seen
+            && !edit.calls.is_empty()
+            && edit.calls.iter().all(|call| call.change.is_import())
+    });
+    Some(restated.max_by_key(|edit| edit.seen).unwrap_or(last))
+}
+
+fn is_clean(change: &Change) -> bool {
+    change.is_import() && change.detail() == OVERWRITE
+}

@@ -1,0 +1,236 @@
+//! One caller's calls, grouped into runs: how each ended, and which stages it deployed to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use aftercare_rules::{Caller, Family, Note, Second};
+
+use super::Context;
+use super::ending::{Ending, Judge, same_call};
+use crate::change::{Change, Target};
+use crate::fact::{Changes, Fact, Failure, began};
+use crate::model::Operation;
+use crate::parts::Definition;
+
+pub(super) struct Run<'a> {
+    pub(super) caller: &'a Caller,
+    pub(super) notes: Vec<&'a Note<Fact>>,
+    pub(super) began: Second,
+    pub(super) ended: Second,
+    pub(super) ending: Ending,
+    /// Its deployments and moves, and those of its role meanwhile: a pipeline may change the API
+    /// with one program and deploy it with another.
+    pub(super) releases: Vec<&'a Note<Fact>>,
+    /// The stages that it moved, or tried to.
+    pub(super) stages: BTreeSet<&'a str>,
+}
+
+/// One call that may have altered the definition.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Call<'a> {
+    pub(super) change: &'a Change,
+    pub(super) second: Second,
+    pub(super) succeeded: bool,
+    /// A position in [`Runs::all`].
+    pub(super) run: usize,
+}
+
+pub(super) struct Runs<'a> {
+    pub(super) all: Vec<Run<'a>>,
+    by_subject: BTreeMap<&'a str, Vec<Call<'a>>>,
+    broad: Vec<Call<'a>>,
+}
+
+impl<'a> Runs<'a> {
+    /// `resets` are the moves that were no deployment.
+    pub(super) fn of(
+        context: &Context<'a>,
+        definition: &Definition,
+        operations: &[Operation],
+        resets: &[&Note<Fact>],
+    ) -> Self {
+        let gap = i64::try_from(context.run_gap().as_secs()).unwrap_or_default();
+        let mut runs = Self {
+            all: group(context.notes, gap, operations),
+            by_subject: BTreeMap::new(),
+            broad: Vec::new(),
+        };
+        let mut last_success = BTreeMap::new();
+        for (position, run) in runs.all.iter().enumerate() {
+            for call in run.calls(position) {
+                if call.succeeded {
+                    let last = last_success
+                        .entry(same_call(call.change))
+                        .or_insert(Second::MIN);
+                    *last = call.second.max(*last);
+                }
+                if call.change.is_broad() {
+                    runs.broad.push(call);
+                } else {
+                    let subject = call.change.subject();
+                    runs.by_subject.entry(subject).or_default().push(call);
+                }
+            }
+        }
+        for run in &mut runs.all {
+            let judge = Judge {
+                context,
+                definition,
+                last_success: &last_success,
+                gap,
+            };
+            run.ending = judge.ending(run, operations);
+            let releases = context.notes.iter().filter(|note| {
+                note.fact.changes().is_none()
+                    && role(&note.caller) == role(run.caller)
+                    && (run.began..=run.ended + gap).contains(&note.second())
+            });
+            run.releases = releases.collect();
+            let deploying = run.releases.iter().filter(|note| !resets.contains(note));
+            let stages = deploying.filter_map(|note| match &note.fact {
+                Fact::StageMoved { stage, .. }
+                | Fact::CanarySet { stage, .. }
+                | Fact::MoveFailed { stage } => Some(stage.as_str()),
+                _ => None,
+            });
+            run.stages = stages.collect();
+        }
+        runs
+    }
+
+    /// Every call that we know of which can have altered the target.
+    pub(super) fn calls_on(&self, target: &Target<'_>) -> Vec<Call<'a>> {
+        let subjects = target.subjects();
+        let named = subjects.iter().filter_map(|s| self.by_subject.get(&**s));
+        let calls = named.flatten().chain(&self.broad);
+        let altering = calls.filter(|call| call.change.can_alter(target));
+        altering.copied().collect()
+    }
+
+    pub(super) fn calls(&self) -> impl Iterator<Item = Call<'a>> {
+        self.by_subject
+            .values()
+            .flatten()
+            .chain(&self.broad)
+            .copied()
+    }
+
+    pub(super) fn of_call(&self, call: &Call<'_>) -> &Run<'a> {
+        &self.all[call.run]
+    }
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn changes(&self) -> impl Iterator<Item = &'a Changes> {
+        self.notes.iter().filter_map(|note| note.fact.changes())
+    }
+
+    pub(super) fn calls(&self, run: usize) -> impl Iterator<Item = Call<'a>> {
+        let call = move |change, second, succeeded| Call {
+            change,
+            second,
+            succeeded,
+            run,
+        };
+        self.changes().flat_map(move |changes| {
+            let done = changes.done.iter().flat_map(move |(change, seconds)| {
+                seconds
+                    .iter()
+                    .map(move |second| call(change, *second, true))
+            });
+            // An import is not atomic, so one that AWS began and gave up may have left a part done.
+            let failed = changes.failed.iter();
+            let failed = failed.filter(|(change, failure)| change.is_import() && failure.began());
+            done.chain(failed.map(move |(change, failure)| call(change, failure.second, false)))
+        })
+    }
+
+    /// Whether it gave the stage a deployment of its own making, or tried to.
+    pub(super) fn deployed_to(&self, name: &str) -> bool {
+        let made = |to: &Option<String>| {
+            let deployed = Fact::Deployed { id: to.clone() };
+            self.releases.iter().any(|note| note.fact == deployed)
+        };
+        self.releases.iter().any(|note| match &note.fact {
+            Fact::StageMoved { stage, to } | Fact::CanarySet { stage, to } => {
+                stage == name && made(to)
+            }
+            Fact::MoveFailed { stage } => stage == name,
+            _ => false,
+        })
+    }
+
+    /// Whether it changed the API in this second or later.
+    pub(super) fn changes_since(&self, second: Second) -> bool {
+        self.calls(0)
+            .any(|call| call.succeeded && call.second >= second)
+    }
+}
+
+impl Failure {
+    /// Whether AWS got as far as doing the work.
+    fn began(&self) -> bool {
+        let codes = [
+            "TooManyRequests",
+            "Throttl",
+            "Conflict",
+            "NotFound",
+            "Denied",
+            "Unauthorized",
+        ];
+        !codes.iter().any(|code| self.code.contains(code))
+    }
+}
+
+/// A role's sessions are one owner.
+pub(super) fn role(caller: &Caller) -> &str {
+    let arn = &caller.principal;
+    let session = arn
+        .rsplit_once('/')
+        .filter(|_| arn.contains(":assumed-role/"));
+    session.map_or(arn, |(role, _)| role)
+}
+
+pub(super) fn operation_of<'o>(
+    caller: &Caller,
+    second: Second,
+    operations: &'o [Operation],
+) -> Option<&'o Operation> {
+    let operation = operations
+        .iter()
+        .rfind(|operation| operation.covers(second));
+    operation.filter(|_| caller.family == Family::CloudFormation)
+}
+
+/// A stack's operation is one run, however long it pauses.
+fn group<'a>(notes: &'a [Note<Fact>], gap: i64, operations: &[Operation]) -> Vec<Run<'a>> {
+    let mut notes: Vec<_> = notes
+        .iter()
+        .filter(|note| note.fact.is_of_a_run())
+        .collect();
+    notes.sort_by_key(|note| (&note.caller, began(note)));
+    let mut runs: Vec<Run<'a>> = Vec::new();
+    for note in notes {
+        let operation = |second| operation_of(&note.caller, second, operations);
+        let goes_on = |run: &&mut Run<'a>| {
+            *run.caller == note.caller
+                && (began(note) - run.ended <= gap
+                    || operation(run.ended).is_some_and(|op| op.covers(began(note))))
+        };
+        match runs.last_mut().filter(goes_on) {
+            Some(run) => {
+                run.ended = run.ended.max(note.second());
+                run.notes.push(note);
+            }
+            None => runs.push(Run {
+                caller: &note.caller,
+                notes: vec![note],
+                began: began(note),
+                ended: note.second(),
+                ending: Ending::Well,
+                releases: Vec::new(),
+                stages: BTreeSet::new(),
+            }),
+        }
+    }
+    runs
+}

@@ -1,0 +1,157 @@
+//! Compares one stage with its API, and puts the parts that it lacks to the test.
+
+use std::collections::BTreeSet;
+
+use aftercare_rules::{Second, Verdict};
+
+use super::case::Case;
+use super::compare::{Comparison, Served};
+use super::difference::Difference;
+use super::policy::Judgement;
+use super::proof::{Proof, Test};
+use super::trail::{Position, Trail};
+use super::{Context, Finding, behind, overtaken};
+use crate::fact::began;
+use crate::hold::Hold;
+use crate::model::{Api, Deployment, Memory, Stage, StageMemory};
+
+pub(super) struct Rules<'r, 'a> {
+    pub(super) context: &'r Context<'a>,
+    pub(super) api: &'r Api,
+    pub(super) stage: &'r Stage,
+    pub(super) evidence: &'r Comparison<'r, 'a>,
+    /// The digest of the live definition.
+    pub(super) definition: &'r str,
+    pub(super) policy: &'r Judgement,
+    pub(super) finding: Finding,
+}
+
+/// What the rules made of a stage.
+pub(super) struct Decision {
+    pub(super) finding: Finding,
+    pub(super) lacks_our_policy: bool,
+}
+
+impl<'a> Rules<'_, 'a> {
+    pub(super) fn decide(
+        &self,
+        trail: &Trail<'_>,
+        memory: &Memory,
+        own: &mut StageMemory,
+    ) -> Decision {
+        // Remembered, since our own move of the other stage takes the evidence away.
+        if self.was_left_behind(&trail.base) {
+            own.left_behind = Some(trail.base.id.clone());
+        }
+        let differences = self.evidence.with(&self.served(trail, &trail.base, own));
+        let proof = self.test(trail, &differences, &own.holds);
+        let was_held = !own.holds.is_empty();
+        own.holds = proof.faults.iter().map(|fault| fault.hold).collect();
+        if let Some(look) = self
+            .evidence
+            .looks
+            .all
+            .last()
+            .filter(|_| differences.is_empty())
+        {
+            own.complete = Some((trail.base.id.clone(), look.began));
+        }
+
+        // After a reset it lacks what it had before, too.
+        let position = self.deployment().map(|deployment| Position {
+            id: deployment.id.clone(),
+            created: deployment.created,
+        });
+        let reset = position.filter(|position| position.id != trail.base.id);
+        let since_reset =
+            reset.map(|position| self.evidence.with(&self.served(trail, &position, own)));
+        let lacks = since_reset.as_ref().unwrap_or(&differences);
+        let is_forgotten = |lack: &Difference<'_>| lack.edits.iter().any(|edit| edit.is_forgotten);
+        let is_behind = self.policy.writes()
+            || (lacks.iter()).any(|lack| {
+                lack.is_sure || since_reset.is_some() || was_held && is_forgotten(lack)
+            });
+        if !is_behind {
+            own.holds.clear();
+        }
+        let mut edits = lacks.iter().flat_map(|lack| &lack.edits);
+        let lacks_our_policy = self.policy.writes() || edits.any(|edit| edit.is_own_write);
+
+        let case = Case {
+            rules: self,
+            trail,
+            lacks,
+            proof: &proof,
+            is_behind,
+            is_prompted: lacks_our_policy
+                || since_reset.is_some()
+                || (differences.iter().flat_map(|difference| &difference.edits))
+                    .any(|edit| !edit.calls.is_empty() || edit.is_forgotten),
+        };
+        let finding = overtaken::stage(self, trail, own);
+        let mut finding = finding.unwrap_or_else(|| case.finding(memory, own));
+        if finding.verdict != Verdict::Healthy {
+            finding.evidence = Some(behind::stage(self, lacks, trail.base.created));
+            finding.advances = lacks.iter().any(|lack| !lack.part.is_policy());
+        }
+        Decision {
+            finding,
+            lacks_our_policy,
+        }
+    }
+
+    pub(super) fn served<'s>(
+        &'s self,
+        trail: &Trail<'_>,
+        position: &Position,
+        memory: &StageMemory,
+    ) -> Served<'s> {
+        let deployment = self.api.deployments.get(&position.id);
+        let complete = memory.complete.as_ref();
+        Served {
+            created: position.created,
+            is_own: deployment.is_some_and(|d| d.own_definition().is_some()),
+            summary: deployment.and_then(|deployment| deployment.routes.as_ref()),
+            complete_at: complete.filter(|(id, _)| *id == position.id).map(|at| at.1),
+            lacks_unseen: memory.left_behind.as_ref() == Some(&position.id)
+                || trail.withdrawal.is_some_and(|withdrawal| {
+                    withdrawal.until.follows(position.created)
+                        && !self.evidence.looks.saw_change_by(withdrawal.until)
+                }),
+        }
+    }
+
+    /// Whether a later run deployed another stage before we began to listen, as a roll-out does.
+    fn was_left_behind(&self, position: &Position) -> bool {
+        let Comparison { notes, looks, .. } = self.evidence;
+        let gap = i64::try_from(self.context.run_gap().as_secs()).unwrap_or_default();
+        let is_heard = |second: Second| notes.iter().any(|note| began(note).may_precede(second));
+        let stages = self.api.stages.iter();
+        let mut served = stages.filter_map(|stage| self.api.deployments.get(&stage.deployment_id));
+        served.any(|other| {
+            other.created > position.created + gap
+                && looks.last_before(other.created).is_none()
+                && !is_heard(other.created)
+        })
+    }
+
+    pub(super) fn test(
+        &self,
+        trail: &Trail<'_>,
+        differences: &[Difference<'a>],
+        earlier_holds: &BTreeSet<Hold>,
+    ) -> Proof {
+        let test = Test {
+            evidence: self.evidence,
+            stage: &self.stage.name,
+            deployed: trail.base.created,
+            withdrawal: trail.withdrawal,
+            earlier_holds,
+        };
+        test.of(differences)
+    }
+
+    pub(super) fn deployment(&self) -> Option<&Deployment> {
+        self.api.deployments.get(&self.stage.deployment_id)
+    }
+}

@@ -1,0 +1,293 @@
+//! Where a stage has been, and so what was withdrawn from it.
+
+use std::cmp::Reverse;
+
+use aftercare_rules::{Note, Second};
+
+use crate::fact::Fact;
+use crate::model::{Api, How, Sighting, Stage, StageMemory};
+
+const SIGHTINGS_KEPT: usize = 12;
+/// Our own call comes within this time of being journalled.
+const OWN_CALL_SECONDS: i64 = 30;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Position {
+    pub(crate) id: String,
+    pub(crate) created: Second,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Withdrawal {
+    /// What was changed up to this second, and the stage now lacks, has been withdrawn.
+    pub(super) until: Second,
+    /// When the stage last went back.
+    pub(super) at: Second,
+}
+
+pub(crate) struct Trail<'a> {
+    /// Where the stage would be, had no tool put it back on the deployment in its state.
+    pub(crate) base: Position,
+    pub(super) withdrawal: Option<Withdrawal>,
+    /// The reset that took the stage off `base`.
+    pub(super) reset: Option<&'a Note<Fact>>,
+    /// Every move that was a reset, and so no deployment to this stage.
+    pub(super) resets: Vec<&'a Note<Fact>>,
+}
+
+struct Step<'a> {
+    at: Second,
+    to: Position,
+    how: How,
+    call: Option<&'a Note<Fact>>,
+}
+
+impl<'a> Trail<'a> {
+    /// The trail up to now, or as it was `before` a move of ours. `None` for a stage never deployed.
+    pub(crate) fn of(
+        notes: &'a [Note<Fact>],
+        api: &Api,
+        stage: &Stage,
+        remembered: &StageMemory,
+        before: Option<&Sighting>,
+    ) -> Option<Self> {
+        let mut steps = steps(notes, api, stage, remembered);
+        match before {
+            Some(ours) => {
+                steps.retain(|step| step.at.may_precede(ours.at) && step.to.id != ours.id)
+            }
+            None => steps.extend(found(api, stage).map(|found| step(api, &found))),
+        }
+
+        let (mut base, mut left): (Option<Position>, Option<Position>) = (None, None);
+        let (mut on, mut in_state): (Option<String>, Option<String>) = (None, None);
+        let (mut reset, mut resets, mut went_back) = (None, Vec::new(), Second::default());
+        let mut leave = |position: Position| {
+            if left
+                .as_ref()
+                .is_none_or(|left| left.created <= position.created)
+            {
+                left = Some(position);
+            }
+        };
+        for Step { at, to, how, call } in steps {
+            if matches!(how, How::Tried | How::Suspected) {
+                // A promotion is a move, though it leaves the canary's deployment where it is.
+                on = on.filter(|on| *on != to.id).or(Some(String::new()));
+                leave(to);
+                went_back = at;
+                continue;
+            }
+            let stays = on.as_ref().map(|on| *on == to.id);
+            on = Some(to.id.clone());
+            if call.is_none() && stays == Some(true) {
+                continue;
+            }
+            let is_tool = call.is_some_and(|call| call.caller.family.is_tool());
+            let is_new = call.is_some_and(|call| deploys(notes, call, &to.id));
+            let goes_back = base.as_ref().is_none_or(|base| to.created <= base.created);
+            if is_tool && !is_new && goes_back && in_state.as_ref().is_none_or(|id| *id == to.id) {
+                resets.extend(call);
+                in_state = Some(to.id.clone());
+                reset = call.filter(|_| base.as_ref().is_some_and(|base| base.id != to.id));
+                base.get_or_insert(to);
+                continue;
+            }
+            // Whoever asks for the deployment that is there, or may be, does not want a newer one.
+            if call.is_some() && !is_tool && !is_new && stays != Some(false) {
+                let id = String::new();
+                leave(Position { id, created: at });
+            }
+            if is_tool || call.is_none() && how == How::Found {
+                in_state = Some(to.id.clone());
+            }
+            reset = None;
+            if goes_back {
+                went_back = at;
+            }
+            if let Some(before) = base.replace(to) {
+                leave(before);
+            }
+        }
+        let base = base?;
+        let left = left.filter(|left| left.id != base.id && left.created >= base.created);
+        let canary_removed = notes.iter().rfind(
+            |note| matches!(&note.fact, Fact::CanaryRemoved { stage: name } if *name == stage.name),
+        );
+        let at = canary_removed.map_or(went_back, |note| went_back.max(note.second()));
+        Some(Self {
+            withdrawal: left.map(|left| Withdrawal {
+                until: left.created,
+                at,
+            }),
+            base,
+            reset,
+            resets,
+        })
+    }
+}
+
+/// Whether the caller of a move had just made the deployment that it moved to.
+fn deploys(notes: &[Note<Fact>], moved: &Note<Fact>, id: &str) -> bool {
+    notes.iter().any(|note| match &note.fact {
+        Fact::Deployed { id: made } if note.caller == moved.caller => {
+            note.event == moved.event
+                || made.as_deref() == Some(id) && moved.second() - note.second() <= OWN_CALL_SECONDS
+        }
+        _ => false,
+    })
+}
+
+/// Events and sightings in one order. Within a second, the order that goes back is assumed.
+fn steps<'a>(
+    notes: &'a [Note<Fact>],
+    api: &Api,
+    stage: &Stage,
+    remembered: &StageMemory,
+) -> Vec<Step<'a>> {
+    let sightings = remembered.sightings.iter();
+    let sightings = sightings.filter(|seen| {
+        remembered.created == stage.created
+            && (seen.how != How::Suspected || !is_explained(notes, stage, seen.at))
+    });
+    let mut steps: Vec<_> = sightings.map(|seen| step(api, seen)).collect();
+    for note in notes {
+        let (name, to, how) = match &note.fact {
+            Fact::StageMoved { stage, to } => (stage, to, How::Found),
+            Fact::CanarySet { stage, to } => (stage, to, How::Tried),
+            _ => continue,
+        };
+        if *name != stage.name || note.second() < Second::of(stage.created) {
+            continue;
+        }
+        let is_last = how == How::Found && note.second() >= Second::of(stage.updated);
+        let id = to.clone().or(is_last.then(|| stage.deployment_id.clone()));
+        let id = id.unwrap_or_else(|| note.event.clone());
+        let made = Fact::Deployed {
+            id: Some(id.clone()),
+        };
+        let created = (api.deployments.get(&id).map(|known| known.created))
+            .or_else(|| Some(steps.iter().find(|step| step.to.id == id)?.to.created))
+            .or_else(|| {
+                notes
+                    .iter()
+                    .find(|note| note.fact == made)
+                    .map(Note::second)
+            });
+        // One that we know nothing of was made by then at the latest.
+        let created = created.unwrap_or(note.second());
+        steps.push(Step {
+            at: note.second(),
+            to: Position { id, created },
+            how,
+            call: Some(note),
+        });
+    }
+    steps.sort_by_key(|step| (step.at, step.call.is_none(), Reverse(step.to.created)));
+    steps
+}
+
+fn step<'a>(api: &Api, seen: &Sighting) -> Step<'a> {
+    let known = api.deployments.get(&seen.id);
+    Step {
+        at: seen.at,
+        to: Position {
+            id: seen.id.clone(),
+            created: known.map_or(seen.created, |known| known.created),
+        },
+        how: seen.how,
+        call: None,
+    }
+}
+
+fn found(api: &Api, stage: &Stage) -> Option<Sighting> {
+    let deployment = api.deployments.get(&stage.deployment_id)?;
+    let is_ours = deployment.own_definition().is_some();
+    Some(Sighting {
+        // After the move's event, which may be stamped a second late.
+        at: Second::of(stage.updated) + i64::from(!is_ours),
+        id: deployment.id.clone(),
+        created: deployment.created,
+        how: if is_ours { How::Ours } else { How::Found },
+    })
+}
+
+/// Whether an event accounts for a `lastUpdatedDate`.
+fn is_explained(notes: &[Note<Fact>], stage: &Stage, updated: Second) -> bool {
+    notes.iter().any(|note| match &note.fact {
+        Fact::StageMoved { stage: name, .. }
+        | Fact::CanarySet { stage: name, .. }
+        | Fact::CanaryRemoved { stage: name }
+        | Fact::StageTouched { stage: name } => {
+            *name == stage.name && note.second().ties_with(updated)
+        }
+        _ => false,
+    })
+}
+
+/// Keeps what the stage shows now, since its events may be lost or dropped.
+pub(super) fn remember(notes: &[Note<Fact>], api: &Api, stage: &Stage, memory: &mut StageMemory) {
+    let Some(found) = found(api, stage) else {
+        return;
+    };
+    let updated = Second::of(stage.updated);
+    let is_explained = is_explained(notes, stage, updated);
+    let is_news = std::mem::replace(&mut memory.updated, stage.updated) != stage.updated;
+    // A move of ours with no answer counts if the stage was updated since, and no event says why.
+    let was_made =
+        |ours: &mut Sighting| ours.id == found.id || is_news && updated >= ours.at && !is_explained;
+    memory.sightings.extend(memory.moving.take_if(was_made));
+    let is_ours = memory.sightings.iter().any(|seen| {
+        seen.how == How::Ours
+            && seen.id == found.id
+            && (-1..=OWN_CALL_SECONDS).contains(&(updated - seen.at))
+    });
+
+    let sighting = |id: &str, how| {
+        let created = api.deployments.get(id)?.created;
+        let (at, id) = (updated, id.to_owned());
+        Some(Sighting {
+            at,
+            id,
+            created,
+            how,
+        })
+    };
+    let canary = stage
+        .canary
+        .as_ref()
+        .and_then(|id| sighting(id, How::Tried));
+    // It may have been on a newer deployment and come back, with both events lost.
+    let is_served = |id: &str| api.stages.iter().any(|stage| stage.deployment_id == id);
+    let newer = (api.deployments.values())
+        .filter(|other| found.created < other.created && other.created <= updated)
+        .filter(|other| is_news && !is_explained && !is_ours && !is_served(&other.id))
+        .max_by_key(|other| other.created);
+    let suspected = newer.and_then(|newer| sighting(&newer.id, How::Suspected));
+    for new in canary.into_iter().chain(suspected) {
+        let is_known = |seen: &Sighting| seen.id == new.id && seen.how == new.how;
+        if !memory.sightings.iter().any(is_known) {
+            memory.sightings.push(new);
+        }
+    }
+    let mut positions = memory.sightings.iter();
+    let last = positions.rfind(|seen| matches!(seen.how, How::Found | How::Ours));
+    if last.is_none_or(|last| last.id != found.id) {
+        memory.sightings.push(found);
+    }
+
+    for seen in &mut memory.sightings {
+        seen.created = step(api, seen).to.created;
+    }
+    while memory.sightings.len() > SIGHTINGS_KEPT {
+        // The newest deployment that it ever had bounds what was withdrawn.
+        let newest = memory
+            .sightings
+            .iter()
+            .skip(1)
+            .map(|seen| seen.created)
+            .max();
+        let keeps_first = Some(memory.sightings[0].created) > newest;
+        memory.sightings.remove(usize::from(keeps_first));
+    }
+}

@@ -1,0 +1,94 @@
+//! Redeploys API Gateway stages after their definition changes, unless that would do harm.
+//!
+//! These are its rules. They link no SDK.
+
+mod change;
+mod decide;
+mod event;
+mod fact;
+mod hold;
+mod looks;
+mod manifest;
+mod model;
+mod parts;
+mod plan;
+pub mod reads;
+pub mod reason;
+mod state;
+mod step;
+mod upgrade;
+
+use aftercare_rules::plan::InPlan;
+use aftercare_rules::state::InState;
+use aftercare_rules::{
+    AccountRegion, Call, ContextOf, Error, Finding, Manifest, Phase, Reading, Result, Rules,
+    document, policy,
+};
+use jiff::Timestamp;
+use serde_json::Value;
+
+pub use model::{Api, Deployment, Memory, Operation, Stage, policy_meaning};
+pub use parts::{Definition, Listings, Part, Routes, access};
+pub use step::{Move, Step};
+
+/// Where an OpenAPI body has its resource policy.
+const POLICY_KEY: &str = "x-amazon-apigateway-policy";
+
+/// The pure half of `rest-api`.
+pub struct RestApiRules;
+
+impl Rules for RestApiRules {
+    const MANIFEST: &'static Manifest = &manifest::MANIFEST;
+    const IN_STATE: &'static dyn InState = &state::Declared;
+    const IN_PLAN: &'static dyn InPlan = &plan::Planned;
+
+    type Fact = fact::Fact;
+    type Memory = Memory;
+    type Live = Api;
+    type Step = Step;
+
+    fn read(call: &Call, place: &AccountRegion) -> Reading<Self::Fact> {
+        event::read(call, place)
+    }
+
+    fn relies_on(call: &Call) -> &'static [&'static str] {
+        event::relies_on(call)
+    }
+
+    /// From an OpenAPI file we take only the policy.
+    fn content_of(file: &str) -> Result<String> {
+        let body = document::parse(file)?;
+        match body.get(POLICY_KEY) {
+            Some(Value::String(policy)) => policy::from_document(policy),
+            Some(policy) => policy::from_document(&policy.to_string()),
+            None if body.get("Statement").is_some() => policy::from_document(file),
+            None => Err(Error::Input(format!(
+                "it has no `{POLICY_KEY}`, and is not a policy itself"
+            ))),
+        }
+    }
+
+    fn decide(
+        context: &ContextOf<'_, Self>,
+        live: &Api,
+        memory: &mut Memory,
+    ) -> Vec<Finding<Step>> {
+        decide::decide(context, live, memory)
+    }
+
+    fn in_effect(step: &Step, live: &Api) -> bool {
+        step.shows_in(live)
+    }
+
+    fn remember(memory: &mut Memory, step: &Step, phase: Phase, now: Timestamp) {
+        step.note_in(memory, phase, now);
+    }
+
+    fn refused(memory: &mut Memory, step: &Step, words: &str) {
+        step.note_refusal(memory, words);
+    }
+
+    fn upgrade(notes: &mut Vec<Value>, memory: &mut Value) {
+        upgrade::from_format_1(notes, memory);
+    }
+}

@@ -1,0 +1,130 @@
+//! What our own reads of an API showed, over time. An API has no modification time, so this is
+//! how we know which parts changed, and between which two moments.
+
+use std::collections::BTreeMap;
+
+use aftercare_rules::Second;
+use serde::{Deserialize, Serialize};
+
+use crate::parts::{ABSENT, Definition, Digests, Part};
+
+const MOST_LOOKS: usize = 100;
+/// In bytes. With the notes and one more look, a record stays within DynamoDB's 400 KB.
+const ROOM: usize = 130_000;
+const NOTHING: Digests = [ABSENT; 3];
+
+/// One read, in seconds since the epoch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Look {
+    pub(crate) began: Second,
+    pub(crate) ended: Second,
+    /// The latest call that we had heard of, whose effect this read therefore shows.
+    pub(crate) heard: Second,
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Looks {
+    /// Oldest first. The last one stands for now.
+    pub(crate) all: Vec<Look>,
+    parts: BTreeMap<Part, Versions>,
+    /// Earlier looks were dropped for room.
+    pub(crate) trimmed: bool,
+}
+
+/// A part's latest id, and its digests from each look that found them changed.
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+struct Versions(String, Vec<(usize, Digests)>);
+
+impl Versions {
+    fn at(&self, look: usize) -> Digests {
+        let version = self.1.iter().rfind(|(since, _)| *since <= look);
+        version.map_or(NOTHING, |(_, digests)| *digests)
+    }
+}
+
+impl Looks {
+    /// Adds a look, unless it tells nothing new about the time since the last, or since `deployed`.
+    pub(crate) fn add(&mut self, look: Look, definition: &Definition, deployed: Option<Second>) {
+        let live = |part: &Part| definition.parts.get(part).map_or(NOTHING, |shape| shape.1);
+        let mut parts = self.parts.keys().chain(definition.parts.keys());
+        let is_same = parts.all(|part| self.now(part) == live(part));
+        let last = self.all.last();
+        if is_same && last.is_some_and(|l| l.heard >= look.heard && Some(l.began) > deployed) {
+            return;
+        }
+        while self.all.len() >= MOST_LOOKS || self.all.len() > 1 && self.size() > ROOM {
+            self.drop_oldest();
+        }
+        for (part, (id, _)) in &definition.parts {
+            self.parts.entry(part.clone()).or_default().0.clone_from(id);
+        }
+        let number = self.all.len();
+        for (part, versions) in &mut self.parts {
+            if versions.at(number) != live(part) {
+                versions.1.push((number, live(part)));
+            }
+        }
+        self.all.push(look);
+    }
+
+    /// An API too large to remember is judged by its deployments' summaries, as if never seen.
+    pub(crate) fn forget_if_too_large(&mut self) {
+        if self.size() > ROOM + ROOM / 2 {
+            *self = Self::default();
+        }
+    }
+
+    fn drop_oldest(&mut self) {
+        self.all.remove(0);
+        self.trimmed = true;
+        self.parts.retain(|_, versions| {
+            let first = Some((0, versions.at(1))).filter(|first| first.1 != NOTHING);
+            let later = versions.1.iter().filter(|(since, _)| *since > 1);
+            let later = later.map(|(since, digests)| (since - 1, *digests));
+            versions.1 = first.into_iter().chain(later).collect();
+            !versions.1.is_empty()
+        });
+    }
+
+    /// About as many bytes as it takes in the ledger.
+    fn size(&self) -> usize {
+        let size = |(part, versions): (&Part, &Versions)| {
+            part.label().len() + versions.0.len() + 20 + 40 * versions.1.len()
+        };
+        self.parts.iter().map(size).sum()
+    }
+
+    /// Every part that some look found.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = &Part> {
+        self.parts.keys()
+    }
+
+    pub(crate) fn id(&self, part: &Part) -> Option<&str> {
+        Some(&self.parts.get(part)?.0)
+    }
+
+    pub(crate) fn at(&self, part: &Part, look: usize) -> Digests {
+        self.parts.get(part).map_or(NOTHING, |known| known.at(look))
+    }
+
+    pub(crate) fn now(&self, part: &Part) -> Digests {
+        self.at(part, usize::MAX)
+    }
+
+    /// The looks that found the part other than the look before them did.
+    pub(crate) fn changes(&self, part: &Part) -> impl DoubleEndedIterator<Item = usize> {
+        let versions = self.parts.get(part).into_iter();
+        versions.flat_map(|versions| versions.1.iter().map(|(since, _)| *since))
+    }
+
+    /// Whether some look found a change that can have been made by this second.
+    pub(crate) fn saw_change_by(&self, second: Second) -> bool {
+        let mut changes = self.parts().flat_map(|part| self.changes(part));
+        changes.any(|look| look > 0 && self.all[look - 1].began <= second)
+    }
+
+    /// The last look that was over before this second.
+    pub(crate) fn last_before(&self, second: Second) -> Option<usize> {
+        self.all.iter().rposition(|look| look.ended < second)
+    }
+}

@@ -1,0 +1,60 @@
+//! The reasons that rest-api gives, besides those of any kind.
+
+use aftercare_rules::reasons;
+
+reasons! {
+    /// In the order of the manual.
+    ALL:
+    /// The stage lacks changes that were made to its API
+    STAGE_BEHIND "stage-behind" [Repaired, WouldRepair];
+    /// The stage serves other routes than the API has, and no event says why
+    ROUTES_DIFFER "routes-differ" [Attention, WouldRepair, Repaired]
+        "Repair `API/STAGE` by hand, if the definition should be live";
+    /// Another part changed after the stage's deployment, and no event says why
+    DEFINITION_DIFFERS "definition-differs" [Attention, WouldRepair, Repaired]
+        "Repair `API/STAGE` by hand, if the definition should be live";
+    /// Change and deployment are within a second, and AWS gave no summary
+    CANNOT_COMPARE "cannot-compare" [Attention, WouldRepair]
+        "Repair `API/STAGE` by hand, if the definition should be live";
+    /// A deployment would also publish parts that no event accounts for
+    UNEXPLAINED_CHANGE "unexplained-change" [Attention]
+        "Repair `API/STAGE` by hand, if the definition should be live";
+    /// A part was changed in the console and not deployed
+    CONSOLE_CHANGE "console-change" [Attention] "Deploy it there, or repair `API/STAGE` by hand";
+    /// You named a stage that was not known to be behind
+    REQUESTED "requested" [Repaired];
+    /// The stack that changed the API is still at work
+    STACK_IN_PROGRESS "stack-in-progress" [Waiting];
+    /// The stage has canary settings
+    CANARY "canary" [Attention] "Deploy with your own tool, or delete the canary";
+    /// A deployment would bring back what a rollback, `undo` or an abandoned canary withdrew
+    ROLLED_BACK "rolled-back" [Attention] "Fix those parts, or `--override rolled-back`";
+    /// A tool that changed nothing put the stage back on the deployment in its state
+    STAGE_RESET "stage-reset" [Attention] "Add `ignore_changes`, and `--override stage-reset`";
+    /// A part comes from a run that died, or from a stack that rolled back
+    CHANGE_FAILED "change-failed" [Attention] "Finish the change, or `--override change-failed`";
+    /// A part's run deployed only to other stages
+    STAGED_ROLLOUT "staged-rollout" [Attention]
+        "Go on with the roll-out, or `--override staged-rollout`";
+    /// A deployment would remove a route that nobody is known to have meant to remove
+    ROUTE_REMOVED "route-removed" [Attention] "Put it back, or `--override route-removed`";
+    /// A deployment would remove a setting that no patch asked to remove
+    SETTING_REMOVED "setting-removed" [Attention] "Put it back, or `--override setting-removed`";
+    /// An old value was patched back over an import's
+    SETTING_REVERTED "setting-reverted" [Attention]
+        "Set it again, or `--override setting-reverted` to deploy the old value";
+    /// AWS refused to deploy this definition. The summary has its words
+    DEPLOY_REFUSED "deploy-refused" [Attention] "Mend the definition";
+    /// A deployment would publish the API without its resource policy
+    POLICY_REMOVED "policy-removed" [Attention]
+        "Put the policy back. `--override policy-removed` accepts the loss";
+    /// An import may have wiped a policy that we never saw
+    NO_BASELINE "no-baseline" [Attention] "Check that the API needs none, then `--override no-baseline`";
+    /// Another policy replaced the imported one
+    POLICY_REVERTED "policy-reverted" [Repaired, WouldRepair, Attention]
+        "`--override policy-reverted` restores the import's";
+    /// A patch followed an import whose event shows no policy
+    POLICY_NOT_COMPARED "policy-not-compared" [Skipped] "If the body has one, `repair --from` it";
+    /// In `verify`: a Terraform API's `policy` differs from its body's, and may be reverted or declared
+    POLICY_AMBIGUOUS "policy-ambiguous" [Attention] "`--override policy-ambiguous` delivers the body's";
+}

@@ -1,0 +1,145 @@
+//! What we can do to an API.
+
+use std::time::Duration;
+
+use aftercare_rules::{Description, Phase, Second};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Api, How, Memory, OwnDeployment, PolicyWrite, Refusal, Sighting};
+
+/// AWS allows an account one deployment in this time.
+const DEPLOYMENT_GAP: Duration = Duration::from_secs(5);
+const STALE_POLICIES_KEPT: usize = 10;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Step {
+    /// A deployment with no stage name, which can neither create a stage nor touch its settings.
+    Deploy {
+        api: String,
+        deployment: OwnDeployment,
+    },
+    Move(Move),
+    SetPolicy(SetPolicy),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SetPolicy {
+    pub(crate) api: String,
+    /// `None` only where `undo` takes a policy off an API that had none.
+    pub(crate) meaning: Option<String>,
+    pub(crate) replaces: Option<String>,
+    pub(crate) replaces_stale: bool,
+    pub(crate) import: Option<String>,
+    /// The second of the import whose policy this is.
+    pub(crate) restores: Option<Second>,
+    pub(crate) decided: Second,
+    #[serde(skip)]
+    pub policy: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Move {
+    pub stage: String,
+    pub(crate) from: String,
+    /// Empty in a plan whose deployment is still to be made.
+    pub to: String,
+}
+
+impl Step {
+    pub(crate) fn shows_in(&self, api: &Api) -> bool {
+        match self {
+            Self::SetPolicy(set) => api.policy_meaning == set.meaning,
+            Self::Deploy { deployment, .. } => api.described_as(&deployment.description).is_some(),
+            Self::Move(Move { stage, to, .. }) => api
+                .stages
+                .iter()
+                .any(|live| live.name == *stage && live.deployment_id == *to),
+        }
+    }
+
+    pub(crate) fn note_in(&self, memory: &mut Memory, phase: Phase, now: Timestamp) {
+        match self {
+            Self::Deploy { deployment, .. } if phase == Phase::Begun => {
+                memory.deployment = Some(deployment.clone())
+            }
+            Self::SetPolicy(set) if phase == Phase::Made => {
+                memory.policy_write = Some(PolicyWrite {
+                    second: Second::of(now),
+                    decided: set.decided,
+                    import: set.import.clone(),
+                    restores: set.restores,
+                });
+                if let Some(stale) = set.replaces.as_ref().filter(|_| set.replaces_stale) {
+                    memory.stale_policies.retain(|known| known != stale);
+                    memory.stale_policies.insert(0, stale.clone());
+                    memory.stale_policies.truncate(STALE_POLICIES_KEPT);
+                }
+            }
+            Self::Deploy { .. } | Self::SetPolicy(_) => {}
+            Self::Move(Move { stage, to, .. }) => {
+                let stage = memory.stages.entry(stage.clone()).or_default();
+                match phase {
+                    Phase::Begun => {
+                        stage.moving = Some(Sighting {
+                            at: Second::of(now),
+                            id: to.clone(),
+                            // At the latest. The deployment's own date counts where it is known.
+                            created: Second::of(now),
+                            how: How::Ours,
+                        })
+                    }
+                    Phase::Made => stage.sightings.extend(stage.moving.take()),
+                }
+            }
+        }
+    }
+
+    pub(crate) fn note_refusal(&self, memory: &mut Memory, words: &str) {
+        if let Self::Deploy { deployment, .. } = self {
+            memory.deployment = None;
+            memory.refusal = Some(Refusal {
+                definition: deployment.definition.clone(),
+                planned: deployment.planned,
+                words: words.into(),
+            });
+        }
+    }
+}
+
+impl aftercare_rules::Step for Step {
+    fn describe(&self) -> Description {
+        match self {
+            Self::SetPolicy(set) => {
+                let did = match (&set.meaning, &set.replaces) {
+                    (None, _) => "Removed the policy. Its copy is in the ledger.",
+                    (Some(_), None) => "Set the policy.",
+                    (Some(_), Some(_)) if set.replaces_stale => {
+                        "Restored the import's policy. The other's copy is in the ledger."
+                    }
+                    (Some(_), Some(_)) => "Set the policy. The old one's copy is in the ledger.",
+                };
+                let [from, to] = [&set.replaces, &set.meaning]
+                    .map(|meaning| Some(String::from_iter(meaning.as_ref()?.chars().take(12))));
+                Description::new("set-policy", &set.api, did).between(from, to)
+            }
+            Self::Deploy { api, .. } => Description {
+                repairs: false,
+                ..Description::new("create-deployment", api, "Made a deployment.")
+            },
+            Self::Move(Move {
+                stage, from, to, ..
+            }) => Description::new(
+                "move-stage",
+                stage,
+                format!("Moved the stage from deployment {from} to {to}."),
+            )
+            .between(Some(from), Some(to).filter(|to| !to.is_empty())),
+        }
+    }
+
+    fn spacing(&self) -> Option<Duration> {
+        matches!(self, Self::Deploy { .. }).then_some(DEPLOYMENT_GAP)
+    }
+}

@@ -1,0 +1,109 @@
+//! Keeps the memory in step with the bucket: its copies and its gaps.
+
+use std::time::Duration;
+
+use aftercare_rules::reason::READING_BACK;
+use aftercare_rules::text::digest;
+use aftercare_rules::{Mode, Note, Second, Verdict, later};
+
+use super::{Finding, Rules};
+use crate::event::Fact;
+use crate::gaps::DAY;
+use crate::model::{Kept, Memory};
+use crate::xml::Configuration;
+
+/// How long after a write a read may still show what was there before.
+const STALE_READS: Duration = Duration::from_secs(10);
+
+impl Rules<'_> {
+    pub(super) fn stale_read(&self) -> Option<Finding> {
+        let written = self.memory.written.as_ref()?;
+        let (since, until) = (written.at, later(written.at, STALE_READS));
+        let stale = self.context.now < until
+            && self.last_arrival() <= Some(since)
+            && self.bucket.shows(written.over.as_ref());
+        let summary = "S3 still shows what was there before our write.";
+        stale.then(|| (self.finding).is(Verdict::Wait { since, until }, READING_BACK, summary))
+    }
+
+    fn lag(&self) -> Duration {
+        STALE_READS.min(self.context.settings.settle)
+    }
+
+    /// A read this soon after a write may not show it, so the copy is not trusted until another.
+    pub(super) fn look_again(&self) -> Option<Finding> {
+        let (context, kept) = (self.context, self.memory.latest.as_ref()?);
+        let writes = self.notes.iter().filter(|note| note.fact != Fact::Removed);
+        let since = writes
+            .filter(|note| kept.predates(note))
+            .map(|note| note.arrived)
+            .max()?;
+        let until = later(since, self.lag());
+        let summary = "Replication was put a moment ago. Its copy is checked once more.";
+        (context.now < until && context.manual.is_none() && !context.read_only)
+            .then(|| self.finding.settling(since, until, summary))
+    }
+
+    pub(super) fn follow(&mut self) {
+        let (live, now) = (self.bucket.replication.as_ref(), self.context.now);
+        let inherited = |kept: &Kept| self.is_predecessors(kept);
+        if live.is_some() && self.memory.latest.as_ref().is_some_and(inherited) {
+            *self.memory = Memory::default();
+        }
+        self.memory.replaced =
+            (self.memory.replaced.clone()).filter(|old| !self.is_predecessors(old));
+
+        let seen = self.memory.latest.as_ref().map(|kept| kept.seen);
+        let settled = self.wait(self.last_arrival(), "").is_none();
+        (self.memory.gaps).follow(&self.notes, live.is_some(), seen, settled, now);
+        if let Some(live) = live {
+            self.keep(live);
+        }
+    }
+
+    fn keep(&mut self, live: &Configuration) {
+        let now = self.context.now;
+        let ours = self
+            .memory
+            .expected
+            .take()
+            .is_some_and(|put| live.has(&put));
+        self.memory.undone = false;
+        let before = self.memory.latest.take();
+        let before = before.and_then(|kept| Some((self.content(&kept)?, kept)));
+        let same = before.as_ref().filter(|(copy, _)| live.has(&copy.shape()));
+        let same = same.map(|(_, kept)| kept);
+        if self.finding.scope.mode == Mode::Off {
+            self.memory.latest = same.cloned();
+            return;
+        }
+
+        // The record is rewritten only when that tells us something, and once a day to date gaps.
+        let fresh = same.filter(|kept| {
+            !ours
+                && !self.may_be_anothers(kept)
+                && now < later(kept.seen, DAY)
+                && !self.notes.iter().any(|note| kept.predates(note))
+        });
+        let seen = now.checked_sub(self.lag()).unwrap_or(now);
+        let is_tied = |note: &&&Note<Fact>| {
+            note.second() >= Second::of(seen) && (self.lag().is_zero() || note.arrived <= seen)
+        };
+        let recent = self.notes.iter().filter(is_tied);
+        self.memory.latest = Some(fresh.cloned().unwrap_or_else(|| Kept {
+            hash: same.map_or_else(|| digest(&live.text), |kept| kept.hash.clone()),
+            created: self.bucket.created,
+            seen,
+            knew: recent.map(|note| note.event.clone()).collect(),
+        }));
+
+        let drops = |old: &Configuration| live.drops(old) > 0;
+        self.memory.replaced = match self.memory.replaced.take() {
+            // With its copy purged, only the very same configuration shows that the rules are back.
+            Some(old) => (self.content(&old))
+                .map_or_else(|| digest(&live.text) != old.hash, drops)
+                .then_some(old),
+            None => before.and_then(|(copy, kept)| (!ours && drops(copy)).then_some(kept)),
+        };
+    }
+}

@@ -1,0 +1,231 @@
+//! The times when a bucket had no replication. S3 does not catch up on them by itself.
+
+use std::time::Duration;
+
+use aftercare_rules::{Note, Second, later};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::event::Fact;
+
+pub(crate) const BACKFILL: &str = "Objects written in a gap need S3 Batch Replication.";
+pub(crate) const DAY: Duration = Duration::from_secs(24 * 3600);
+const MOST_GAPS: usize = 20;
+
+pub(crate) fn shown(time: Timestamp) -> String {
+    format!("{time:.0}")
+}
+
+/// A time from an event, or else the bound on it that makes the gap widest.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+struct Edge {
+    time: Timestamp,
+    exact: bool,
+}
+
+impl Edge {
+    fn at(time: Timestamp) -> Self {
+        Self { time, exact: true }
+    }
+
+    fn bound(time: Timestamp) -> Self {
+        Self { time, exact: false }
+    }
+
+    fn words(self, inexact: &str) -> String {
+        let word = if self.exact { "at" } else { inexact };
+        format!("{word} {}", shown(self.time))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Open {
+    start: Edge,
+    /// When we first learnt of it.
+    pub(crate) noticed: Timestamp,
+    /// When a read first showed it.
+    seen: Option<Timestamp>,
+    /// It outlasted the settle time, so it was no stale read.
+    pub(crate) lasted: bool,
+}
+
+impl Open {
+    pub(crate) fn start(&self) -> String {
+        self.start.words("some time after")
+    }
+
+    /// Whether this removal may be the one that opened the gap. One that came after we saw the
+    /// replication gone removed nothing.
+    pub(crate) fn may_begin_with(&self, removal: &Note<Fact>) -> bool {
+        removal
+            .second()
+            .may_precede(Second::of(self.seen.unwrap_or(self.noticed)))
+    }
+
+    pub(crate) fn has_event(&self) -> bool {
+        self.start.exact
+    }
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Gaps {
+    pub(crate) open: Option<Open>,
+    /// When we first saw replication here. An earlier removal may have removed nothing.
+    first_seen: Option<Timestamp>,
+    /// The removals that belong to a known gap.
+    counted: Vec<String>,
+    /// Ended gaps, newest first. A late event from inside one starts no other.
+    past: Vec<(Timestamp, Timestamp)>,
+    /// The gaps that closed by themselves and are being reported, and since when.
+    healed: Vec<(Edge, Edge)>,
+    reported: Timestamp,
+}
+
+impl Gaps {
+    /// Takes in the events and what is live. `seen` is when replication was last known to be there.
+    ///
+    /// Replication that shows in spite of a removal may be a stale read: until `settled`, such a
+    /// gap stays open.
+    pub(crate) fn follow(
+        &mut self,
+        notes: &[&Note<Fact>],
+        present: bool,
+        seen: Option<Timestamp>,
+        settled: bool,
+        now: Timestamp,
+    ) {
+        let of = |fact: Fact| notes.iter().copied().filter(move |note| note.fact == fact);
+        self.counted
+            .retain(|event| notes.iter().any(|note| note.event == *event));
+        for removal in of(Fact::Removed) {
+            let had_some = self
+                .first_seen
+                .is_some_and(|first| Second::of(first) <= removal.second())
+                || of(Fact::Put).any(|put| put.time <= removal.time);
+            if !had_some || self.counted.contains(&removal.event) {
+                continue;
+            }
+            self.counted.push(removal.event.clone());
+            let within = |(start, end): &(Timestamp, Timestamp)| {
+                (Second::of(*start)..Second::of(*end)).contains(&removal.second())
+            };
+            if !self.past.iter().any(within) {
+                self.close_by_put(
+                    of(Fact::Put).filter(|put| put.time <= removal.time),
+                    false,
+                    now,
+                );
+                self.open_by(removal);
+            }
+        }
+        self.close_by_put(of(Fact::Put), present, now);
+
+        if present {
+            self.first_seen.get_or_insert(now);
+            let open = self.open.take_if(|open| settled || !open.has_event());
+            if let Some(open) = open.filter(|open| open.has_event() || open.lasted) {
+                self.heal(open.start, Edge::bound(now), now);
+            }
+        } else if let (None, Some(seen)) = (&self.open, seen) {
+            let put = of(Fact::Put).map(|put| put.time).max();
+            self.open = Some(Open {
+                start: Edge::bound(put.map_or(seen, |put| put.max(seen))),
+                noticed: now,
+                seen: None,
+                lasted: false,
+            });
+        }
+        if let Some(open) = self.open.as_mut().filter(|open| !open.lasted) {
+            open.seen = (!present).then(|| open.seen.unwrap_or(now));
+        }
+        if now >= later(self.reported, DAY) {
+            self.dismiss();
+        }
+    }
+
+    fn open_by(&mut self, removal: &Note<Fact>) {
+        let start = Edge::at(removal.time);
+        let open = self.open.get_or_insert(Open {
+            start,
+            noticed: removal.arrived,
+            seen: None,
+            lasted: false,
+        });
+        let dates_it = !open.has_event() && open.may_begin_with(removal);
+        if dates_it || removal.time < open.start.time {
+            open.start = start;
+        }
+    }
+
+    /// Within one second, only what is live tells whether the put came last.
+    fn close_by_put<'a>(
+        &mut self,
+        mut puts: impl Iterator<Item = &'a Note<Fact>>,
+        present: bool,
+        now: Timestamp,
+    ) {
+        let Some(open) = &self.open else { return };
+        let start = open.start;
+        let ends_it = |put: &&Note<Fact>| {
+            let from = Second::of(if start.exact {
+                start.time
+            } else {
+                open.noticed
+            });
+            let may_follow = present && (put.arrived > open.noticed || start.exact && !open.lasted);
+            put.second() > from || (put.second() == from && may_follow)
+        };
+        if let Some(put) = puts.find(ends_it) {
+            self.open = None;
+            self.heal(start, Edge::at(put.time), now);
+        }
+    }
+
+    fn heal(&mut self, start: Edge, end: Edge, now: Timestamp) {
+        self.ended(start.time, end.time);
+        if self.healed.len() >= MOST_GAPS {
+            self.healed.remove(0);
+        }
+        self.healed.push((start, end));
+        self.reported = now;
+    }
+
+    fn ended(&mut self, start: Timestamp, end: Timestamp) {
+        self.past.insert(0, (start, end));
+        self.past.truncate(MOST_GAPS);
+    }
+
+    pub(crate) fn close_by_us(&mut self, now: Timestamp) {
+        if let Some(open) = self.open.take() {
+            self.ended(open.start.time, now);
+        }
+    }
+
+    pub(crate) fn open_by_us(&mut self, now: Timestamp) {
+        self.open = Some(Open {
+            start: Edge::at(now),
+            noticed: now,
+            seen: None,
+            lasted: true,
+        });
+    }
+
+    pub(crate) fn dismiss(&mut self) {
+        self.healed.clear();
+    }
+
+    /// What tells one report of such gaps from another.
+    pub(crate) fn healed_edges(&self) -> String {
+        let edges = self.healed.iter().flat_map(|(start, end)| [start, end]);
+        edges.map(|edge| shown(edge.time)).collect()
+    }
+
+    /// The gaps that closed by themselves, in words.
+    pub(crate) fn healed(&self) -> Option<String> {
+        let sentences = self.healed.iter().map(|(start, end)| {
+            let (start, end) = (start.words("some time after"), end.words("by"));
+            format!("Replication was removed {start} and was back {end}. ")
+        });
+        (!self.healed.is_empty()).then(|| sentences.collect::<String>() + BACKFILL)
+    }
+}

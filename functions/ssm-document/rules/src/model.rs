@@ -1,0 +1,124 @@
+//! A document as we see it, what we remember of it, and what we can do to it.
+
+use std::collections::BTreeMap;
+
+use aftercare_rules::{Description, Origin, Phase, Tags, VersionInForce};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone)]
+pub struct Document {
+    pub owner: String,
+    pub document_type: String,
+    pub tags: Tags,
+    pub default: u64,
+    pub latest: Version,
+    /// The latest version's, as AWS spells them.
+    pub status: String,
+    pub review: Option<String>,
+    /// Of the versions that a person's request concerns, and that exist.
+    pub details: BTreeMap<u64, Details>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Details {
+    pub created: Option<Timestamp>,
+    pub hash: Option<String>,
+    /// It is active, and no review stands against it.
+    pub may_run: bool,
+    pub has_attachments: bool,
+    /// In a form that is equal only where the meaning is. The function never reads it.
+    pub content: Option<String>,
+}
+
+impl Document {
+    pub(crate) fn origin(&self) -> Origin {
+        let details = self.details.get(&self.default);
+        Origin::Version(VersionInForce {
+            number: self.default,
+            created: details.and_then(|details| details.created),
+            hash: details.and_then(|details| details.hash.clone()),
+            passed_over: None,
+        })
+    }
+
+    pub(crate) fn content(&self, version: u64) -> Option<&str> {
+        self.details.get(&version)?.content.as_deref()
+    }
+
+    pub(crate) fn has_attachments(&self, version: u64) -> bool {
+        (self.details.get(&version)).is_some_and(|details| details.has_attachments)
+    }
+}
+
+pub fn is_unapproved(review: &str) -> bool {
+    matches!(review, "PENDING" | "REJECTED")
+}
+
+/// A recreated document numbers its versions from 1 again, so a number alone names nothing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Version {
+    pub number: u64,
+    pub created: Timestamp,
+    pub hash: Option<String>,
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Memory {
+    /// The last version that was the latest, and was the default or was passed over by a rollback.
+    pub(crate) was_default: Option<Version>,
+    /// The failed update that a person dismissed.
+    pub(crate) dismissed: Option<String>,
+}
+
+impl Memory {
+    pub(crate) fn note_step(&mut self, step: &Step, phase: Phase) {
+        if let Step::SetDefault { to, latest, .. } = step
+            && (*to < latest.number || phase == Phase::Made && *to == latest.number)
+        {
+            self.was_default = Some(latest.clone());
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Step {
+    SetDefault {
+        from: u64,
+        to: u64,
+        latest: Version,
+    },
+    /// Adds handed-in content as the version after `base`.
+    Update {
+        base: u64,
+        #[serde(skip)]
+        content: String,
+    },
+}
+
+impl Step {
+    pub(crate) fn shows_in(&self, document: &Document) -> bool {
+        match self {
+            Self::SetDefault { to, .. } => document.default == *to,
+            Self::Update { base, .. } => document.latest.number > *base,
+        }
+    }
+}
+
+impl aftercare_rules::Step for Step {
+    fn describe(&self) -> Description {
+        match self {
+            Self::SetDefault { from, to, .. } => Description::new_default(*from, *to),
+            Self::Update { base, .. } => Description {
+                repairs: false,
+                ..Description::new(
+                    "update-document",
+                    base + 1,
+                    format!("Added the content as version {}.", base + 1),
+                )
+                .between(Some(*base), Some(base + 1))
+            },
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! What every kind needs around an SDK call.
+
+use std::error::Error as StdError;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use aftercare_rules::{Error, MARKER_PREFIX, Result};
+use aws_smithy_async::rt::sleep::TokioSleep;
+use aws_smithy_http_client::Connector;
+use aws_smithy_http_client::proxy::ProxyConfig;
+use aws_smithy_http_client::tls::Provider;
+use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
+use aws_smithy_runtime_api::box_error::BoxError;
+use aws_smithy_runtime_api::client::http::{
+    HttpConnectorSettings, SharedHttpClient, SharedHttpConnector, http_client_fn,
+};
+use aws_smithy_runtime_api::client::interceptors::Intercept;
+use aws_smithy_runtime_api::client::interceptors::context::{
+    BeforeTransmitInterceptorContextMut, FinalizerInterceptorContextRef,
+};
+use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
+use aws_smithy_runtime_api::client::result::SdkError;
+use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
+use aws_smithy_types::DateTime;
+use aws_smithy_types::config_bag::ConfigBag;
+use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+use aws_smithy_types::timeout::TimeoutConfig;
+use jiff::Timestamp;
+
+/// In characters. A denial, with its two ARNs, fits.
+const LONGEST_MESSAGE: usize = 300;
+
+/// Reads the process environment. Bytes that are not text become a value that fails validation.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+}
+
+/// Limits that end every call well inside the lease that it was made under.
+pub fn timeouts() -> TimeoutConfig {
+    TimeoutConfig::builder()
+        .connect_timeout(Duration::from_millis(3100))
+        .operation_attempt_timeout(Duration::from_secs(10))
+        .operation_timeout(Duration::from_secs(25))
+        .build()
+}
+
+/// The SDK's default would parse the root store twice for each of its clients.
+pub fn http_client() -> SharedHttpClient {
+    let mut settings = HttpConnectorSettings::builder();
+    settings.set_connect_timeout(timeouts().connect_timeout());
+    let connector = Connector::builder()
+        .connector_settings(settings.build())
+        .sleep_impl(TokioSleep::new())
+        .proxy_config(ProxyConfig::from_env())
+        .tls_provider(Provider::Rustls(CryptoMode::AwsLc));
+    let connector = SharedHttpConnector::new(connector.build());
+    http_client_fn(move |_, _| connector.clone())
+}
+
+/// Turns an SDK error into ours, keeping the service's own code.
+pub trait During<T> {
+    fn during(self, operation: &'static str) -> Result<T>;
+}
+
+impl<T, E> During<T> for Result<T, SdkError<E, HttpResponse>>
+where
+    E: ProvideErrorMetadata + StdError + 'static,
+{
+    fn during(self, operation: &'static str) -> Result<T> {
+        self.map_err(|error| {
+            let status = error.raw_response().map(HttpResponse::status);
+            let code = match (error.code(), status) {
+                (Some(code), _) => code.to_owned(),
+                (None, Some(status)) => format!("HTTP {}", status.as_u16()),
+                (None, None) => "no answer".to_owned(),
+            };
+            Error::Aws {
+                operation,
+                code,
+                message: error.message().map_or_else(|| causes(&error), cut_short),
+                refused: status.is_some_and(|status| status.is_client_error()),
+            }
+        })
+    }
+}
+
+/// AWS's messages can quote all of what they refuse, and ours are logged, stored and mailed.
+fn cut_short(message: &str) -> String {
+    match message.char_indices().nth(LONGEST_MESSAGE) {
+        Some((end, _)) => format!("{}…", &message[..end]),
+        None => message.into(),
+    }
+}
+
+fn causes(error: &(dyn StdError + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |&error| error.source());
+    let chain: Vec<_> = chain.map(ToString::to_string).collect();
+    chain.join(": ")
+}
+
+/// Reads the error `code` as "there is no such thing".
+pub fn optional<T>(result: Result<T>, code: &str) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is(code) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// The error for an answer that lacks something we cannot act without.
+pub fn lacks(operation: &'static str, field: &str) -> Error {
+    Error::Aws {
+        operation,
+        code: "an incomplete answer".into(),
+        message: format!("it has no {field}"),
+        refused: true,
+    }
+}
+
+pub fn timestamp(date: Option<&DateTime>) -> Option<Timestamp> {
+    Timestamp::from_millisecond(date?.to_millis().ok()?).ok()
+}
+
+/// Marks a write as ours, so that its CloudTrail event is recognised.
+///
+/// The token is journalled before the call and travels in the user agent, so it survives a crash.
+/// The request id is known only afterwards.
+#[derive(Debug, Clone)]
+pub struct OwnCallMarker {
+    token: String,
+    request_id: Arc<OnceLock<String>>,
+}
+
+impl OwnCallMarker {
+    pub(crate) fn new(token: String) -> Self {
+        Self {
+            token,
+            request_id: Arc::default(),
+        }
+    }
+
+    pub(crate) fn request_id(&self) -> Option<&str> {
+        self.request_id.get().map(String::as_str)
+    }
+}
+
+impl Intercept for OwnCallMarker {
+    fn name(&self) -> &'static str {
+        "AftercareOwnCallMarker"
+    }
+
+    fn modify_before_transmit(
+        &self,
+        context: &mut BeforeTransmitInterceptorContextMut<'_>,
+        _: &RuntimeComponents,
+        _: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        let headers = context.request_mut().headers_mut();
+        let sdk = headers.get("user-agent").unwrap_or_default();
+        let agent = format!("{MARKER_PREFIX}{} {sdk}", self.token);
+        headers.try_insert("user-agent", agent)?;
+        Ok(())
+    }
+
+    fn read_after_execution(
+        &self,
+        context: &FinalizerInterceptorContextRef<'_>,
+        _: &RuntimeComponents,
+        _: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        let id = context.response().and_then(|response| {
+            let header = |name| response.headers().get(name);
+            header("x-amzn-requestid").or_else(|| header("x-amz-request-id"))
+        });
+        if let Some(id) = id {
+            self.request_id.get_or_init(|| id.to_owned());
+        }
+        Ok(())
+    }
+}
+
+/// Catches an answer as it came, with the fields that this SDK version does not know.
+#[derive(Debug, Clone, Default)]
+pub struct RawAnswer(Arc<OnceLock<String>>);
+
+impl RawAnswer {
+    pub fn text(&self, operation: &'static str) -> Result<&str> {
+        let text = self.0.get().map(String::as_str);
+        text.ok_or_else(|| lacks(operation, "readable body"))
+    }
+}
+
+impl Intercept for RawAnswer {
+    fn name(&self) -> &'static str {
+        "AftercareRawAnswer"
+    }
+
+    fn read_after_execution(
+        &self,
+        context: &FinalizerInterceptorContextRef<'_>,
+        _: &RuntimeComponents,
+        _: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        let bytes = context.response().and_then(|answer| answer.body().bytes());
+        if let Some(text) = bytes.and_then(|bytes| str::from_utf8(bytes).ok()) {
+            self.0.get_or_init(|| text.to_owned());
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_that_quotes_a_whole_file_is_cut_short() {
+        assert_eq!(cut_short("Rate exceeded"), "Rate exceeded");
+        assert_eq!(cut_short(&"é".repeat(9000)), "é".repeat(300) + "…");
+    }
+}

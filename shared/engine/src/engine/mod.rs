@@ -1,0 +1,271 @@
+//! The one path. Events, resume messages, sweeps and people all end in [`run::Run`].
+
+mod apply;
+mod attempt;
+mod events;
+mod gate;
+mod kept;
+mod manual;
+mod pause;
+mod purge;
+mod refusal;
+mod repairs;
+mod report;
+mod run;
+mod sweep;
+mod versions;
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use aftercare_rules::{Call, Error, Manifest, ManualRepair, Result, Rules, Settings, Status};
+use async_trait::async_trait;
+use aws_types::SdkConfig;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use manual::RepairOptions;
+pub use sweep::{SweepCursor, SweepReport};
+
+use self::manual::Task;
+use crate::ledger::{Entry, Ledger, Purged};
+use crate::{Clock, Driver, Outcome, Page, Trigger, Version};
+
+/// Where a process's outcomes and resume messages go.
+#[async_trait(?Send)]
+pub trait Outbox {
+    /// Called once for every outcome.
+    fn log(&self, outcome: &Outcome);
+
+    /// Called when a sweep ends, even one that found no resource and so has no outcome.
+    fn swept(&self, _kind: &str, _time: Timestamp) {}
+
+    async fn publish(&self, outcome: &Outcome) -> Result<Delivery>;
+
+    /// Has `resume` delivered after `delay`. False if there is no queue.
+    async fn resume(&self, resume: &Resume, delay: Duration) -> Result<bool>;
+
+    /// Has a sweep carried on from `cursor`. False if there is no queue.
+    async fn carry_on(&self, cursor: &SweepCursor) -> Result<bool>;
+}
+
+/// Whether an outcome was published.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Delivery {
+    Done,
+    /// This process cannot publish. The outcome stays pending for the function's next visit.
+    Later,
+}
+
+/// A request to look at a resource again.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Resume {
+    pub resource: String,
+    /// When this chain of resume messages began.
+    pub since: Timestamp,
+    pub trigger: Trigger,
+    #[serde(rename = "ask")]
+    pub manual: Option<ManualRepair>,
+    /// The outcome that is being undone. Without it, `manual` would be one to repair.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undo: Option<String>,
+}
+
+/// What an engine works with: an account, its ledger and a way to tell people.
+#[derive(Clone)]
+pub struct Environment {
+    pub aws: SdkConfig,
+    pub ledger: Ledger,
+    pub outbox: Rc<dyn Outbox>,
+    /// The ARN that a manual action is recorded under.
+    pub actor: String,
+}
+
+/// The engine of any kind. Errors come back as `failed` outcomes.
+#[async_trait(?Send)]
+pub trait Reconciler {
+    fn manifest(&self) -> &'static Manifest;
+
+    /// Notes a batch whole, then decides once per resource. Each group of outcomes comes with the
+    /// positions of the calls behind it.
+    async fn events(&self, calls: &[Call]) -> Vec<(Vec<usize>, Vec<Outcome>)>;
+
+    /// What [`Reconciler::events`] would come to. Writes nothing, not even to the ledger.
+    async fn replay(&self, calls: &[Call]) -> Vec<Outcome>;
+
+    async fn resume(&self, resume: Resume) -> Vec<Outcome>;
+
+    /// Sweeps for a while, then hands on through the queue. With no queue it stops at `deadline`.
+    async fn sweep(&self, from: Option<SweepCursor>, deadline: Timestamp) -> SweepReport;
+
+    /// What is wrong now. Writes nothing, not even to the ledger.
+    async fn check(&self, resource: &str) -> Vec<Outcome>;
+
+    async fn repair(&self, resource: &str, options: &RepairOptions) -> Vec<Outcome>;
+
+    /// Takes back the steps of the outcome with this id. A pause does not stop it.
+    async fn undo(&self, id: &str, options: &RepairOptions) -> Vec<Outcome>;
+
+    /// Goes back to one of [`Reconciler::versions`]. A pause does not stop it.
+    async fn rollback(&self, resource: &str, to: &str, options: &RepairOptions) -> Vec<Outcome>;
+
+    /// The live and the archived, oldest first.
+    async fn versions(&self, resource: &str) -> Result<Vec<Version>>;
+
+    /// Stops the repairs of one resource, or of the whole kind.
+    async fn pause(&self, resource: Option<&str>) -> Vec<Outcome>;
+
+    async fn lift_pause(&self, resource: Option<&str>) -> Vec<Outcome>;
+
+    /// Deletes an outcome's copies, and the same content in its resource's notes.
+    async fn purge(&self, entry: &Entry) -> Result<Purged>;
+
+    async fn resolve(&self, resource: &str) -> Result<String>;
+
+    async fn list(&self, token: Option<String>) -> Result<Page>;
+}
+
+/// The engine for the kind that `D` drives.
+pub fn engine<D: Driver>(environment: &Environment, settings: Settings) -> Box<dyn Reconciler> {
+    let (clock, aws) = Clock::following_aws(&environment.aws);
+    Box::new(Engine {
+        driver: Box::new(D::new(&aws)),
+        settings,
+        clock,
+        ledger: environment.ledger.clone(),
+        outbox: environment.outbox.clone(),
+        actor: environment.actor.clone(),
+    })
+}
+
+struct Engine<K: Rules> {
+    driver: Box<dyn Driver<Rules = K>>,
+    settings: Settings,
+    clock: Clock,
+    ledger: Ledger,
+    outbox: Rc<dyn Outbox>,
+    actor: String,
+}
+
+impl<K: Rules> Engine<K> {
+    fn outcome(&self, resource: Option<&str>, trigger: &Trigger) -> Outcome {
+        let (place, now) = (self.ledger.place(), self.clock.now());
+        Outcome::new(place, K::MANIFEST.name, resource, trigger.clone(), now)
+    }
+
+    fn failure(&self, resource: Option<&str>, trigger: &Trigger, error: &Error) -> Outcome {
+        self.outcome(resource, trigger)
+            .says(Status::Failed, error.reason(), error.to_string())
+    }
+
+    /// Journals and publishes a failure that no record could take, as far as that is possible.
+    async fn announce_failure(&self, outcome: &Outcome) {
+        let journalled = self.ledger.journal(&outcome.clone().into()).await;
+        let published = self.outbox.publish(outcome).await;
+        if let Err(error) = published.and(journalled) {
+            tracing::warn!(%error, id = outcome.id, "a failure could not be announced");
+        }
+    }
+
+    /// The outcomes of what a person asked for, or its failure.
+    fn answer(&self, resource: Option<&str>, result: Result<Vec<Outcome>>) -> Vec<Outcome> {
+        let failed = |error| vec![self.failure(resource, &Trigger::by(&self.actor), &error)];
+        self.logged(result.unwrap_or_else(failed))
+    }
+
+    fn not_found(&self, resource: &str) -> Error {
+        let place = self.ledger.place();
+        Error::NotFound(format!(
+            "there is no {} {resource:?} in account {}, region {}; check the name and the region",
+            K::MANIFEST.name,
+            place.account,
+            place.region
+        ))
+    }
+
+    fn logged(&self, outcomes: Vec<Outcome>) -> Vec<Outcome> {
+        outcomes.iter().for_each(|outcome| self.outbox.log(outcome));
+        outcomes
+    }
+}
+
+#[async_trait(?Send)]
+impl<K: Rules> Reconciler for Engine<K> {
+    fn manifest(&self) -> &'static Manifest {
+        K::MANIFEST
+    }
+
+    async fn events(&self, calls: &[Call]) -> Vec<(Vec<usize>, Vec<Outcome>)> {
+        self.take_events(calls, false).await
+    }
+
+    async fn replay(&self, calls: &[Call]) -> Vec<Outcome> {
+        let groups = self.take_events(calls, true).await;
+        groups
+            .into_iter()
+            .flat_map(|(_, outcomes)| outcomes)
+            .collect()
+    }
+
+    async fn resume(&self, resume: Resume) -> Vec<Outcome> {
+        let mut job = run::Job::new(&resume.resource, resume.trigger);
+        job.resumed_since = Some(resume.since);
+        job.manual = resume.manual;
+        if let Some(id) = &resume.undo
+            && let Err(error) = self.prepare_undo(&mut job, id).await
+        {
+            return self.logged(vec![self.failure(
+                Some(&job.resource),
+                &job.trigger,
+                &error,
+            )]);
+        }
+        self.run(job).await
+    }
+
+    async fn sweep(&self, from: Option<SweepCursor>, deadline: Timestamp) -> SweepReport {
+        self.sweep_from(from, deadline).await
+    }
+
+    async fn check(&self, resource: &str) -> Vec<Outcome> {
+        self.by_hand(Task::Check(resource), &RepairOptions::default())
+            .await
+    }
+
+    async fn repair(&self, resource: &str, options: &RepairOptions) -> Vec<Outcome> {
+        self.by_hand(Task::Repair(resource), options).await
+    }
+
+    async fn undo(&self, id: &str, options: &RepairOptions) -> Vec<Outcome> {
+        self.by_hand(Task::Undo(id), options).await
+    }
+
+    async fn rollback(&self, resource: &str, to: &str, options: &RepairOptions) -> Vec<Outcome> {
+        self.by_hand(Task::Rollback(resource, to), options).await
+    }
+
+    async fn versions(&self, resource: &str) -> Result<Vec<Version>> {
+        self.all_versions(&self.resolve(resource).await?).await
+    }
+
+    async fn pause(&self, resource: Option<&str>) -> Vec<Outcome> {
+        self.answer(resource, self.set_pause(resource).await)
+    }
+
+    async fn lift_pause(&self, resource: Option<&str>) -> Vec<Outcome> {
+        self.answer(resource, self.end_pause(resource).await)
+    }
+
+    async fn purge(&self, entry: &Entry) -> Result<Purged> {
+        self.purge_everywhere(entry).await
+    }
+
+    async fn resolve(&self, resource: &str) -> Result<String> {
+        self.driver.resolve(resource, self.ledger.place()).await
+    }
+
+    async fn list(&self, token: Option<String>) -> Result<Page> {
+        self.driver.list(token).await
+    }
+}

@@ -1,0 +1,133 @@
+//! A kind as data: the one source of its EventBridge rule, role, stack parameters and reasons.
+
+use serde::Serialize;
+
+use crate::reason::OVERTAKEN;
+use crate::{Call, Error, Reason, Result};
+
+/// What the engine, the CLI and the template's generator know of a kind.
+#[derive(Debug, Serialize)]
+pub struct Manifest {
+    /// The kind's one name: folder, function, CLI word and JSON value.
+    pub name: &'static str,
+    /// The function's description.
+    pub purpose: &'static str,
+    /// What it looks after, in the plural.
+    pub resources: &'static str,
+    pub event_source: &'static str,
+    /// The calls that the kind's EventBridge rule lets through.
+    pub calls: &'static [&'static str],
+    /// Whether the rules look at [`crate::Context::unnamed`], which costs a read of the ledger.
+    pub reads_unnamed: bool,
+    /// Whether its resources' canonical names are ids, which people know by other names.
+    pub goes_by_id: bool,
+    /// The globs that are repaired without a tag, unless the user sets others.
+    pub default_repair: &'static str,
+    /// Besides the switch and the two lists that every kind has.
+    pub parameters: &'static [Parameter],
+    /// The function's role, besides what every function needs.
+    pub permissions: &'static [Permission],
+    pub optional_policy: Option<OptionalPolicy>,
+    /// What only the CLI does, with a person's credentials.
+    pub by_hand: &'static [Permission],
+    /// For the manual: what the role can and cannot be used for.
+    pub about_role: &'static str,
+    pub reasons: &'static [Reason],
+    /// The holds that a manual repair may name, besides `overtaken`.
+    pub overridable: &'static [Reason],
+}
+
+impl Manifest {
+    /// The start of a manifest: it watches nothing, repairs nothing and may do nothing.
+    pub const EMPTY: Self = Self {
+        name: "",
+        purpose: "",
+        resources: "",
+        event_source: "",
+        calls: &[],
+        reads_unnamed: false,
+        goes_by_id: false,
+        default_repair: "",
+        parameters: &[],
+        permissions: &[],
+        optional_policy: None,
+        by_hand: &[],
+        about_role: "",
+        reasons: &[],
+        overridable: &[],
+    };
+
+    pub fn watches(&self, call: &Call) -> bool {
+        call.source == self.event_source && self.calls.contains(&call.name.as_str())
+    }
+
+    pub fn check_overrides(&self, overrides: &[String]) -> Result<()> {
+        let known = self.overridable.iter().chain([&OVERTAKEN]);
+        let known = Vec::from_iter(known.map(|reason| reason.code()));
+        match overrides.iter().find(|o| !known.contains(&o.as_str())) {
+            None => Ok(()),
+            Some(unknown) => Err(Error::Input(format!(
+                "{} has no hold {unknown:?} to override; it has {}",
+                self.name,
+                known.join(", ")
+            ))),
+        }
+    }
+}
+
+/// A stack parameter, which reaches the function as a variable.
+#[derive(Debug, Serialize)]
+pub struct Parameter {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub setting: Setting,
+}
+
+/// What a parameter sets. The variable is `AFTERCARE_<KIND>_<SETTING>`.
+#[derive(Debug, Serialize)]
+#[serde(tag = "variable", rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Setting {
+    /// How many versions are kept: by default, the most.
+    KeepVersions { least: usize, most: usize },
+    /// The roles that a repair may pass to AWS.
+    Roles,
+}
+
+/// One IAM statement. `REGION` and `ACCOUNT` stand for the stack's, and a resource that is
+/// neither an ARN nor `*` names a parameter.
+#[derive(Debug, Serialize)]
+pub struct Permission {
+    sid: &'static str,
+    actions: &'static [&'static str],
+    resources: &'static [&'static str],
+    condition: Option<(&'static str, &'static str)>,
+}
+
+impl Permission {
+    pub const fn new(
+        sid: &'static str,
+        actions: &'static [&'static str],
+        resources: &'static [&'static str],
+    ) -> Self {
+        Self {
+            sid,
+            actions,
+            resources,
+            condition: None,
+        }
+    }
+
+    /// Only where a condition key has this value.
+    pub const fn when(self, key: &'static str, value: &'static str) -> Self {
+        let condition = Some((key, value));
+        Self { condition, ..self }
+    }
+}
+
+/// Permissions that the role has only while a list parameter is set.
+#[derive(Debug, Serialize)]
+pub struct OptionalPolicy {
+    pub name: &'static str,
+    pub parameter: &'static str,
+    pub permissions: &'static [Permission],
+}

@@ -1,0 +1,158 @@
+//! A planned change in terms that both tools share. Values stay text until they are needed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::TypeName;
+use crate::json::lossless;
+
+/// Pulumi's stand-in for a value that is not known yet. Terraform's unknowns are given it too.
+pub const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
+
+/// What a plan does to a resource.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    Keep,
+    Update,
+    Create,
+    Replace,
+    Delete,
+    Forget,
+    Import,
+    Read,
+    Other,
+}
+
+/// One resource in a plan.
+pub struct Resource<'a> {
+    pub address: &'a str,
+    pub kind: TypeName,
+    pub action: Action,
+    /// What the stack had written down, before any refresh.
+    pub recorded: Option<&'a RawValue>,
+    /// What the tool believes the resource holds.
+    pub live: Option<&'a RawValue>,
+    pub wanted: Option<&'a RawValue>,
+    /// The attributes that a Pulumi provider says differ.
+    pub named: BTreeSet<String>,
+}
+
+/// A JSON object that repeats no key, since a repeat would hide the first value.
+pub struct Unique<T>(pub BTreeMap<String, T>);
+
+impl<T> Default for Unique<T> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Unique<T> {
+    fn deserialize<D: Deserializer<'de>>(parser: D) -> Result<Self, D::Error> {
+        struct Entries<T>(PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for Entries<T> {
+            type Value = Unique<T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Unique<T>, A::Error> {
+                let mut map = BTreeMap::new();
+                while let Some((key, value)) = entries.next_entry()? {
+                    if map.insert(key, value).is_some() {
+                        return Err(de::Error::custom("a key is repeated"));
+                    }
+                }
+                Ok(Unique(map))
+            }
+        }
+
+        parser.deserialize_map(Entries(PhantomData))
+    }
+}
+
+/// One side of a resource.
+pub type Attributes<'a> = Unique<&'a RawValue>;
+
+impl<'a> Attributes<'a> {
+    /// Absent is empty. `None` if it is no object, or repeats a key.
+    pub fn read(raw: Option<&'a RawValue>) -> Option<Self> {
+        match raw {
+            Some(raw) => serde_json::from_str(raw.get()).ok(),
+            None => Some(Self::default()),
+        }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    pub fn raw(&self, name: &str) -> &'a str {
+        self.0.get(name).map_or("null", |raw| raw.get())
+    }
+
+    /// An attribute here and in `other`, or `None` if reading them could hide a difference.
+    pub fn pair(&self, other: &Attributes<'_>, name: &str) -> Option<(Value, Value)> {
+        let (ours, theirs) = (self.raw(name), other.raw(name));
+        if ours == theirs {
+            let value: Value = serde_json::from_str(ours).ok()?;
+            return Some((value.clone(), value));
+        }
+        lossless(ours).zip(lossless(theirs))
+    }
+
+    /// An attribute under whichever of its spellings is present.
+    pub fn value(&self, spellings: &[&str]) -> Option<Value> {
+        let raw = spellings.iter().find_map(|name| self.0.get(*name))?;
+        serde_json::from_str(raw.get()).ok()
+    }
+
+    /// A string that is known, shown and not empty.
+    pub fn text(&self, spellings: &[&str]) -> Option<String> {
+        match self.value(spellings)? {
+            Value::String(text) if !["", UNKNOWN, "[secret]"].contains(&text.as_str()) => {
+                Some(text)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Null, or an empty string, list or map.
+pub fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(members) => members.is_empty(),
+        Value::Bool(_) | Value::Number(_) => false,
+    }
+}
+
+/// A resource's attributes as they were written down, as they are, and as they are to be.
+pub struct Sides<'a> {
+    pub recorded: Attributes<'a>,
+    pub live: Attributes<'a>,
+    pub wanted: Attributes<'a>,
+}
+
+impl<'a> Sides<'a> {
+    pub fn of(resource: &Resource<'a>) -> Self {
+        let read = |raw| Attributes::read(raw).unwrap_or_default();
+        Self {
+            recorded: read(resource.recorded),
+            live: read(resource.live),
+            wanted: read(resource.wanted),
+        }
+    }
+}

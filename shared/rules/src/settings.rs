@@ -1,0 +1,197 @@
+//! A kind's settings, read from `AFTERCARE_*` variables.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use glob::{MatchOptions, Pattern};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Manifest, Result, Setting};
+
+/// The lists, the settle time and the dry-run switch that one kind runs with.
+#[derive(Debug, Clone)]
+pub struct Settings {
+    pub(crate) repair: Globs,
+    pub(crate) ignore: Globs,
+    /// The roles that a repair may pass to AWS. `None` sets no limit.
+    roles: Option<Globs>,
+    pub keep_versions: usize,
+    pub dry_run: bool,
+    pub settle: Duration,
+}
+
+/// The settings that a sweep leaves in the ledger, for the CLI to start from.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Recorded {
+    pub repair: String,
+    pub ignore: String,
+    pub keep_versions: usize,
+    /// Format 1 did not record it.
+    pub settle_seconds: Option<usize>,
+}
+
+impl Settings {
+    /// A variable wins over what a sweep recorded, and that over the default.
+    pub fn load(
+        kind: &Manifest,
+        variables: &dyn Fn(&str) -> Option<String>,
+        recorded: Option<&Recorded>,
+    ) -> Result<Self> {
+        let prefix = format!("AFTERCARE_{}", kind.name.to_uppercase().replace('-', "_"));
+        let list = |suffix, fallback: &str| {
+            let name = format!("{prefix}_{suffix}");
+            Globs::parse(&name, variables(&name).as_deref().unwrap_or(fallback))
+        };
+        // An empty list means "none"; any other empty variable is as good as unset.
+        let value = |name: &str| variables(name).filter(|value| !value.trim().is_empty());
+        let number = |name: &str, range: RangeInclusive<usize>, default| match value(name) {
+            None => Ok(default),
+            Some(text) => {
+                let number = text.trim().parse().ok().filter(|n| range.contains(n));
+                let wanted = format!("a whole number from {} to {}", range.start(), range.end());
+                number.ok_or_else(|| bad(name, &text, &wanted))
+            }
+        };
+        let dry_run = match value("AFTERCARE_DRY_RUN") {
+            None => false,
+            Some(text) => (text.trim().to_lowercase().parse())
+                .map_err(|_| bad("AFTERCARE_DRY_RUN", &text, "true or false"))?,
+        };
+        let settle = recorded.and_then(|r| r.settle_seconds).unwrap_or(60);
+        let settle = number("AFTERCARE_SETTLE_SECONDS", 0..=1800, settle)?;
+        let roles = format!("{prefix}_ROLES");
+        let roles = variables(&roles).map(|list| Globs::of_roles(&roles, &list));
+        let mut keep_versions = recorded.map_or(0, |r| r.keep_versions);
+        for parameter in kind.parameters {
+            if let Setting::KeepVersions { least, most } = parameter.setting {
+                let default = recorded.map_or(most, |r| r.keep_versions);
+                keep_versions = number(&format!("{prefix}_KEEP_VERSIONS"), least..=most, default)?;
+            }
+        }
+        Ok(Self {
+            roles: roles.transpose()?,
+            repair: list(
+                "REPAIR",
+                recorded.map_or(kind.default_repair, |r| &r.repair),
+            )?,
+            ignore: list("IGNORE", recorded.map_or("", |r| &r.ignore))?,
+            keep_versions,
+            dry_run,
+            settle: Duration::from_secs(settle as u64),
+        })
+    }
+
+    /// Whether the repair list has this very name, not just a glob that matches it.
+    pub fn lists_exactly(&self, name: &str) -> bool {
+        self.repair.0.iter().any(|glob| glob.as_str() == name)
+    }
+
+    pub fn may_pass(&self, role: &str) -> bool {
+        self.roles.as_ref().is_none_or(|roles| roles.matches(role))
+    }
+
+    pub fn recorded(&self) -> Recorded {
+        Recorded {
+            repair: self.repair.text(),
+            ignore: self.ignore.text(),
+            keep_versions: self.keep_versions,
+            settle_seconds: self.settle.as_secs().try_into().ok(),
+        }
+    }
+}
+
+fn bad(name: &str, value: &str, wanted: &str) -> Error {
+    Error::Input(format!("{name} is {value:?}; set it to {wanted}"))
+}
+
+/// Patterns for names, in which `*` does not cross a `/`.
+#[derive(Debug, Clone)]
+pub struct Globs(Vec<Pattern>);
+
+impl Globs {
+    /// An error calls the list by the name `variable`.
+    pub fn parse(variable: &str, list: &str) -> Result<Self> {
+        let globs = list.split(',').map(str::trim).filter(|g| !g.is_empty());
+        let globs = globs.map(|glob| {
+            let wanted = |why| format!("comma-separated globs such as prod-*,edge ({why})");
+            if glob.contains(['{', '}', '\u{fffd}']) {
+                return Err(bad(variable, list, &wanted("braces are not expanded")));
+            }
+            Pattern::new(glob).map_err(|error| bad(variable, list, &wanted(error.msg)))
+        });
+        globs.collect::<Result<_>>().map(Self)
+    }
+
+    fn of_roles(variable: &str, list: &str) -> Result<Self> {
+        let roles = Self::parse(variable, list)?;
+        if roles.0.iter().all(|role| role.as_str().starts_with("arn:")) {
+            return Ok(roles);
+        }
+        Err(bad(variable, list, "comma-separated role ARNs"))
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        let options = MatchOptions {
+            require_literal_separator: true,
+            ..MatchOptions::new()
+        };
+        self.0.iter().any(|glob| glob.matches_with(name, options))
+    }
+
+    fn text(&self) -> String {
+        let globs: Vec<_> = self.0.iter().map(Pattern::as_str).collect();
+        globs.join(",")
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    const KEEP_VERSIONS: &str = "AFTERCARE_IOT_POLICY_KEEP_VERSIONS";
+    const KIND: Manifest = Manifest {
+        name: "iot-policy",
+        default_repair: "*",
+        parameters: &[crate::Parameter {
+            name: "",
+            description: "",
+            setting: Setting::KeepVersions { least: 2, most: 4 },
+        }],
+        ..Manifest::EMPTY
+    };
+
+    pub(crate) fn load(pairs: &[(&str, &str)], recorded: Option<&Recorded>) -> Result<Settings> {
+        let find = |name: &str| pairs.iter().find(|p| p.0 == name).map(|p| p.1.to_owned());
+        Settings::load(&KIND, &find, recorded)
+    }
+
+    #[test]
+    fn a_bad_value_names_its_variable() {
+        for pair in [
+            ("AFTERCARE_DRY_RUN", "yes please"),
+            ("AFTERCARE_SETTLE_SECONDS", "-1"),
+            (KEEP_VERSIONS, "1"),
+            (KEEP_VERSIONS, "5"),
+            ("AFTERCARE_IOT_POLICY_IGNORE", "prod-["),
+            ("AFTERCARE_IOT_POLICY_IGNORE", "{a,b}"),
+        ] {
+            let error = load(&[pair], None).unwrap_err().to_string();
+            assert!(error.starts_with(pair.0), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_variable_wins_over_the_recorded_value_and_that_over_the_default() {
+        let recorded = Recorded {
+            repair: "a".into(),
+            ignore: "b".into(),
+            keep_versions: 3,
+            settle_seconds: Some(300),
+        };
+        let settings = load(&[("AFTERCARE_IOT_POLICY_REPAIR", "")], Some(&recorded)).unwrap();
+        assert!(!settings.repair.matches("a"));
+        assert!(settings.ignore.matches("b"));
+        assert_eq!(settings.keep_versions, 3);
+        assert_eq!(settings.settle, Duration::from_secs(300));
+    }
+}
