@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 
-use aftercare_rules::json::lossless;
-use aftercare_rules::plan::{Action, Attributes, Plan, Resource, TypeName, UNKNOWN, Unique};
+use aftercare_rules::json::{Unique, lossless};
+use aftercare_rules::plan::{Action, Attributes, Plan, Resource, TypeName, UNKNOWN};
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::Value;

@@ -5,7 +5,7 @@ mod sign_in;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use aftercare_engine::ledger::{DynamoDb, Ledger, Store};
+use aftercare_engine::ledger::{DynamoDb, Ledger, Store, SweepStatus};
 use aftercare_engine::{
     Clock, Delivery, Environment, Interrupt, Outcome, PauseSwitch, Reconciler, Trigger, variable,
 };
@@ -84,7 +84,7 @@ impl Session {
             }
             (Err(error), true) => {
                 output::note(&format!(
-                    "If the stack is paused, this cannot tell: {error}."
+                    "If the stack has a pause or a hold, this cannot tell: {error}."
                 ));
                 None
             }
@@ -101,9 +101,9 @@ impl Session {
         Ok(signed(session).beside(stack))
     }
 
-    /// Has a local ledger obey the pauses in the stack's table.
+    /// Has a local ledger obey the lists, pauses and holds in the stack's table.
     pub(crate) fn beside(mut self, stack: Option<Rc<dyn Store>>) -> Self {
-        self.ledger = self.ledger.obeying_pauses_of(stack.clone());
+        self.ledger = self.ledger.beside(stack.clone());
         Self { stack, ..self }
     }
 
@@ -180,15 +180,7 @@ impl Session {
 
     /// For a prompt: the person may believe that a dry run protects them too.
     pub(crate) async fn warn_of_dry_run(&self, kind: AnyKind) -> Result<()> {
-        let stack = self
-            .stack
-            .clone()
-            .map(|table| Ledger::new(table, self.ledger.place().clone()));
-        let sweep = stack
-            .as_ref()
-            .unwrap_or(&self.ledger)
-            .sweep_status(kind.manifest.name)
-            .await?;
+        let sweep = self.last_sweep(kind).await?;
         if sweep.is_some_and(|sweep| sweep.dry_run) {
             output::note(&format!(
                 "The stack's {} function is in a dry run. That does not bind you: this will write.",
@@ -232,12 +224,17 @@ impl Session {
         Ok(session.beside(self.stack.clone()))
     }
 
-    pub(crate) async fn settings(&self, kind: AnyKind) -> Result<Settings> {
-        let recorded = self
+    /// Only a stack sweeps.
+    async fn last_sweep(&self, kind: AnyKind) -> Result<Option<SweepStatus>> {
+        let ledger = self
             .ledger
-            .sweep_status(kind.manifest.name)
-            .await?
-            .map(|sweep| sweep.settings);
+            .of_the_stack()
+            .unwrap_or_else(|| self.ledger.clone());
+        Ok(ledger.sweep_status(kind.manifest.name).await?)
+    }
+
+    pub(crate) async fn settings(&self, kind: AnyKind) -> Result<Settings> {
+        let recorded = self.last_sweep(kind).await?.map(|sweep| sweep.settings);
         Ok(Settings::load(
             kind.manifest,
             &self.variables,

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use aftercare_rules::Content;
 use aftercare_sqlite::Sqlite;
-use aftercare_tests::{API, User, policy_document, said};
+use aftercare_tests::{API, SSM, User, policy_document, said};
 
 use super::*;
 use crate::commands::show::show;
@@ -32,6 +32,75 @@ async fn a_local_repair_obeys_the_stacks_pause_and_cannot_lift_it() {
     let outcomes = engine.repair("fleet", &RepairOptions::default()).await;
     assert_eq!(said(&outcomes), ["would-repair no-free-slot"]);
     assert!(text(&Outcomes::named(outcomes)).contains("without --local"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_local_repair_obeys_the_stacks_lists_holds_and_secrets() {
+    let (account, table) = (Account::new().await, Rc::new(Sqlite::in_memory().unwrap()));
+    let stack = |variables| {
+        let (aws, place) = (
+            account.sandbox.config("other"),
+            AccountRegion::new(ACCOUNT, REGION),
+        );
+        Session::open(aws, place, Home::Table(table.clone()), variables).unwrap()
+    };
+    let local = account
+        .session()
+        .beside(Some(table.clone()))
+        .for_writing()
+        .unwrap();
+    let plain = RepairOptions::default();
+
+    let (user, ssm) = (
+        User::new(&account.sandbox, "pipeline"),
+        AnyKind::named(SSM).unwrap(),
+    );
+    user.create_document("patch", "Command").await;
+    assert!(user.update_document("patch", 2).await);
+    let engine = stack(|_| None).engine(ssm).await.unwrap();
+    assert_eq!(
+        said(&engine.rollback("patch", "1", &plain).await),
+        ["repaired rollback"]
+    );
+    let held = local
+        .engine(ssm)
+        .await
+        .unwrap()
+        .repair("patch", &plain)
+        .await;
+    assert_eq!(said(&held), ["attention rolled-back"]);
+
+    let preview = RepairOptions {
+        preview: true,
+        ..plain.clone()
+    };
+    for is_secret in [false, true] {
+        let plan = local
+            .engine(iot())
+            .await
+            .unwrap()
+            .rollback("fleet", "2", &preview)
+            .await;
+        assert_eq!(text(&Outcomes::plan(plan)).contains("é2"), !is_secret);
+        let engine = stack(|_| None).engine(iot()).await.unwrap();
+        engine.mark_secret("fleet").await.unwrap();
+    }
+
+    let ignoring = stack(|name| name.ends_with("_IGNORE").then(|| "fleet".into()));
+    ignoring
+        .engine(iot())
+        .await
+        .unwrap()
+        .sweep(None, Timestamp::MAX)
+        .await;
+    let ignored = local
+        .engine(iot())
+        .await
+        .unwrap()
+        .repair("fleet", &plain)
+        .await;
+    assert_eq!(said(&ignored), ["skipped off"]);
+    assert!(account.sandbox.writes_by("operator").is_empty());
 }
 
 #[tokio::test(start_paused = true)]

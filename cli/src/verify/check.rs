@@ -15,6 +15,9 @@ use super::{Options, holds};
 use crate::approval::say_when;
 use crate::session::Session;
 
+const IF_THE_STATE_IS_RIGHT: &str =
+    "If what is in force is right, put it in your program. If the state is:";
+
 pub(super) struct Checker<'a> {
     pub(super) session: &'a Session,
     engine: &'a dyn Reconciler,
@@ -90,6 +93,17 @@ impl<'a> Checker<'a> {
                 let advice = "Compare it by hand. The kind's ignore list silences this.";
                 whole.next = Some(Next::advice(advice));
             }
+            // The kind's own suggestion is a `repair`, which would not know what is secret.
+            Status::Attention => {
+                let holds = declared.kind.in_state.overridable().iter();
+                if let Some(hold) = holds.copied().find(|hold| is(*hold)) {
+                    whole.next = Some(self.options.suggest(
+                        IF_THE_STATE_IS_RIGHT,
+                        &[hold],
+                        declared,
+                    ));
+                }
+            }
             Status::WouldRepair => {
                 if let Some(mut held) = self.held(declared, claim, whole).await {
                     held.change = whole.change.take();
@@ -119,11 +133,15 @@ impl<'a> Checker<'a> {
             |(reason, _): &&(Reason, String)| !self.options.overrides.iter().any(|o| o == reason);
         let (reason, _) = holds.iter().find(stands)?;
         let (reasons, whys): (Vec<_>, Vec<_>) = holds.iter().cloned().unzip();
-        let advice = "If what is in force is right, put it in your program. If the state is:";
         let outcome = self
             .outcome(declared)
             .says(Status::Attention, *reason, whys.join(" "));
-        Some(outcome.then(self.options.suggest(advice, &reasons, declared)))
+        Some(
+            outcome.then(
+                self.options
+                    .suggest(IF_THE_STATE_IS_RIGHT, &reasons, declared),
+            ),
+        )
     }
 
     pub(super) async fn preview(&self, declared: &Declared, content: &str) -> Vec<Outcome> {
@@ -156,12 +174,12 @@ impl<'a> Checker<'a> {
             let kind = self.engine.manifest().name;
             let wanted = |o: &Outcome| o.kind == kind && o.status == Status::Repaired;
             let mut undone = HashMap::new();
-            for entry in self
-                .session
-                .ledger
-                .history(Timestamp::default(), wanted)
-                .await?
-            {
+            let (ledger, mut entries) = (&self.session.ledger, Vec::new());
+            for ledger in ledger.of_the_stack().iter().chain([ledger]) {
+                entries.extend(ledger.history(Timestamp::default(), wanted).await?);
+            }
+            entries.sort_by(|a, b| a.outcome.id.cmp(&b.outcome.id));
+            for entry in entries {
                 let resource = entry.outcome.resource.unwrap_or_default();
                 if entry.outcome.reason == UNDO {
                     undone.insert(resource, entry.outcome.time);

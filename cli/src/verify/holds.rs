@@ -54,7 +54,7 @@ async fn why_newer(
         Knows::Version {
             latest: Some(latest),
             ..
-        } if *latest > number => Ok(Some(format!(
+        } if *latest > number && live.other_latest != Some(*latest) => Ok(Some(format!(
             "The state saw version {number} in force beside a later one, {latest}, and may have its \
              content only from a refresh. That may be a draft, or have been rolled back."
         ))),

@@ -53,6 +53,12 @@ impl Options {
     /// For this one setting, since another's hold of the same name may be a hotfix.
     fn suggest(&self, text: &str, holds: &[Reason], declared: &Declared) -> Next {
         let address = quote(declared.addresses.first().map_or("", String::as_str));
+        let is_piped = self.command.split(' ').nth(2) == Some("-");
+        let again = if is_piped {
+            "The state must be piped in again. "
+        } else {
+            ""
+        };
         let given = self.overrides.iter().map(String::as_str);
         let holds: BTreeSet<_> = given.chain(holds.iter().map(|hold| hold.code())).collect();
         let flags: Vec<_> = holds
@@ -60,7 +66,7 @@ impl Options {
             .map(|hold| format!(" --override {hold}"))
             .collect();
         Next {
-            text: text.into(),
+            text: format!("{again}{text}"),
             command: Some(format!(
                 "{} --repair{} --only {address}",
                 self.command,
@@ -222,6 +228,21 @@ impl Batch {
         })
     }
 
+    /// So that no later command prints what the state marks as secret, delivered now or not.
+    async fn mark_secrets(&self) -> Result<()> {
+        let found = self.settings.iter().filter(|(declared, (outcomes, _))| {
+            let was_compared = |o: &Outcome| o.status == Status::Healthy || o.change.is_some();
+            declared.secret && outcomes.iter().any(was_compared)
+        });
+        for (declared, _) in found {
+            if let Some(session) = self.session.as_ref().filter(|it| it.may_write().is_ok()) {
+                let engine = session.for_writing()?.engine(self.kind).await?;
+                engine.mark_secret(&declared.name).await?;
+            }
+        }
+        Ok(())
+    }
+
     async fn deliver(&mut self) -> Result<()> {
         let Some(session) = &self.session else {
             return Ok(());
@@ -290,6 +311,11 @@ impl Checked {
     /// Takes the planned steps, each only if the resource is still as the plan showed it.
     pub(crate) async fn deliver(&mut self) {
         for batch in &mut self.batches {
+            if let Err(error) = batch.mark_secrets().await {
+                output::note(&format!(
+                    "The ledger could not note what is secret: {error}."
+                ));
+            }
             // What other batches have written must still be reported.
             if let Err(error) = batch.deliver().await {
                 let outcomes = batch

@@ -34,6 +34,8 @@ pub struct VersionInForce {
     pub number: u64,
     pub created: Option<Timestamp>,
     pub hash: Option<String>,
+    /// The latest version, where it is known not to have the wanted content.
+    pub other_latest: Option<u64>,
     /// A later version that may have been rolled back, where a state would not show one.
     pub passed_over: Option<u64>,
 }

@@ -1,9 +1,13 @@
 //! Documents that people write in JSON or in YAML.
 
 use serde_json::Value;
+use serde_json::value::RawValue;
 
-use crate::json::lossless;
+use crate::json::{Unique, lossless};
 use crate::{Error, Result, yaml};
+
+const INEXACT: &str =
+    "it repeats a key, is nested over 128 deep, or has a number too long to compare";
 
 pub fn is_json(text: &str) -> bool {
     serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
@@ -14,11 +18,18 @@ pub fn parse(text: &str) -> Result<Value> {
     read(text, "")
 }
 
+/// One member of a document. The rest of a JSON document may hold numbers of any length.
+pub fn member(text: &str, key: &str) -> Result<Option<Value>> {
+    let Ok(Unique(members)) = serde_json::from_str::<Unique<&RawValue>>(text) else {
+        return Ok(parse(text)?.get_mut(key).map(Value::take));
+    };
+    let exact = |raw: &&RawValue| lossless(raw.get()).ok_or_else(|| Error::Input(INEXACT.into()));
+    members.get(key).map(exact).transpose()
+}
+
 fn read(text: &str, mark: &str) -> Result<Value> {
     let parsed = if is_json(text) {
-        let inexact =
-            "it repeats a key, is nested over 128 deep, or has a number too long to compare";
-        lossless(text).ok_or(inexact.to_owned())
+        lossless(text).ok_or(INEXACT.to_owned())
     } else if text.trim_start().starts_with('{') {
         // YAML would read much broken JSON as something else.
         serde_json::from_str(text).map_err(|error| format!("it is not valid JSON: {error}"))
@@ -43,6 +54,15 @@ pub fn readable(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_the_member_that_is_read_must_be_exact() {
+        let text = r#"{"a": {"b": 1}, "maximum": 79228162514264337593543950335}"#;
+        assert_eq!(member(text, "a").unwrap().unwrap()["b"], 1);
+        assert_eq!(member(text, "b").unwrap(), None);
+        assert!(member(text, "maximum").is_err() && member(r#"{"a": 1, "a": 2}"#, "a").is_err());
+        assert_eq!(member("a: 1", "a").unwrap().unwrap(), 1);
+    }
 
     #[test]
     fn json_and_yaml_are_compared_by_meaning() {

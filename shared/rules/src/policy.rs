@@ -51,13 +51,30 @@ pub fn has_statements(text: &str) -> bool {
 
 /// A policy that a person wrote, as the compact JSON that AWS's size limits favour.
 pub fn from_document(text: &str) -> Result<String> {
-    let policy = document::parse(&unescape(text))?.to_string();
+    let policy = document::parse(&unescape(text))?;
+    if has_intrinsic(&policy) {
+        return Err(Error::Input(
+            "it has one of CloudFormation's functions, such as Ref or Fn::Sub, which only \
+             CloudFormation can resolve; write the value itself there"
+                .into(),
+        ));
+    }
+    let policy = policy.to_string();
     if !has_statements(&policy) {
         return Err(Error::Input(
             "it is not a policy, since it has no `Statement`".into(),
         ));
     }
     Ok(policy)
+}
+
+fn has_intrinsic(value: &Value) -> bool {
+    match value {
+        Value::Object(members) => (members.iter())
+            .any(|(key, value)| key == "Ref" || key.starts_with("Fn::") || has_intrinsic(value)),
+        Value::Array(items) => items.iter().any(has_intrinsic),
+        _ => false,
+    }
 }
 
 fn tidy_statement(statement: &mut Value, api_arn: Option<&str>) {
@@ -128,6 +145,21 @@ fn as_text(value: &mut Value) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_function_of_cloudformations_is_refused_in_its_long_form_too() {
+        let policy = |value| from_document(&format!("Statement: [{{Resource: [{value}]}}]"));
+        assert!(policy("Ref").is_ok());
+        for value in ["{Ref: Topic}", "{'Fn::Sub': x}", "!Ref Topic"] {
+            assert!(
+                policy(value)
+                    .unwrap_err()
+                    .to_string()
+                    .contains("CloudFormation"),
+                "{value}"
+            );
+        }
+    }
 
     const API: Option<&str> = Some("arn:aws:execute-api:us-east-1:111122223333:a1b2c3d4e5");
 

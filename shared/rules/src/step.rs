@@ -24,6 +24,11 @@ pub trait Step: Debug + Clone + PartialEq + Serialize + DeserializeOwned {
         None
     }
 
+    /// Whether taking it back needs its copy.
+    fn needs_copy_to_undo(&self) -> bool {
+        true
+    }
+
     /// The least time between two such steps in this account and region.
     fn spacing(&self) -> Option<Duration> {
         None
@@ -57,7 +62,10 @@ impl Description {
 
     /// Another of a resource's versions became its default.
     pub fn new_default(from: u64, to: u64) -> Self {
-        let did = format!("Made version {to} the default, in place of {from}.");
+        let did = match from == to {
+            true => format!("Kept version {to} as the default, and held the later one."),
+            false => format!("Made version {to} the default, in place of {from}."),
+        };
         Self::new("set-default-version", to, did).between(Some(from), Some(to))
     }
 

@@ -1,10 +1,11 @@
 //! Which of the journal's outcomes are listed.
 
 use aftercare_engine::Outcome;
+use aftercare_rules::reason::{OF_ANY_KIND, OF_THE_STACK};
 use aftercare_rules::{Error, Status, covers};
 use anyhow::Result;
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
 use jiff::Timestamp;
 
 use crate::kinds::{AnyKind, KINDS};
@@ -25,7 +26,7 @@ pub(crate) struct Filter {
     #[arg(long, value_delimiter = ',')]
     pub(crate) reason: Vec<String>,
     /// List only the newest N
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
     pub(crate) limit: Option<usize>,
 }
 
@@ -44,6 +45,14 @@ fn statuses() -> impl TypedValueParser<Value = Status> {
 
 impl Filter {
     pub(crate) async fn list(&self, session: &Session, since: Timestamp) -> Result<Outcomes> {
+        let of_kinds = KINDS.iter().map(|kind| kind.manifest.reasons);
+        let known = Vec::from_iter(of_kinds.chain([OF_ANY_KIND, OF_THE_STACK]).flatten());
+        for unknown in (self.reason.iter()).filter(|code| known.iter().all(|known| *code != *known))
+        {
+            output::note(&format!(
+                "This version has no reason {unknown:?}; docs/reasons.md lists them."
+            ));
+        }
         let wanted = |outcome: &Outcome| {
             self.kind
                 .is_none_or(|kind| kind.manifest.name == outcome.kind)

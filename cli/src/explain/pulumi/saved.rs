@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use aftercare_rules::plan::{Attributes, Unique};
+use aftercare_rules::json::Unique;
+use aftercare_rules::plan::Attributes;
 use anyhow::{Result, anyhow, bail};
 use serde::Deserialize;
 use serde_json::Value;

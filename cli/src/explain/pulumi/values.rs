@@ -26,6 +26,8 @@ pub(super) fn hides_something(value: &Value) -> bool {
 pub(super) fn becomes_secret(old: &Value, new: &Value) -> bool {
     let is_secret = |value: &Value| is_hidden(value) || value[SIGNATURE] == SECRET;
     match (old, new) {
+        // Part of it was plain text.
+        _ if is_hidden(old) && old != "[secret]" && new == "[secret]" => true,
         _ if is_secret(old) || old.is_null() => false,
         _ if is_secret(new) => true,
         (Value::Object(old), Value::Object(new)) => {

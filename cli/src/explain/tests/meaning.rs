@@ -202,6 +202,12 @@ fn a_value_that_becomes_secret_is_a_real_change_in_any_step() {
             assert_eq!(answer(&plan), "real secrecy-changed");
         }
     }
+
+    let [partly, wholly] = ["pw=a k=[secret]", "[secret]"].map(|value| json!({"value": value}));
+    let update = pulumi_update("aws:ssm/parameter:Parameter", partly, wholly);
+    let same = with(&update, "/steps/0/op", json!("same"));
+    let same = with(&same, "/changeSummary", json!({"same": 1}));
+    assert_eq!(answer(&same), "real secrecy-changed");
 }
 
 #[test]

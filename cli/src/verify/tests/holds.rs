@@ -136,6 +136,12 @@ async fn a_draft_that_a_refresh_read_into_the_state_is_held_and_a_lost_promotion
         ["would-repair content-differs"]
     );
     account.assert_held(&state("2"), NEWER).await;
+
+    // The refresh saw somebody else's version, so this content is from the update that failed.
+    let account = Account::new();
+    account.runbook("first", &["draft"]).await;
+    let repaired = account.repair(&state("2"), &[]).await;
+    assert_eq!(said(&repaired), ["repaired content-differs"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -235,4 +241,33 @@ fn an_unknown_override_is_an_error_that_lists_the_real_ones() {
             .to_string()
             .contains("newer-than-state, policy-ambiguous")
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn content_that_a_state_marks_as_secret_stays_hidden_though_nothing_was_delivered() {
+    let account = Account::new();
+    account.policy(2).await;
+    let outputs = json!({"policy": secret(policy("v2")), "defaultVersionId": "2"});
+    let inputs = json!({"policy": secret(policy("v2"))});
+    let state = account.pulumi(&[("aws:iot/policy:Policy", "fleet", inputs, outputs)]);
+    assert_eq!(
+        said(&account.repair(&state, &[]).await),
+        ["healthy in-order"]
+    );
+
+    let (session, kind) = (
+        account.session(REGION),
+        AnyKind::named("iot-policy").unwrap(),
+    );
+    let preview = RepairOptions {
+        preview: true,
+        ..RepairOptions::default()
+    };
+    let plan = session
+        .engine(kind)
+        .await
+        .unwrap()
+        .rollback("fleet", "1", &preview)
+        .await;
+    assert!(plan[0].change.as_ref().unwrap().secret);
 }

@@ -35,6 +35,7 @@ impl Policy {
             number: self.default,
             created: self.versions.get(&self.default).and_then(|v| v.created),
             hash: None,
+            other_latest: None,
             passed_over: Some(self.newest()).filter(|newest| *newest > self.default),
         })
     }
@@ -169,6 +170,11 @@ impl aftercare_rules::Step for Step {
             }
             Self::SetDefault { from, to } => Description::new_default(from, to),
         }
+    }
+
+    /// The version that a delivery replaced is still there.
+    fn needs_copy_to_undo(&self) -> bool {
+        !matches!(self, Self::Deliver { .. })
     }
 
     fn archives(&self) -> Option<String> {

@@ -57,11 +57,10 @@ impl Rules for RestApiRules {
 
     /// From an OpenAPI file we take only the policy.
     fn content_of(file: &str) -> Result<String> {
-        let body = document::parse(file)?;
-        match body.get(POLICY_KEY) {
-            Some(Value::String(policy)) => policy::from_document(policy),
+        match document::member(file, POLICY_KEY)? {
+            Some(Value::String(policy)) => policy::from_document(&policy),
             Some(policy) => policy::from_document(&policy.to_string()),
-            None if body.get("Statement").is_some() => policy::from_document(file),
+            None if document::member(file, "Statement")?.is_some() => policy::from_document(file),
             None => Err(Error::Input(format!(
                 "it has no `{POLICY_KEY}`, and is not a policy itself"
             ))),

@@ -11,7 +11,7 @@ use crate::parts::{ABSENT, Definition, Digests, Part};
 const MOST_LOOKS: usize = 100;
 /// In bytes. With the notes and one more look, a record stays within DynamoDB's 400 KB.
 const ROOM: usize = 130_000;
-const NOTHING: Digests = [ABSENT; 3];
+pub(crate) const NOTHING: Digests = [ABSENT; 3];
 
 /// One read, in seconds since the epoch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -186,6 +186,8 @@ pub(crate) struct Sighting {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum How {
+    /// A person asked for the deployment that it had, and so for no newer one.
+    Kept,
     /// We found it there, on somebody else's deployment.
     Found,
     /// We moved it there, or found it on a deployment of ours.

@@ -53,7 +53,8 @@ impl InPlan for Planned {
 
     fn unread(&self, resource: &Resource<'_>) -> Option<&'static str> {
         let is_unread = (resource.kind.aws(), resource.action) == (Some(API), Action::Update)
-            && new_body(&Sides::of(resource)).is_some_and(|body| document::parse(&body).is_err());
+            && new_body(&Sides::of(resource))
+                .is_some_and(|body| document::member(&body, POLICY_KEY).is_err());
         is_unread.then_some("body")
     }
 
@@ -93,9 +94,8 @@ fn stage<'a>(resource: &Resource<'_>, plan: &Plan<'a>) -> Option<(Conflict, &'a 
 fn api<'a>(resource: &Resource<'_>, plan: &Plan<'a>) -> Option<(Conflict, &'a str)> {
     let spares_policy = plan.aws_provider >= [6, 48];
     let sides = Sides::of(resource);
-    let body = document::parse(&new_body(&sides)?).ok()?;
+    let in_body = document::member(&new_body(&sides)?, POLICY_KEY).ok()?;
     let Sides { live, wanted, .. } = sides;
-    let in_body = body.get(POLICY_KEY);
     let Some(in_body) = in_body else {
         let mode = wanted.text(&["put_rest_api_mode"]);
         let owners = plan.owners.get(&(API_POLICY, live.text(&["id"])?))?;

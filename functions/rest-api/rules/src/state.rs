@@ -90,8 +90,8 @@ impl InState for Declared {
 }
 
 fn body_policy(body: &str) -> Result<Option<String>, Problem> {
-    let has_policy = match document::parse(body) {
-        Ok(body) => body.get(POLICY_KEY).is_some(),
+    let has_policy = match document::member(body, POLICY_KEY) {
+        Ok(policy) => policy.is_some(),
         Err(_) => body.contains(POLICY_KEY),
     };
     let policy = has_policy.then(|| RestApiRules::content_of(body));

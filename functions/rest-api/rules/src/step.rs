@@ -78,7 +78,7 @@ impl Step {
                 }
             }
             Self::Deploy { .. } | Self::SetPolicy(_) => {}
-            Self::Move(Move { stage, to, .. }) => {
+            Self::Move(Move { stage, from, to }) => {
                 let stage = memory.stages.entry(stage.clone()).or_default();
                 match phase {
                     Phase::Begun => {
@@ -87,7 +87,7 @@ impl Step {
                             id: to.clone(),
                             // At the latest. The deployment's own date counts where it is known.
                             created: Second::of(now),
-                            how: How::Ours,
+                            how: if from == to { How::Kept } else { How::Ours },
                         })
                     }
                     Phase::Made => stage.sightings.extend(stage.moving.take()),
@@ -133,7 +133,10 @@ impl aftercare_rules::Step for Step {
             }) => Description::new(
                 "move-stage",
                 stage,
-                format!("Moved the stage from deployment {from} to {to}."),
+                match from == to {
+                    true => format!("Kept the stage on deployment {to}, and held what is newer."),
+                    false => format!("Moved the stage from deployment {from} to {to}."),
+                },
             )
             .between(Some(from), Some(to).filter(|to| !to.is_empty())),
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use aftercare_rules::document::readable;
 use aftercare_rules::{Description, Origin, Phase, Tags, VersionInForce};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -32,12 +33,16 @@ pub struct Details {
 }
 
 impl Document {
-    pub(crate) fn origin(&self) -> Origin {
+    pub(crate) fn origin(&self, wanted: &str) -> Origin {
         let details = self.details.get(&self.default);
         Origin::Version(VersionInForce {
             number: self.default,
             created: details.and_then(|details| details.created),
             hash: details.and_then(|details| details.hash.clone()),
+            other_latest: Some(self.latest.number).filter(|latest| {
+                self.content(*latest)
+                    .is_some_and(|its| its != readable(wanted))
+            }),
             passed_over: None,
         })
     }

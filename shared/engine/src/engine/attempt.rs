@@ -82,6 +82,9 @@ impl<S: Step> Attempt<S> {
     }
 
     fn way_back(&self, place: &AccountRegion) -> Next {
+        if let Some(undone) = &self.outcome.undoes {
+            return Next::run("To finish it:", place, &["undo", undone], &[]);
+        }
         let text = "Run the repair again to finish it. Or take back what it did:";
         Next::run(text, place, &["undo", &self.outcome.id], &[])
     }

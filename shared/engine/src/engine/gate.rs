@@ -89,6 +89,7 @@ impl<K: Rules> Run<'_, K> {
         // A part is not repaired while the repair of the whole is stopped.
         let mut blocker: Option<(Reason, Status)> = None;
         for finding in findings {
+            let finding = self.job.with_the_stacks_word(finding);
             self.note_passing_over(&finding);
             let repairs_whole = repairs(&finding) && finding.resource == self.job.name();
             let mut ruling = self.rule(finding, &pauses);

@@ -1,7 +1,7 @@
 //! From a person's check, repair, undo or rollback to a job.
 
-use aftercare_rules::whole;
 use aftercare_rules::{Content, DesiredContent, Error, ManualRepair, Result, Rules, Undone};
+use aftercare_rules::{Step, whole};
 
 use super::run::Job;
 use super::{Engine, Reconciler};
@@ -120,22 +120,25 @@ impl<K: Rules> Engine<K> {
             if journalled.step.is_null() || journalled.copy.is_some() && copy.is_none() {
                 continue;
             }
-            if journalled.purged {
-                return Err(Error::Input(format!(
-                    "the copy of outcome {id} was purged, so it cannot be undone"
-                )));
-            }
-            let step = serde_json::from_value(journalled.step.clone()).map_err(|_| {
+            let step: K::Step = serde_json::from_value(journalled.step.clone()).map_err(|_| {
                 Error::Ledger(format!(
                     "outcome {id} has a step that this program does not know; upgrade Aftercare"
                 ))
             })?;
+            if journalled.purged && step.needs_copy_to_undo() {
+                continue;
+            }
             undone.push(Undone {
                 step,
                 copy,
                 done: report.done,
                 at: entry.outcome.time,
             });
+        }
+        if undone.is_empty() && entry.steps.iter().any(|step| step.purged) {
+            return Err(Error::Input(format!(
+                "the copy of outcome {id} was purged, so it cannot be undone"
+            )));
         }
         if undone.is_empty() {
             return Err(Error::Input(format!(

@@ -2,6 +2,7 @@
 
 mod apply;
 mod attempt;
+mod beside;
 mod events;
 mod gate;
 mod kept;
@@ -28,6 +29,7 @@ pub use manual::RepairOptions;
 pub use sweep::{SweepCursor, SweepReport};
 
 use self::manual::Task;
+use crate::ledger::record::OpenRecord;
 use crate::ledger::{Entry, Ledger, Purged};
 use crate::{Clock, Driver, Outcome, Page, Trigger, Version};
 
@@ -121,6 +123,9 @@ pub trait Reconciler {
     /// Deletes an outcome's copies, and the same content in its resource's notes.
     async fn purge(&self, entry: &Entry) -> Result<Purged>;
 
+    /// Hides the resource's content from now on, since a state marks it as secret.
+    async fn mark_secret(&self, resource: &str) -> Result<()>;
+
     async fn resolve(&self, resource: &str) -> Result<String>;
 
     async fn list(&self, token: Option<String>) -> Result<Page>;
@@ -130,7 +135,7 @@ pub trait Reconciler {
 pub fn engine<D: Driver>(environment: &Environment, settings: Settings) -> Box<dyn Reconciler> {
     let (clock, aws) = Clock::following_aws(&environment.aws);
     Box::new(Engine {
-        driver: Box::new(D::new(&aws)),
+        driver: Rc::new(D::new(&aws)),
         settings,
         clock,
         ledger: environment.ledger.clone(),
@@ -140,7 +145,7 @@ pub fn engine<D: Driver>(environment: &Environment, settings: Settings) -> Box<d
 }
 
 struct Engine<K: Rules> {
-    driver: Box<dyn Driver<Rules = K>>,
+    driver: Rc<dyn Driver<Rules = K>>,
     settings: Settings,
     clock: Clock,
     ledger: Ledger,
@@ -259,6 +264,18 @@ impl<K: Rules> Reconciler for Engine<K> {
 
     async fn purge(&self, entry: &Entry) -> Result<Purged> {
         self.purge_everywhere(entry).await
+    }
+
+    async fn mark_secret(&self, resource: &str) -> Result<()> {
+        let name = self.resolve(resource).await?;
+        let mut record = OpenRecord::<K>::open(&self.ledger, &name, &[], false).await?;
+        if !std::mem::replace(&mut record.work.secret, true) {
+            if record.is_leased_by_another(self.clock.now()) {
+                return Err(Error::Contended);
+            }
+            record.save(self.clock.now()).await?;
+        }
+        record.release(self.clock.now()).await
     }
 
     async fn resolve(&self, resource: &str) -> Result<String> {

@@ -38,15 +38,17 @@ pub(super) struct Job<K: Rules> {
     pub(super) read_only: bool,
     pub(super) manual: Option<ManualRepair>,
     pub(super) desired: Option<DesiredContent<K::Step>>,
-    /// The outcome that its wish takes back.
+    /// The outcome that it takes back.
     pub(super) undoes: Option<String>,
-    /// Its wish has secret content.
+    /// The content that it handles is secret.
     pub(super) secret: bool,
     pub(super) show_secrets: bool,
     pub(super) is_shown: bool,
     pub(super) approved: Option<Vec<StepReport>>,
     pub(super) interrupt: Interrupt,
     pub(super) resumed_since: Option<Timestamp>,
+    /// See [`Engine::ask_the_stack`].
+    pub(super) stacks_findings: Vec<Finding<K::Step>>,
 }
 
 impl<K: Rules> Job<K> {
@@ -66,6 +68,7 @@ impl<K: Rules> Job<K> {
             approved: None,
             interrupt: Interrupt::default(),
             resumed_since: None,
+            stacks_findings: Vec::new(),
         }
     }
 
@@ -104,12 +107,12 @@ pub(super) struct Run<'a, K: Rules> {
 impl<K: Rules> Engine<K> {
     pub(super) async fn run(&self, mut job: Job<K>) -> Vec<Outcome> {
         let (mut outcomes, offset) = (Vec::new(), self.clock.offset());
-        let mut result = self.try_run(&job, &mut outcomes).await;
+        let mut result = self.try_with_the_stack(&mut job, &mut outcomes).await;
         if matches!(result, Err(Error::ClockSet)) {
             if let Some(manual) = job.manual.as_mut().filter(|_| job.resumed_since.is_none()) {
                 manual.at = shifted(manual.at, self.clock.offset() - offset);
             }
-            result = self.try_run(&job, &mut outcomes).await;
+            result = self.try_with_the_stack(&mut job, &mut outcomes).await;
         }
         if matches!(result, Err(Error::Contended)) {
             outcomes.retain(|outcome| !outcome.steps.is_empty() && !outcome.status.is_finding());
@@ -126,17 +129,21 @@ impl<K: Rules> Engine<K> {
         self.logged(outcomes)
     }
 
+    async fn try_with_the_stack(
+        &self,
+        job: &mut Job<K>,
+        outcomes: &mut Vec<Outcome>,
+    ) -> Result<()> {
+        self.ask_the_stack(job).await?;
+        self.try_run(job, outcomes).await
+    }
+
     pub(super) async fn try_run(&self, job: &Job<K>, outcomes: &mut Vec<Outcome>) -> Result<()> {
         let record = OpenRecord::open(&self.ledger, job.name(), &job.notes, job.read_only).await?;
         if !job.read_only && record.is_leased_by_another(self.clock.now()) {
             return Err(self.why_leased(job).await);
         }
-        let mut run = Run {
-            engine: self,
-            job,
-            record,
-            refused: Vec::new(),
-        };
+        let mut run = Run::new(self, job, record);
         match run.converge().await {
             Err(error @ (Error::Contended | Error::ClockSet | Error::NotFound(_))) => Err(error),
             Err(Error::Interrupted) => {
@@ -165,9 +172,18 @@ impl<K: Rules> Engine<K> {
     }
 }
 
-impl<K: Rules> Run<'_, K> {
+impl<'a, K: Rules> Run<'a, K> {
+    pub(super) fn new(engine: &'a Engine<K>, job: &'a Job<K>, record: OpenRecord<'a, K>) -> Self {
+        Self {
+            engine,
+            job,
+            record,
+            refused: Vec::new(),
+        }
+    }
+
     /// Takes steps until the rules ask for none that we may take, and returns their last word.
-    async fn converge(&mut self) -> Result<Vec<Ruling<K::Step>>> {
+    pub(super) async fn converge(&mut self) -> Result<Vec<Ruling<K::Step>>> {
         let (engine, job) = (self.engine, self.job);
         if let Some(ignored) = self.ignored() {
             return self.gate(vec![ignored]).await;

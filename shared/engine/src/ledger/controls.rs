@@ -92,8 +92,7 @@ impl Ledger {
     /// Its own pauses, and with `true` those of the stack that it obeys.
     pub(crate) async fn pauses_in_force(&self) -> Result<Vec<(Pause, bool)>> {
         let mut all = Vec::from_iter(self.pauses().await?.into_iter().map(|own| (own, false)));
-        if let Some(stack) = &self.stack {
-            let stacks = Self::new(stack.clone(), self.place.clone());
+        if let Some(stacks) = self.of_the_stack() {
             all.extend(
                 stacks
                     .pauses()

@@ -40,7 +40,7 @@ pub struct Ledger {
     place: AccountRegion,
     /// What our writes are marked with.
     format: u32,
-    /// The stack's table, whose pauses bind a local ledger too.
+    /// The stack's table, whose pauses, holds and secrets bind a local ledger too.
     stack: Option<Rc<dyn Store>>,
 }
 
@@ -54,8 +54,13 @@ impl Ledger {
         }
     }
 
-    pub fn obeying_pauses_of(self, stack: Option<Rc<dyn Store>>) -> Self {
+    pub fn beside(self, stack: Option<Rc<dyn Store>>) -> Self {
         Self { stack, ..self }
+    }
+
+    /// For a local ledger, the stack's, where it can be read.
+    pub fn of_the_stack(&self) -> Option<Self> {
+        Some(Self::new(self.stack.clone()?, self.place.clone()))
     }
 
     /// For a pause and its journal entry, whose shapes have never changed. A function of any

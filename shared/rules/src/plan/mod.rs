@@ -8,7 +8,7 @@ mod type_name;
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-pub use self::resource::{Action, Attributes, Resource, Sides, UNKNOWN, Unique, is_blank};
+pub use self::resource::{Action, Attributes, Resource, Sides, UNKNOWN, is_blank};
 pub use self::type_name::{Tool, TypeName, fold};
 
 /// A kind's answers about a plan. It is asked about every resource of the AWS provider.

@@ -1,15 +1,12 @@
 //! A planned change in terms that both tools share. Values stay text until they are needed.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
-use std::marker::PhantomData;
+use std::collections::BTreeSet;
 
-use serde::de::{self, Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::TypeName;
-use crate::json::lossless;
+use crate::json::{Unique, lossless};
 
 /// Pulumi's stand-in for a value that is not known yet. Terraform's unknowns are given it too.
 pub const UNKNOWN: &str = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
@@ -40,41 +37,6 @@ pub struct Resource<'a> {
     pub wanted: Option<&'a RawValue>,
     /// The attributes that a Pulumi provider says differ.
     pub named: BTreeSet<String>,
-}
-
-/// A JSON object that repeats no key, since a repeat would hide the first value.
-pub struct Unique<T>(pub BTreeMap<String, T>);
-
-impl<T> Default for Unique<T> {
-    fn default() -> Self {
-        Self(BTreeMap::new())
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Unique<T> {
-    fn deserialize<D: Deserializer<'de>>(parser: D) -> Result<Self, D::Error> {
-        struct Entries<T>(PhantomData<T>);
-
-        impl<'de, T: Deserialize<'de>> Visitor<'de> for Entries<T> {
-            type Value = Unique<T>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("an object")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Unique<T>, A::Error> {
-                let mut map = BTreeMap::new();
-                while let Some((key, value)) = entries.next_entry()? {
-                    if map.insert(key, value).is_some() {
-                        return Err(de::Error::custom("a key is repeated"));
-                    }
-                }
-                Ok(Unique(map))
-            }
-        }
-
-        parser.deserialize_map(Entries(PhantomData))
-    }
 }
 
 /// One side of a resource.

@@ -282,3 +282,85 @@ async fn every_kind_keeps_the_last_calls_behind_a_repair() {
         assert_eq!(calls, [last]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_to_what_is_in_force_holds_the_release_that_a_pause_put_off() {
+    for kind in [SSM, API] {
+        let broken = Broken::new(kind).await;
+        let (world, function, name) = (&broken.world, broken.function(), &broken.name);
+        function.outcomes(json!({"action": "pause"})).await;
+        world.settle().await;
+        let all = versions(world, kind, name).await;
+        let in_force = all.iter().find_map(|one| one.strip_suffix('*')).unwrap();
+        for expected in ["repaired rollback", "healthy in-order"] {
+            let back = roll_back(world, kind, name, in_force).await;
+            assert_eq!(said(&back), [expected], "{kind}");
+        }
+        function.outcomes(json!({"action": "resume"})).await;
+        world.settle().await;
+        function.sweep().await;
+        world.settle().await;
+        assert!(!broken.is_repaired(), "{kind}");
+        let checked = said(&function.check(name).await);
+        assert_eq!(checked, ["attention rolled-back"], "{kind}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn undoing_a_delivery_that_stopped_half_way_holds_the_version_that_it_added() {
+    let broken = Broken::new(SSM).await;
+    let (world, engine) = (&broken.world, broken.function().engine());
+    broken.repaired().await;
+    world.fail("UpdateDocumentDefaultVersion", Fault::Deny);
+    let content = with_content(r#"{"schemaVersion": "2.2", "mainSteps": []}"#, false);
+    let failed = engine.repair("fleet", &content).await.remove(0);
+    assert_eq!(versions(world, SSM, "fleet").await, ["1", "2*", "3"]);
+    world.aws.clear_faults();
+
+    let command = failed.next.unwrap().command.unwrap();
+    let id = command.split(' ').nth(2).unwrap();
+    let undone = engine.undo(id, &RepairOptions::default()).await;
+    assert_eq!(said(&undone).last().unwrap(), "repaired undo");
+    let again = world[SSM].repair("fleet", &[]).await;
+    assert_eq!(said(&again), ["attention rolled-back"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn undo_takes_back_a_deliverys_deletions_and_an_undo_can_be_undone() {
+    let broken = Broken::new(IOT).await;
+    let (world, engine) = (&broken.world, broken.function().engine());
+    let plain = RepairOptions::default();
+    let pruned = broken.repaired().await;
+    let restored = engine.undo(&pruned.id, &plain).await.remove(0);
+    assert!(documents(world).contains(&policy_document(1)));
+    let redone = engine.undo(&restored.id, &plain).await;
+    assert_eq!(steps(&redone[0]), ["delete-version 6 done"]);
+
+    let before = documents(world);
+    let delivered = engine
+        .repair("fleet", &with_content(&policy_document(9), false))
+        .await;
+    assert!(!documents(world).contains(&before[0]));
+    let undone = engine.undo(&delivered[0].id, &plain).await;
+    assert_eq!(said(&undone), ["repaired undo"]);
+    assert!(before.iter().all(|one| documents(world).contains(one)));
+    assert_eq!(
+        world.aws.state().policies["fleet"].default_document(),
+        policy_document(5)
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_purge_does_not_block_the_way_back_to_a_version_that_is_still_there() {
+    let broken = Broken::new(IOT).await;
+    let (world, engine) = (&broken.world, broken.function().engine());
+    let delivered = engine
+        .repair("fleet", &with_content(&policy_document(9), false))
+        .await;
+    let entry = world.ledger.entry(&delivered[0].id).await.unwrap();
+    engine.purge(&entry).await.unwrap();
+    let undone = engine
+        .undo(&delivered[0].id, &RepairOptions::default())
+        .await;
+    assert_eq!(steps(&undone[0]), ["set-default-version 5 done"]);
+}

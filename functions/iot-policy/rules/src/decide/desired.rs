@@ -2,7 +2,7 @@
 
 use aftercare_rules::policy::{meaning, readable};
 use aftercare_rules::reason::{CHANGED_SINCE, CONTENT_DIFFERS, ROLLBACK, UNDO};
-use aftercare_rules::{Content, Reason, Second, Undone};
+use aftercare_rules::{Content, Reason, Second, Undone, Verdict};
 
 use super::{Finding, Rules};
 use crate::model::{self, MOST_VERSIONS, Step};
@@ -87,7 +87,7 @@ impl Rules<'_> {
         }
         Some(
             if policy.default == to || stands && policy.versions.contains_key(&to) {
-                self.old_default(to, UNDO, "A change of the default is undone.")
+                self.old_default(to, UNDO, "You asked to undo a change of the default.")
             } else {
                 let summary = format!("The policy has another default by now, or no version {to}.");
                 self.context.changed_since(&self.finding, summary)
@@ -104,9 +104,39 @@ impl Rules<'_> {
             let summary = "The policy has been deleted and created again since.";
             return self.finding.attention(CHANGED_SINCE, summary);
         }
-        if let Some(finding) = undone.last().and_then(|last| self.undo_default(last)) {
-            return finding;
+        let default = undone.last().and_then(|last| self.undo_default(last));
+        let versions = self.undo_versions(undone);
+        let Some(mut default) = default else {
+            return versions;
+        };
+        match (&mut default.verdict, &versions.verdict) {
+            (Verdict::Repair(first), Verdict::Repair(rest)) => {
+                first.extend(rest.iter().cloned());
+                // The diff is gone once the default is back, and the steps name their versions.
+                default
+                    .change
+                    .iter_mut()
+                    .for_each(|change| change.provisional = true);
+                default.then(versions.next)
+            }
+            (Verdict::Healthy, Verdict::Repair(_) | Verdict::Attention) => versions,
+            _ => default,
         }
+    }
+
+    /// Brings back the versions that were deleted, and deletes those that were brought back.
+    fn undo_versions(&self, undone: &[Undone<Step>]) -> Finding {
+        let policy = self.policy;
+        let brought_back = undone.iter().filter_map(|undone| match &undone.step {
+            Step::Restore { made, meaning, .. } => made
+                .filter(|made| policy.holder_of(meaning) == Some(*made) && *made != policy.default),
+            _ => None,
+        });
+        let counts = (1..=policy.versions.len()).rev();
+        let deletions = brought_back
+            .zip(counts)
+            .map(|(version, of)| Step::Delete { version, of });
+        let mut steps = Vec::from_iter(deletions);
         let hold = model::Undone {
             above: policy.newest(),
             default: policy.default,
@@ -127,13 +157,15 @@ impl Rules<'_> {
                 });
             }
         }
-        if restores.is_empty() {
+        if restores.is_empty() && steps.is_empty() {
             return self
                 .finding
                 .healthy("The policy holds every document that was deleted.");
         }
         let room = MOST_VERSIONS.saturating_sub(restores.len());
-        let mut steps = self.deletions(room);
+        if steps.is_empty() {
+            steps = self.deletions(room);
+        }
         if policy.versions.len() - steps.len() > room {
             return self.all_protected();
         }
@@ -142,7 +174,7 @@ impl Rules<'_> {
         let text = "That fills the policy. Free a slot before its next update:";
         let next = is_full.then(|| self.context.suggest_repair(text, self.context.name, None));
         self.finding
-            .repair(steps, UNDO, "A deletion is undone.")
+            .repair(steps, UNDO, "You asked to undo a change of its versions.")
             .then(next)
     }
 }

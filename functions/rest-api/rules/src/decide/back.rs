@@ -7,9 +7,9 @@ use std::collections::BTreeSet;
 use aftercare_rules::reason::{CHANGED_SINCE, ROLLBACK, UNDO};
 use aftercare_rules::{DesiredContent, Reason, Undone};
 
-use super::{Context, Finding, case};
-use crate::looks::Looks;
-use crate::model::{Api, Deployment, Stage};
+use super::{Context, Finding, case, last_write};
+use crate::looks::NOTHING;
+use crate::model::{Api, Deployment, How, Memory, Stage};
 use crate::step::{Move, Step};
 
 /// The stage that was asked about.
@@ -42,7 +42,7 @@ pub fn deployments_concerned(context: &Context<'_>, api: &Api) -> BTreeSet<Strin
 pub(super) struct Rules<'r> {
     pub(super) context: &'r Context<'r>,
     pub(super) api: &'r Api,
-    pub(super) looks: &'r Looks,
+    pub(super) memory: &'r Memory,
     pub(super) stage: &'r Stage,
     pub(super) finding: Finding,
 }
@@ -68,7 +68,7 @@ impl Rules<'_> {
         {
             return self.changed_since("The stage has been moved or created again since.");
         }
-        self.go_back(from, UNDO, "A redeployment is undone.")
+        self.go_back(from, UNDO, "You asked to undo a redeployment.")
     }
 
     fn changed_since(&self, summary: &str) -> Finding {
@@ -78,7 +78,8 @@ impl Rules<'_> {
 
     fn go_back(&self, to: &str, reason: Reason, summary: &str) -> Finding {
         let (stage, finding) = (self.stage, &self.finding);
-        if stage.deployment_id == to {
+        let stays = stage.deployment_id == to;
+        if stays && (reason == UNDO || self.was_chosen_last()) {
             return finding.healthy(format!("The stage is on deployment {to}."));
         }
         let Some(wanted) = self.api.deployments.get(to) else {
@@ -94,17 +95,29 @@ impl Rules<'_> {
         };
         let repair = finding.repair(vec![Step::Move(back)], reason, summary);
         match self.api.deployments.get(&stage.deployment_id) {
-            Some(served) => repair.changing(
+            Some(served) if !stays => repair.changing(
                 outline(served),
                 outline(wanted) + &self.seen_to_differ(served, wanted),
             ),
-            None => repair,
+            _ => repair,
         }
+    }
+
+    /// Whether we put or kept the stage where it is, with no change to the API since.
+    fn was_chosen_last(&self) -> bool {
+        let changed = last_write(self.context, self.memory);
+        let remembered = self.memory.stages.get(&self.stage.name).into_iter();
+        let mut sightings = remembered.flat_map(|stage| &stage.sightings);
+        sightings.any(|seen| {
+            matches!(seen.how, How::Ours | How::Kept)
+                && seen.id == self.stage.deployment_id
+                && changed.is_none_or(|changed| changed.may_precede(seen.at))
+        })
     }
 
     /// A summary shows only routes. Our own looks may have seen more.
     fn seen_to_differ(&self, served: &Deployment, wanted: &Deployment) -> String {
-        let looks = self.looks;
+        let looks = &self.memory.looks;
         let look_at = |deployment: &Deployment| {
             let mut all = looks.all.iter();
             match deployment.own_definition() {
@@ -119,10 +132,15 @@ impl Rules<'_> {
         let differ = looks
             .parts()
             .filter(|part| looks.at(part, served) != looks.at(part, wanted));
-        let labels = BTreeSet::from_iter(differ.map(|part| part.label()));
-        let lines = labels
-            .iter()
-            .map(|label| format!("{label}: as it was then\n"));
+        let lines = BTreeSet::from_iter(differ.map(|part| {
+            let is_absent = looks.at(part, wanted) == NOTHING;
+            let how = if is_absent {
+                "none, as it had none then"
+            } else {
+                "as it was then"
+            };
+            format!("{}: {how}\n", part.label())
+        }));
         String::from_iter(lines) + caveat
     }
 }

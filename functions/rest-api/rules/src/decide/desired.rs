@@ -51,7 +51,7 @@ pub(super) fn undo_policy(
         whole.attention(CHANGED_SINCE, "The resource policy has been changed since.")
     } else {
         let step = Step::SetPolicy(set_policy(context, api, copy));
-        let summary = "A change of the resource policy is undone.";
+        let summary = "You asked to undo a change of the resource policy.";
         with_diff(context, api, whole.repair(vec![step], UNDO, summary), copy)
     });
     if copy.is_none() {

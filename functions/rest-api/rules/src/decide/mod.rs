@@ -62,7 +62,7 @@ fn judge(context: &Context<'_>, api: &Api, memory: &mut Memory) -> Vec<Finding> 
         let rules = api.stages.iter().map(|stage| back::Rules {
             context,
             api,
-            looks: &memory.looks,
+            memory,
             stage,
             finding: on_stage(stage),
         });

@@ -80,7 +80,8 @@ impl<'a> Trail<'a> {
             }
             let stays = on.as_ref().map(|on| *on == to.id);
             on = Some(to.id.clone());
-            if call.is_none() && stays == Some(true) {
+            let is_asked_for = call.is_some() || how == How::Kept;
+            if !is_asked_for && stays == Some(true) {
                 continue;
             }
             let is_tool = call.is_some_and(|call| call.caller.family.is_tool());
@@ -94,7 +95,7 @@ impl<'a> Trail<'a> {
                 continue;
             }
             // Whoever asks for the deployment that is there, or may be, does not want a newer one.
-            if call.is_some() && !is_tool && !is_new && stays != Some(false) {
+            if is_asked_for && !is_tool && !is_new && stays != Some(false) {
                 let id = String::new();
                 leave(Position { id, created: at });
             }
@@ -238,7 +239,7 @@ pub(super) fn remember(notes: &[Note<Fact>], api: &Api, stage: &Stage, memory: &
         |ours: &mut Sighting| ours.id == found.id || is_news && updated >= ours.at && !is_explained;
     memory.sightings.extend(memory.moving.take_if(was_made));
     let is_ours = memory.sightings.iter().any(|seen| {
-        seen.how == How::Ours
+        matches!(seen.how, How::Ours | How::Kept)
             && seen.id == found.id
             && (-1..=OWN_CALL_SECONDS).contains(&(updated - seen.at))
     });

@@ -57,34 +57,62 @@ impl Rules<'_> {
         finding.changing(before, wanted)
     }
 
-    pub(super) fn roll_back(&self, to: &str) -> Finding {
+    pub(super) fn roll_back(&self, to: &str, memory: &Memory) -> Finding {
         let summary = format!("You asked for version {to}.");
-        self.go_back(to.parse().unwrap_or_default(), ROLLBACK, &summary)
+        self.go_back(to.parse().unwrap_or_default(), ROLLBACK, &summary, memory)
     }
 
     pub(super) fn undo(&self, undone: &[Undone<Step>], memory: &Memory) -> Finding {
         let document = self.document;
-        let Some((Step::SetDefault { from, to, latest }, at)) =
-            undone.last().map(|last| (&last.step, last.at))
-        else {
-            let summary = "That repair did not change the default, and no version is ever deleted.";
-            return self.finding.healthy(summary);
+        let (from, to, latest, at) = match undone.last().map(|last| (&last.step, last.at)) {
+            Some((Step::SetDefault { from, to, latest }, at))
+                if *from != document.default && from != to =>
+            {
+                (from, to, latest, at)
+            }
+            // The default has not moved, but the version that was added could still be promoted.
+            Some((Step::SetDefault { to, .. }, _)) if *to == document.latest.number => {
+                return self.keep_default(memory);
+            }
+            Some((Step::Update { base, .. }, _)) if base + 1 == document.latest.number => {
+                return self.keep_default(memory);
+            }
+            _ => {
+                let summary =
+                    "The default is as it was before that repair, and no version is ever deleted.";
+                return self.finding.healthy(summary);
+            }
         };
         // Later versions are no news once someone has gone back from them too.
         let is_same = |details: &Details| details.created.map(Second::of) <= Some(Second::of(at));
         let is_as_left = document.latest == *latest
             || memory.was_default.as_ref() == Some(&document.latest)
                 && document.details.get(to).is_some_and(is_same);
-        if document.default != *from && (document.default != *to || !is_as_left) {
+        if document.default != *to || !is_as_left {
             let summary = "The document has been updated or given another default since.";
             return self.context.changed_since(&self.finding, summary);
         }
-        self.go_back(*from, UNDO, "A change of the default is undone.")
+        self.go_back(
+            *from,
+            UNDO,
+            "You asked to undo a change of the default.",
+            memory,
+        )
+    }
+
+    fn keep_default(&self, memory: &Memory) -> Finding {
+        let summary = "You asked to undo a repair that added a version.";
+        self.go_back(self.document.default, UNDO, summary, memory)
     }
 
     /// The step has the latest version remembered as passed over, which holds it from now on.
-    fn go_back(&self, to: u64, reason: Reason, summary: &str) -> Finding {
+    fn go_back(&self, to: u64, reason: Reason, summary: &str, memory: &Memory) -> Finding {
+        let latest = &self.document.latest;
         if self.document.default == to {
+            // Setting the default again is what holds the later version.
+            if to < latest.number && memory.was_default.as_ref() != Some(latest) {
+                return self.set_default(to, reason, summary);
+            }
             return self
                 .finding
                 .healthy(format!("Version {to} is the default."));

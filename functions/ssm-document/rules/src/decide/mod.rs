@@ -68,10 +68,10 @@ pub(crate) fn decide(
             vec![
                 rules
                     .deliver(content, memory)
-                    .with_origin(document.origin()),
+                    .with_origin(document.origin(&content.text)),
             ]
         }
-        Some(DesiredContent::Rollback { to, .. }) => vec![rules.roll_back(to)],
+        Some(DesiredContent::Rollback { to, .. }) => vec![rules.roll_back(to, memory)],
         Some(DesiredContent::Undo(undone)) => vec![rules.undo(undone, memory)],
         None => [rules.promote(memory)]
             .into_iter()
@@ -241,11 +241,11 @@ impl Rules<'_> {
         let step = Step::SetDefault { from, to, latest };
         let repair = self.finding.repair(vec![step], reason, summary);
         match document.content(from).zip(document.content(to)) {
-            Some((before, after)) => repair.changing(before.into(), after.into()),
-            None if self.context.is_shown => {
+            Some((before, after)) if from != to => repair.changing(before.into(), after.into()),
+            None if self.context.is_shown && from != to => {
                 repair.then(Next::advice("To see a diff, get ssm:GetDocument on it."))
             }
-            None => repair,
+            _ => repair,
         }
     }
 
