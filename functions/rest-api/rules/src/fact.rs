@@ -14,6 +14,7 @@ pub(crate) const IMPORTS_KEPT: usize = 20;
 /// Calls this close together are one run, however short the settle time is set.
 const SHORTEST_RUN_GAP: i64 = 60;
 const RUN_NOTES_KEPT: usize = 120;
+const REPEATS_KEPT: usize = 3;
 const CHANGES_KEPT: usize = 1500;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -74,7 +75,7 @@ pub enum Fact {
 pub struct Changes {
     /// The note's own time is the end.
     pub(crate) began: Second,
-    /// The first and the last second in which each succeeded.
+    /// The first second in which each succeeded, and the last few.
     pub(crate) done: BTreeMap<Change, BTreeSet<Second>>,
     pub(crate) failed: BTreeMap<Change, Failure>,
 }
@@ -117,9 +118,18 @@ impl Changes {
     }
 
     fn add_success(&mut self, change: Change, seconds: BTreeSet<Second>) {
+        // A part may owe its value to an earlier call, which a later one only repeated.
+        let kept = if change.is_import() {
+            IMPORTS_KEPT
+        } else {
+            REPEATS_KEPT
+        };
         let known = self.done.entry(change).or_default();
         known.extend(seconds);
-        let ends = known.first().into_iter().chain(known.last());
+        let ends = known
+            .first()
+            .into_iter()
+            .chain(known.iter().rev().take(kept));
         *known = ends.copied().collect();
     }
 

@@ -285,3 +285,20 @@ async fn a_rollback_to_a_deployment_that_predates_us_withdraws_only_what_we_saw_
     assert!(script.put_integration(&reports, "fixed").await);
     shop.assert_published().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_route_from_the_middle_of_a_run_of_imports_goes_out_with_the_fix() {
+    let shop = Shop::new().await;
+    shop.world[API].set("AFTERCARE_SETTLE_SECONDS", "3");
+    let import = async |routes: &[_]| {
+        let routes = [routes, &[("/stock", "stock")]].concat();
+        shop.terraform().overwrite(&body(&routes)).await;
+        shop.world.run_for(25).await;
+    };
+    import(&[("/orders", "broken")]).await;
+    shop.script().move_to(&shop.first).await;
+    import(&[("/orders", "broken"), ("/returns", "new")]).await;
+    assert!(!shop.is_current("prod"));
+    import(&[("/orders", "fixed"), ("/returns", "new")]).await;
+    assert!(shop.is_current("prod"));
+}
