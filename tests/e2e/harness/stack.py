@@ -14,6 +14,7 @@ from harness import template
 from harness.cloud import KINDS_ON_MOTO, USER, Cloud
 from harness.environment import ACCOUNT, ROOT, aws_variables, binary, without_aws
 from relay import Call, Json
+from relay.messages import Request, Response, Send
 
 SETTLE_SECONDS = 3
 KINDS = [*KINDS_ON_MOTO.values(), "s3-replication"]
@@ -36,6 +37,7 @@ class Stack:
             cloud.unlogged(service, region) for service in ("events", "sqs", "cloudformation")
         )
         self.relay.listen(self._deliver)
+        self.relay.fill("lambda", self._before_an_invoke)
 
     # What a user does.
 
@@ -157,9 +159,12 @@ class Stack:
         An event is queued before its caller has an answer, and a resume message before the
         message that caused it is deleted, so empty queues mean that nothing is to come.
         """
-        urls = self._sqs.list_queues(QueueNamePrefix="aftercare-").get("QueueUrls", [])
-        work = [url for url in urls if not url.endswith("-dead-letters")]
+        work = self._work_queues()
         self.wait_for(lambda: not any(map(self.backlog, work)), "the functions' queues to empty")
+
+    def _work_queues(self) -> list[str]:
+        urls = self._sqs.list_queues(QueueNamePrefix="aftercare-").get("QueueUrls", [])
+        return [url for url in urls if not url.endswith("-dead-letters")]
 
     # What EventBridge does. ministack refuses to be sent an event from an `aws.*` source.
 
@@ -184,6 +189,17 @@ class Stack:
             self.enqueue(queue_url, body)
 
     def enqueue(self, queue_url: str, body: str) -> None:
+        self._admit(queue_url)
+        self._cloud.courier(self.region).send_message(QueueUrl=queue_url, MessageBody=body)
+
+    def _before_an_invoke(self, request: Request, send: Send) -> Response:
+        """A function that is invoked before any event may have to queue a wait."""
+        if request.region == self.region and "/invocations" in request.target:
+            for queue_url in self._work_queues():
+                self._admit(queue_url)
+        return send(request)
+
+    def _admit(self, queue_url: str) -> None:
         """A queue denies all but its rules and its function, so the courier is added to those."""
         found = self._sqs.get_queue_attributes(QueueUrl=queue_url, AttributeNames=["Policy"])
         if self._cloud.courier_arn not in found["Attributes"]["Policy"]:
@@ -196,4 +212,3 @@ class Stack:
             exempt["aws:PrincipalArn"] = [sessions, self._cloud.courier_arn]
             attributes = {"Policy": json.dumps(policy)}
             self._sqs.set_queue_attributes(QueueUrl=queue_url, Attributes=attributes)
-        self._cloud.courier(self.region).send_message(QueueUrl=queue_url, MessageBody=body)

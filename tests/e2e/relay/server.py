@@ -47,7 +47,7 @@ class Relay:
 
     def fill(self, service: str, gap: Gap) -> None:
         """Adds a gap that only one of the emulators has."""
-        self._gaps[service].append(gap)
+        self._gaps.setdefault(service, []).append(gap)
 
     def deny(self, caller: str, operation: str) -> None:
         """Answers as IAM does when a policy lacks the action."""
