@@ -31,7 +31,7 @@ pub(crate) struct AnyKind {
 }
 
 impl AnyKind {
-    pub(crate) const fn of<D: Driver>() -> Self {
+    const fn of<D: Driver>() -> Self {
         Self {
             manifest: D::Rules::MANIFEST,
             in_state: D::Rules::IN_STATE,

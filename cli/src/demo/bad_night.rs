@@ -1,7 +1,6 @@
 //! A bad release that Aftercare published, and on-call's way back.
 
 use aftercare_engine::RepairOptions;
-use aftercare_rest_api::RestApi;
 use aftercare_rules::{AccountRegion, Status};
 use aftercare_sandbox::{ACCOUNT, REGION};
 use anyhow::{Context, Result};
@@ -78,7 +77,7 @@ async fn go_back(world: &mut World) -> Result<()> {
     );
     let mut session = Session::open(aws, place, Home::Memory(world.store.clone()), |_| None)?;
     session.actor = ON_CALL.into();
-    let engine = session.engine(AnyKind::of::<RestApi>()).await?;
+    let engine = session.engine(AnyKind::named("rest-api")?).await?;
 
     session.switch(None, None).pause().await?;
     world.tell(ON_CALL, "aftercare pause");

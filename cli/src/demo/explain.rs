@@ -50,12 +50,7 @@ fn is_phantom(world: &mut World, wanted: &str) -> Result<bool> {
     let change = explanation.changes.first().context("the plan is empty")?;
     world.record(Happening::Call {
         actor: "aftercare",
-        did: format!(
-            "{} ({}): {}",
-            change.verdict.name(),
-            change.cause,
-            change.summary
-        ),
+        did: format!("{} ({}): {}", change.verdict, change.cause, change.summary),
         error: None,
     });
     Ok(change.verdict == Phantom)

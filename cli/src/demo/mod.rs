@@ -13,10 +13,6 @@ mod transcript;
 mod verify;
 mod world;
 
-use aftercare_iot_policy::IotPolicy;
-use aftercare_rest_api::RestApi;
-use aftercare_s3_replication::S3Replication;
-use aftercare_ssm_document::SsmDocument;
 use anyhow::Result;
 use clap::ValueEnum;
 use serde::Serialize;
@@ -49,54 +45,54 @@ pub(crate) enum Scenario {
 }
 
 impl Scenario {
-    fn story(self) -> (&'static str, &'static str, AnyKind) {
+    fn story(self) -> (&'static str, &'static str) {
         match self {
             Self::IotPolicy => (
                 "The sixth IoT policy version",
                 "AWS keeps five versions of a policy. The update that needs a sixth fails, and the deployment tool may still save it as done.",
-                AnyKind::of::<IotPolicy>(),
             ),
             Self::SsmDocument => (
                 "The runbook that still runs its old content",
                 "Updating an SSM document adds a version, but it is the default version that runs. This one is tagged aftercare=repair.",
-                AnyKind::of::<SsmDocument>(),
             ),
             Self::RestApi => (
                 "The stage that serves the old API",
                 "A new OpenAPI body changes the definition, but a stage serves its last deployment. This one is tagged aftercare=repair.",
-                AnyKind::of::<RestApi>(),
             ),
             Self::PolicyRevert => (
                 "The allow-list that is patched back",
                 "The provider imports the new OpenAPI body, then puts the previous resource policy back. This API and its stage are tagged aftercare=repair.",
-                AnyKind::of::<RestApi>(),
             ),
             Self::S3Replication => (
                 "The replication that a deployment wipes",
                 "A bucket's resource deletes the replication that a separate resource wrote. This bucket is tagged aftercare=repair, and the stack names its replication role.",
-                AnyKind::of::<S3Replication>(),
             ),
             Self::Verify => (
                 "The update that only the state has",
                 "An update failed, and the tool saved the new content all the same. Its next run says there are no changes.",
-                AnyKind::of::<IotPolicy>(),
             ),
             Self::Explain => (
                 "The update that every preview shows",
                 "A planned update can mean the same as what is there. `aftercare explain` tells it from a real one, offline.",
-                AnyKind::of::<IotPolicy>(),
             ),
             Self::Rollback => (
                 "A person's rollback stands",
                 "After a rollback, a document looks just like one whose update never took effect. Repairing it would bring the outage back.",
-                AnyKind::of::<SsmDocument>(),
             ),
             Self::BadNight => (
                 "A bad night",
                 "Aftercare cannot know that a release is broken. On-call stops it, asks why the stage moved, and goes back for good.",
-                AnyKind::of::<RestApi>(),
             ),
         }
+    }
+
+    fn kind(self) -> Result<AnyKind> {
+        AnyKind::named(match self {
+            Self::IotPolicy | Self::Verify | Self::Explain => "iot-policy",
+            Self::SsmDocument | Self::Rollback => "ssm-document",
+            Self::RestApi | Self::PolicyRevert | Self::BadNight => "rest-api",
+            Self::S3Replication => "s3-replication",
+        })
     }
 
     async fn take(self, installed: Option<AnyKind>) -> Result<Take> {
@@ -126,13 +122,13 @@ impl Scenario {
 pub(crate) async fn play(scenarios: &[Scenario]) -> Result<Transcript> {
     let mut played = Vec::new();
     for &scenario in scenarios {
-        let (title, premise, kind) = scenario.story();
+        let (title, premise) = scenario.story();
         let mut takes = Vec::new();
         // These are about Aftercare itself, so there is nothing to see without it.
         if !matches!(scenario, Scenario::Rollback | Scenario::BadNight) {
             takes.push(scenario.take(None).await?);
         }
-        takes.push(scenario.take(Some(kind)).await?);
+        takes.push(scenario.take(Some(scenario.kind()?)).await?);
         played.push(Played {
             name: scenario,
             title,

@@ -9,7 +9,7 @@ use aftercare_rules::reason::{
     TARGET_MISSING,
 };
 use aftercare_rules::text::quote;
-use aftercare_rules::{Manifest, Settings, later};
+use aftercare_rules::{Manifest, Reason, Settings, later};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -50,180 +50,123 @@ pub(super) struct Mapping {
     pub(super) reports_failures: bool,
 }
 
+fn missing(part: &str) -> Option<Fault> {
+    Some(Fault::new(
+        PART_MISSING,
+        format!("{part} is missing."),
+        REDEPLOY,
+    ))
+}
+
+fn outdated(reason: Reason, summary: &str, region: &str) -> Fault {
+    let fault = Fault::new(reason, summary, "Upgrade the stack to this CLI's version:");
+    fault.run(format!("infra/deploy --region {region}"))
+}
+
 impl Installed {
     pub(super) fn judge(&self, kind: &Manifest, region: &str, now: Timestamp) -> Vec<Fault> {
-        let aws = |words: String| Some(format!("aws {words} --region {region}"));
+        let older = "The function keeps an older ledger format, so this CLI can pause it, but not resume, repair or undo.";
         let sweep_name = format!("{}-sweep", self.name);
         let faults = [
             self.settings(kind, region),
-            self.format(region),
-            self.rule(self.event_rule.as_ref(), &self.name, &aws),
+            (self.has_older_format).then(|| outdated(FUNCTION_OUTDATED, older, region)),
+            self.rule(self.event_rule.as_ref(), &self.name, region),
             self.pattern(kind, region),
-            self.rule(self.sweep_rule.as_ref(), &sweep_name, &aws),
-            self.mapping(&aws),
-            self.dead_letters(&aws),
-            self.sweeps(now, &aws),
+            self.rule(self.sweep_rule.as_ref(), &sweep_name, region),
+            self.mapping(region),
+            self.dead_letters(region),
+            self.sweeps(now, region),
         ];
         faults.into_iter().flatten().collect()
     }
 
     fn settings(&self, kind: &Manifest, region: &str) -> Option<Fault> {
-        let deploy = |change| Some(format!("infra/deploy --region {region} {change}"));
+        let lacks = |name| !self.variables.contains_key(name);
         match Settings::load(kind, &|name| self.variables.get(name).cloned(), None) {
             Err(error) => {
                 let summary = format!("The function cannot start: {error}.");
-                Some(Fault::new(
-                    BAD_SETTING,
-                    summary,
-                    "Run infra/deploy with that parameter corrected.",
-                    None,
-                ))
+                let fix = "Run infra/deploy with that parameter corrected.";
+                Some(Fault::new(BAD_SETTING, summary, fix))
             }
-            Ok(_)
-                if !["AFTERCARE_TABLE", "AFTERCARE_QUEUE_URL"]
-                    .iter()
-                    .all(|name| self.variables.contains_key(*name)) =>
-            {
+            Ok(_) if lacks("AFTERCARE_TABLE") || lacks("AFTERCARE_QUEUE_URL") => {
                 let summary = "The function has lost its variables, as `cargo lambda deploy --env-var` does without --merge-env.";
-                Some(Fault::new(BAD_SETTING, summary, REDEPLOY, None))
+                Some(Fault::new(BAD_SETTING, summary, REDEPLOY))
             }
             Ok(settings) => settings.dry_run.then(|| {
-                Fault::new(
-                    DRY_RUN,
-                    "It only reports, because this is a dry run.",
-                    "Turn repairs on:",
-                    deploy("DryRun=false"),
-                )
+                let summary = "It only reports, because this is a dry run.";
+                let command = format!("infra/deploy --region {region} DryRun=false");
+                Fault::new(DRY_RUN, summary, "Turn repairs on:").run(command)
             }),
         }
     }
 
-    fn format(&self, region: &str) -> Option<Fault> {
-        self.has_older_format.then(|| {
-            Fault::new(
-                FUNCTION_OUTDATED,
-                "The function keeps an older ledger format, so this CLI can pause it, but not resume, repair or undo.",
-                "Upgrade the stack to this CLI's version:",
-                Some(format!("infra/deploy --region {region}")),
-            )
-        })
-    }
-
-    fn rule(
-        &self,
-        rule: Option<&Rule>,
-        name: &str,
-        aws: &dyn Fn(String) -> Option<String>,
-    ) -> Option<Fault> {
+    fn rule(&self, rule: Option<&Rule>, name: &str, region: &str) -> Option<Fault> {
         let Some(rule) = rule else {
-            return Some(Fault::new(
-                PART_MISSING,
-                format!("The rule {name} is missing."),
-                REDEPLOY,
-                None,
-            ));
+            return missing(&format!("The rule {name}"));
         };
         if !rule.enabled {
-            let command = aws(format!("events enable-rule --name {name}"));
-            return Some(Fault::new(
-                RULE_DISABLED,
-                format!("The rule {name} is disabled."),
-                "Enable it:",
-                command,
-            ));
+            let summary = format!("The rule {name} is disabled.");
+            let command = format!("aws events enable-rule --name {name} --region {region}");
+            return Some(Fault::new(RULE_DISABLED, summary, "Enable it:").run(command));
         }
         let queue = self.queue.as_ref()?;
         let summary = format!("The rule {name} does not target the function's queue.");
-        (!rule.targets.contains(&queue.arn))
-            .then(|| Fault::new(TARGET_MISSING, summary, REDEPLOY, None))
+        (!rule.targets.contains(&queue.arn)).then(|| Fault::new(TARGET_MISSING, summary, REDEPLOY))
     }
 
     fn pattern(&self, kind: &Manifest, region: &str) -> Option<Fault> {
-        let pattern: Value =
-            serde_json::from_str(&self.event_rule.as_ref()?.when).unwrap_or_default();
-        let names = pattern
-            .pointer("/detail/eventName")
-            .and_then(Value::as_array);
-        let missed = kind
-            .calls
-            .iter()
-            .find(|&&call| !names.is_some_and(|names| names.contains(&call.into())))?;
+        let pattern = &self.event_rule.as_ref()?.when;
+        let pattern: Value = serde_json::from_str(pattern).unwrap_or_default();
+        let names = pattern["detail"]["eventName"].as_array();
+        let passes = |call: &str| names.is_some_and(|names| names.contains(&call.into()));
+        let missed = kind.calls.iter().find(|call| !passes(call))?;
         let summary = format!("The rule {} does not let {missed} through.", self.name);
-        let command = format!("infra/deploy --region {region}");
-        Some(Fault::new(
-            RULE_OUTDATED,
-            summary,
-            "Upgrade the stack to this CLI's version:",
-            Some(command),
-        ))
+        Some(outdated(RULE_OUTDATED, &summary, region))
     }
 
-    fn mapping(&self, aws: &dyn Fn(String) -> Option<String>) -> Option<Fault> {
-        let missing = |what| Some(Fault::new(PART_MISSING, what, REDEPLOY, None));
-        let Some(queue) = &self.queue else {
-            return missing("The function's queue is missing.");
+    fn mapping(&self, region: &str) -> Option<Fault> {
+        let Some(Queue { arn, messages }) = &self.queue else {
+            return missing("The function's queue");
         };
-        let Some(mapping) = self
-            .mappings
-            .iter()
-            .find(|mapping| mapping.source == queue.arn)
-        else {
-            return missing("No mapping feeds the function from its queue.");
+        let Some(mapping) = self.mappings.iter().find(|it| it.source == *arn) else {
+            let summary = "No mapping feeds the function from its queue.";
+            return Some(Fault::new(PART_MISSING, summary, REDEPLOY));
         };
+        let uuid = quote(&mapping.uuid);
         let update = |flags| {
-            aws(format!(
-                "lambda update-event-source-mapping --uuid {} {flags}",
-                quote(&mapping.uuid)
-            ))
+            format!(
+                "aws lambda update-event-source-mapping --uuid {uuid} {flags} --region {region}"
+            )
         };
         if !mapping.enabled {
-            let summary = format!(
-                "The queue's mapping is disabled, and {} messages wait.",
-                queue.messages
-            );
-            return Some(Fault::new(
-                MAPPING_DISABLED,
-                summary,
-                "Enable it:",
-                update("--enabled"),
-            ));
+            let summary = format!("The queue's mapping is disabled, and {messages} messages wait.");
+            let fault = Fault::new(MAPPING_DISABLED, summary, "Enable it:");
+            return Some(fault.run(update("--enabled")));
         }
         let summary = "The mapping ignores partial batch failures, so failed messages are dropped.";
         let command = update("--function-response-types ReportBatchItemFailures");
-        (!mapping.reports_failures)
-            .then(|| Fault::new(MAPPING_DROPS_FAILURES, summary, "Turn them on:", command))
+        let fault = Fault::new(MAPPING_DROPS_FAILURES, summary, "Turn them on:");
+        (!mapping.reports_failures).then(|| fault.run(command))
     }
 
-    fn dead_letters(&self, aws: &dyn Fn(String) -> Option<String>) -> Option<Fault> {
+    fn dead_letters(&self, region: &str) -> Option<Fault> {
         let Some(queue) = &self.dead_letters else {
-            return Some(Fault::new(
-                PART_MISSING,
-                "The dead-letter queue is missing.",
-                REDEPLOY,
-                None,
-            ));
+            return missing("The dead-letter queue");
         };
-        let summary = format!(
-            "Its dead-letter queue holds {}.",
-            crate::output::count(queue.messages as usize, "message")
-        );
+        let (name, arn) = (&self.name, quote(&queue.arn));
+        let messages = crate::output::count(queue.messages as usize, "message");
+        let summary = format!("Its dead-letter queue holds {messages}.");
         let fix = format!(
-            "Find the cause in the log group /aws/lambda/{}. Delete what is malformed, and send the rest back:",
-            self.name
+            "Find the cause in the log group /aws/lambda/{name}. Delete what is malformed, and send the rest back:"
         );
-        let command = aws(format!(
-            "sqs start-message-move-task --source-arn {}",
-            quote(&queue.arn)
-        ));
-        (queue.messages > 0).then(|| Fault::new(DEAD_LETTERS, summary, &fix, command))
+        let command =
+            format!("aws sqs start-message-move-task --source-arn {arn} --region {region}");
+        (queue.messages > 0).then(|| Fault::new(DEAD_LETTERS, summary, &fix).run(command))
     }
 
-    fn sweeps(&self, now: Timestamp, aws: &dyn Fn(String) -> Option<String>) -> Option<Fault> {
-        let period = self
-            .sweep_rule
-            .as_ref()
-            .and_then(|rule| period(&rule.when))
-            .unwrap_or(DAY);
+    fn sweeps(&self, now: Timestamp, region: &str) -> Option<Fault> {
+        let (name, rule) = (&self.name, self.sweep_rule.as_ref());
+        let period = rule.and_then(|rule| period(&rule.when)).unwrap_or(DAY);
         let summary = match self.last_sweep {
             // One period may be missed, and a long sweep takes a while.
             Some(last) if now <= later(last, period * 2 + Duration::from_secs(900)) => return None,
@@ -232,16 +175,9 @@ impl Installed {
         };
         let payload =
             r#"--cli-binary-format raw-in-base64-out --payload '{"action":"sweep"}' /dev/stdout"#;
-        let command = aws(format!(
-            "lambda invoke --function-name {} {payload}",
-            self.name
-        ));
-        Some(Fault::new(
-            SWEEP_OVERDUE,
-            summary,
-            "Run one, and read its answer:",
-            command,
-        ))
+        let command =
+            format!("aws lambda invoke --function-name {name} {payload} --region {region}");
+        Some(Fault::new(SWEEP_OVERDUE, summary, "Run one, and read its answer:").run(command))
     }
 }
 

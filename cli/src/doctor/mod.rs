@@ -21,16 +21,22 @@ struct Fault {
 }
 
 impl Fault {
-    fn new(reason: Reason, summary: impl Into<String>, fix: &str, command: Option<String>) -> Self {
-        let fix = Next {
-            text: fix.into(),
-            command,
-        };
+    fn new(reason: Reason, summary: impl Into<String>, fix: &str) -> Self {
         Self {
             reason,
             summary: summary.into(),
-            fix,
+            fix: Next::advice(fix),
         }
+    }
+
+    fn tell(self, about: Outcome) -> Outcome {
+        let outcome = about.says(Status::Attention, self.reason, self.summary);
+        outcome.then(self.fix)
+    }
+
+    fn run(mut self, command: String) -> Self {
+        self.fix.command = Some(command);
+        self
     }
 }
 
@@ -52,21 +58,13 @@ pub(crate) async fn examine(session: &Session) -> Vec<Outcome> {
     if !is_installed || !session.has_table() {
         let fault = if is_installed {
             let fix = "Set AFTERCARE_TABLE to the stack's TableName. If the table is gone, restore it from a backup.";
-            Fault::new(NO_LEDGER, "The ledger's table was not found.", fix, None)
+            Fault::new(NO_LEDGER, "The ledger's table was not found.", fix)
         } else {
             let command = format!("infra/deploy --region {region}");
-            Fault::new(
-                NOT_INSTALLED,
-                "No function of Aftercare is in this region.",
-                "Install the stack:",
-                Some(command),
-            )
+            let summary = "No function of Aftercare is in this region.";
+            Fault::new(NOT_INSTALLED, summary, "Install the stack:").run(command)
         };
-        outcomes.extend(told(
-            session.outcome(None, Some("stack")),
-            Ok(vec![fault]),
-            "",
-        ));
+        outcomes.push(fault.tell(session.outcome(None, Some("stack"))));
     }
     if is_installed {
         outcomes.extend(functions.concat());
@@ -104,24 +102,12 @@ async fn examine_kind(session: &Session, kind: AnyKind) -> Vec<Outcome> {
 fn told(about: Outcome, faults: Result<Vec<Fault>>, in_order: &str) -> Vec<Outcome> {
     match faults {
         Ok(faults) if faults.is_empty() => vec![about.says(Status::Healthy, IN_ORDER, in_order)],
-        Ok(faults) => {
-            let outcome = |fault: Fault| {
-                about
-                    .clone()
-                    .says(Status::Attention, fault.reason, fault.summary)
-                    .then(fault.fix)
-            };
-            faults.into_iter().map(outcome).collect()
-        }
+        Ok(faults) => Vec::from_iter(faults.into_iter().map(|fault| fault.tell(about.clone()))),
         Err(error) => {
-            let next = Next::advice(
-                "This part could not be checked. docs/permissions.md lists what doctor reads.",
-            );
-            vec![
-                about
-                    .says(Status::Failed, error.reason(), error.to_string())
-                    .then(next),
-            ]
+            let advice =
+                "This part could not be checked. docs/permissions.md lists what doctor reads.";
+            let failed = about.says(Status::Failed, error.reason(), error.to_string());
+            vec![failed.then(Next::advice(advice))]
         }
     }
 }

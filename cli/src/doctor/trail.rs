@@ -33,40 +33,29 @@ pub(super) fn records_writes(basic: &[EventSelector], advanced: &[AdvancedEventS
 }
 
 pub(super) fn judge(trails: &[Trail], region: &str) -> Option<Fault> {
-    if trails
-        .iter()
-        .any(|trail| trail.is_logging && trail.records_writes)
-    {
+    let mut of_writes = trails.iter().filter(|trail| trail.records_writes);
+    if of_writes.clone().any(|trail| trail.is_logging) {
         return None;
     }
     let consequence = "so no event arrives and only sweeps run";
-    Some(
-        match (
-            trails.iter().find(|trail| trail.records_writes),
-            trails.first(),
-        ) {
-            (Some(stopped), _) => {
-                let (arn, home) = (quote(&stopped.arn), quote(&stopped.home_region));
-                let command = format!("aws cloudtrail start-logging --name {arn} --region {home}");
-                Fault::new(
-                    TRAIL_STOPPED,
-                    format!("The trail is not logging, {consequence}."),
-                    "Start it:",
-                    Some(command),
-                )
-            }
-            (None, Some(trail)) => {
-                let summary = format!("No trail records management write events, {consequence}.");
-                let fix = format!("Add them to the event selectors of {}.", trail.arn);
-                Fault::new(TRAIL_OMITS_WRITES, summary, &fix, None)
-            }
-            (None, None) => {
-                let command = format!("infra/deploy --region {region} CreateTrail=true");
-                let summary = format!("No trail covers this region, {consequence}.");
-                Fault::new(NO_TRAIL, summary, "Have the stack make one:", Some(command))
-            }
-        },
-    )
+    Some(match (of_writes.next(), trails.first()) {
+        (Some(stopped), _) => {
+            let (arn, home) = (quote(&stopped.arn), quote(&stopped.home_region));
+            let command = format!("aws cloudtrail start-logging --name {arn} --region {home}");
+            let summary = format!("The trail is not logging, {consequence}.");
+            Fault::new(TRAIL_STOPPED, summary, "Start it:").run(command)
+        }
+        (None, Some(trail)) => {
+            let summary = format!("No trail records management write events, {consequence}.");
+            let fix = format!("Add them to the event selectors of {}.", trail.arn);
+            Fault::new(TRAIL_OMITS_WRITES, summary, &fix)
+        }
+        (None, None) => {
+            let command = format!("infra/deploy --region {region} CreateTrail=true");
+            let summary = format!("No trail covers this region, {consequence}.");
+            Fault::new(NO_TRAIL, summary, "Have the stack make one:").run(command)
+        }
+    })
 }
 
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! Every answer that `explain` can give, besides the conflicts. The codes are stable, and the manual lists them.
 
+use std::fmt;
+
 use aftercare_rules::plan::Action;
 use serde::Serialize;
 
@@ -12,14 +14,9 @@ pub(crate) enum Verdict {
     Conflict,
 }
 
-impl Verdict {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Phantom => "phantom",
-            Self::Real => "real",
-            Self::Unknown => "unknown",
-            Self::Conflict => "conflict",
-        }
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }
 

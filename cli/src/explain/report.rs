@@ -59,7 +59,7 @@ impl Explanation {
         };
         let counts: Vec<_> = counts
             .iter()
-            .map(|(verdict, count)| format!("{count} {}", verdict.name()))
+            .map(|(verdict, count)| format!("{count} {verdict}"))
             .collect();
         format!("{}. {advice}", counts.join(", "))
     }
@@ -84,7 +84,7 @@ impl Report for Explanation {
                 "{}  {:causes$}  {}\n",
                 paint(
                     style(change.verdict),
-                    &format!("{:8}", change.verdict.name())
+                    &format!("{:8}", change.verdict.to_string())
                 ),
                 change.cause,
                 paint(BOLD, &plain(&change.address))

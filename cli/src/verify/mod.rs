@@ -195,10 +195,8 @@ async fn check_all(
         Err(error) => {
             let failed = |declared: &Declared| {
                 let outcome = session.outcome(Some(kind.manifest.name), Some(&declared.name));
-                (
-                    vec![outcome.says(Status::Failed, LEDGER_ERROR, error.to_string())],
-                    None,
-                )
+                let failed = outcome.says(Status::Failed, LEDGER_ERROR, error.to_string());
+                (vec![failed], None)
             };
             return group.iter().map(failed).collect();
         }
@@ -323,10 +321,8 @@ impl Checked {
                     .iter_mut()
                     .flat_map(|(_, (outcomes, _))| outcomes);
                 for planned in outcomes.filter(|outcome| !outcome.plan().is_empty()) {
-                    *planned =
-                        planned
-                            .clone()
-                            .says(Status::Failed, LEDGER_ERROR, error.to_string());
+                    let summary = error.to_string();
+                    *planned = planned.clone().says(Status::Failed, LEDGER_ERROR, summary);
                 }
             }
         }

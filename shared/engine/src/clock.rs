@@ -122,6 +122,9 @@ pub(crate) fn shifted(time: Timestamp, seconds: i64) -> Timestamp {
     shifted.unwrap_or(time)
 }
 
+/// Five calls a second: half of what IoT and API Gateway allow. SSM publishes no quota.
+const GAP: Duration = Duration::from_millis(200);
+
 /// Spaces out calls, since their quotas are shared with the user's own pipeline.
 #[derive(Debug)]
 pub struct Pacer {
@@ -149,15 +152,19 @@ impl Pacer {
         self.clock.sleep(self.clock.until(turn)).await;
     }
 
-    /// Makes an SDK call at least `gap` after the last of the same operation.
+    /// Returns at the usual pace of calls at this quota.
+    pub async fn pace(&self, quota: &'static str) {
+        self.turn(quota, GAP).await;
+    }
+
+    /// Makes an SDK call whose operation has a quota of its own.
     pub async fn call<T>(
         &self,
-        operation: &'static str,
-        gap: Duration,
+        name: &'static str,
         call: impl Future<Output: During<T>>,
     ) -> Result<T> {
-        self.turn(operation, gap).await;
-        call.await.during(operation)
+        self.pace(name).await;
+        call.await.during(name)
     }
 
     /// Reads all of an SDK paginator, with a turn at `quota` before each page. `token` is a
@@ -165,15 +172,14 @@ impl Pacer {
     pub async fn pages<P, E>(
         &self,
         quota: &'static str,
-        gap: Duration,
         mut stream: PaginationStream<Result<P, E>>,
         token: fn(&P) -> Option<&str>,
     ) -> Result<Vec<P>, E> {
         let mut pages = Vec::new();
-        self.turn(quota, gap).await;
+        self.pace(quota).await;
         while let Some(page) = stream.try_next().await? {
             if token(&page).is_some_and(|token| !token.is_empty()) {
-                self.turn(quota, gap).await;
+                self.pace(quota).await;
             }
             pages.push(page);
         }

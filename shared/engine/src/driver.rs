@@ -43,13 +43,10 @@ pub trait Driver: 'static {
         before: Option<Live<Self>>,
     ) -> Result<Option<Live<Self>>>;
 
-    /// What the step would delete or overwrite.
-    async fn copy(
-        &self,
-        name: &str,
-        step: &Step<Self>,
-        live: &Live<Self>,
-    ) -> Result<Option<String>>;
+    /// What the step would delete or overwrite, if anything.
+    async fn copy(&self, _name: &str, _: &Step<Self>, _: &Live<Self>) -> Result<Option<String>> {
+        Ok(None)
+    }
 
     /// Makes the step's one write, with the marker as an interceptor. It marks a refusal as
     /// [`Error::passing`] or [`Error::lasting`] where it knows which. Throttling always passes.
@@ -66,10 +63,11 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn of(names: Vec<String>, next: Option<String>) -> Self {
+    /// Some services end a listing with an empty token.
+    pub fn of(names: impl IntoIterator<Item = String>, next: Option<String>) -> Self {
         Self {
-            names,
-            next,
+            names: names.into_iter().collect(),
+            next: next.filter(|token| !token.is_empty()),
             aliases: BTreeMap::new(),
         }
     }

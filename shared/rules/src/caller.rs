@@ -17,6 +17,7 @@ pub struct Caller {
     pub family: Family,
 }
 
+/// The sort of program that made a call.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Family {

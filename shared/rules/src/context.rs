@@ -193,10 +193,7 @@ impl<F, S> Context<'_, F, S> {
 
     /// Suggests a manual repair, which lifts the given hold.
     pub fn suggest_repair(&self, text: &str, resource: &str, hold: Option<Reason>) -> Next {
-        let flags: Vec<_> = hold
-            .into_iter()
-            .flat_map(|hold| ["--override", hold.code()])
-            .collect();
+        let flags = Vec::from_iter(hold.iter().flat_map(|hold| ["--override", hold.code()]));
         Next::run(text, self.place, &["repair", self.kind, resource], &flags)
     }
 }

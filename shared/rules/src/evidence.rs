@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Family;
 
+/// The calls and the differences behind one outcome.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Evidence {
     /// Other people's calls, oldest first.

@@ -3,10 +3,11 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::marker::PhantomData;
 
-use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::Deserialize;
+use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
+use serde_with::rust::maps_duplicate_key_is_error;
 
 /// `None` if the text is not JSON, repeats a key, or has a number that a float would round.
 pub fn lossless(text: &str) -> Option<Value> {
@@ -105,37 +106,13 @@ impl<'de> Visitor<'de> for Strict<'_> {
 }
 
 /// A JSON object that repeats no key, since a repeat would hide the first value.
-pub struct Unique<T>(pub BTreeMap<String, T>);
+#[derive(Deserialize)]
+#[serde(transparent, bound = "T: Deserialize<'de>")]
+pub struct Unique<T>(#[serde(with = "maps_duplicate_key_is_error")] pub BTreeMap<String, T>);
 
 impl<T> Default for Unique<T> {
     fn default() -> Self {
         Self(BTreeMap::new())
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Unique<T> {
-    fn deserialize<D: Deserializer<'de>>(parser: D) -> Result<Self, D::Error> {
-        struct Entries<T>(PhantomData<T>);
-
-        impl<'de, T: Deserialize<'de>> Visitor<'de> for Entries<T> {
-            type Value = Unique<T>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("an object")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Unique<T>, A::Error> {
-                let mut map = BTreeMap::new();
-                while let Some((key, value)) = entries.next_entry()? {
-                    if map.insert(key, value).is_some() {
-                        return Err(de::Error::custom("a key is repeated"));
-                    }
-                }
-                Ok(Unique(map))
-            }
-        }
-
-        parser.deserialize_map(Entries(PhantomData))
     }
 }
 

@@ -24,6 +24,7 @@ static OPERATIONS: &[Operation] = &[
     read("DescribeStackEvents", "", describe_events),
 ];
 
+/// A stack's status and dates. It has no template.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stack {
     pub id: String,

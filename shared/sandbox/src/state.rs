@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::{apigateway::RestApi, cloudformation::Stack, iot::Policy, s3::Bucket, ssm::Document};
 
+/// A resource's tags.
 pub type Tags = BTreeMap<String, String>;
 
 /// A snapshot of the account. Snapshots share the resources that did not change.

@@ -24,7 +24,7 @@ fn answer_with(plan: &Value, saved: Option<&Value>) -> String {
     match run(&plan.to_string(), saved.as_deref()) {
         Ok(explanation) => {
             let changes = explanation.changes.iter();
-            let each = changes.map(|change| format!("{} {}", change.verdict.name(), change.cause));
+            let each = changes.map(|change| format!("{} {}", change.verdict, change.cause));
             each.collect::<Vec<_>>().join(", ")
         }
         Err(error) => format!("error: {error}"),
@@ -84,10 +84,10 @@ fn the_manual_lists_every_cause_under_its_verdict() {
     ];
     let conflicts = of_kinds
         .chain(&shared)
-        .map(|conflict| ("conflict", conflict.code));
+        .map(|conflict| ("conflict".to_owned(), conflict.code));
     let causes = Cause::ALL
         .iter()
-        .map(|cause| (cause.verdict().name(), cause.code()));
+        .map(|cause| (cause.verdict().to_string(), cause.code()));
     for (verdict, code) in conflicts.chain(causes) {
         let heading = format!("### `{verdict}`");
         let section = manual.split(&heading).nth(1).unwrap().split("\n#").next();

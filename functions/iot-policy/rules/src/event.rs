@@ -12,6 +12,7 @@ pub(crate) const LIMIT: &str = "VersionsLimitExceeded";
 /// Failures that an SDK retries by itself, often within the second.
 const RETRIED: [&str; 3] = ["Throttling", "InternalFailure", "ServiceUnavailable"];
 
+/// What an event says happened to a policy.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fact {

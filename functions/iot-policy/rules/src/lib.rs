@@ -10,10 +10,9 @@ mod name;
 pub mod reason;
 mod state;
 
-use aftercare_rules::plan::InPlan;
-use aftercare_rules::state::InState;
 use aftercare_rules::{
-    AccountRegion, Call, ContextOf, Finding, Manifest, Phase, Reading, Result, Rules,
+    AccountRegion, Call, ContextOf, Finding, InPlan, InState, Manifest, Phase, Reading, Result,
+    Rules,
 };
 use jiff::Timestamp;
 use serde_json::Value;
@@ -60,11 +59,21 @@ impl Rules for IotPolicyRules {
     }
 
     fn complete(step: &mut Step, live: &Policy) {
-        step.note_number(live);
+        match step {
+            Step::Restore { meaning, made, .. } => *made = live.holder_of(meaning),
+            Step::Deliver { made, .. } => *made = Some(live.default),
+            Step::Delete { .. } | Step::SetDefault { .. } => {}
+        }
     }
 
     fn remember(memory: &mut Memory, step: &Step, _: Phase, _: Timestamp) {
-        memory.note_step(step);
+        memory.adding |= matches!(step, Step::Restore { .. } | Step::Deliver { .. });
+        if let Step::Restore { hold, meaning, .. } = step {
+            memory.undone.get_or_insert(*hold);
+            memory.restored.retain(|earlier| earlier != meaning);
+            memory.restored.insert(0, meaning.clone());
+            memory.restored.truncate(model::MOST_VERSIONS);
+        }
     }
 
     fn upgrade(notes: &mut Vec<Value>, _: &mut Value) {

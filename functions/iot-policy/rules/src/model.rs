@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) const MOST_VERSIONS: usize = 5;
 
+/// A policy as AWS shows it.
 #[derive(Debug, Clone)]
 pub struct Policy {
     pub created: Timestamp,
@@ -17,7 +18,8 @@ pub struct Policy {
     pub versions: BTreeMap<u64, Version>,
 }
 
-#[derive(Debug, Clone)]
+/// One of a policy's versions.
+#[derive(Debug, Clone, Default)]
 pub struct Version {
     pub created: Option<Timestamp>,
     /// The digest of its document's meaning, if the rules needed that.
@@ -52,6 +54,7 @@ impl Policy {
     }
 }
 
+/// What the rules keep from one look at a policy to the next.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
     /// Tells the policy from a predecessor of the same name.
@@ -74,18 +77,7 @@ pub struct Undone {
     pub(crate) default: u64,
 }
 
-impl Memory {
-    pub(crate) fn note_step(&mut self, step: &Step) {
-        self.adding |= matches!(step, Step::Restore { .. } | Step::Deliver { .. });
-        if let Step::Restore { hold, meaning, .. } = step {
-            self.undone.get_or_insert(*hold);
-            self.restored.retain(|earlier| earlier != meaning);
-            self.restored.insert(0, meaning.clone());
-            self.restored.truncate(MOST_VERSIONS);
-        }
-    }
-}
-
+/// A write to a policy.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Step {
@@ -136,14 +128,6 @@ impl Step {
             Self::Delete { version, .. } => Some(version),
             Self::Deliver { replaces, .. } => Some(replaces),
             Self::Restore { .. } | Self::SetDefault { .. } => None,
-        }
-    }
-
-    pub(crate) fn note_number(&mut self, policy: &Policy) {
-        match self {
-            Self::Restore { meaning, made, .. } => *made = policy.holder_of(meaning),
-            Self::Deliver { made, .. } => *made = Some(policy.default),
-            Self::Delete { .. } | Self::SetDefault { .. } => {}
         }
     }
 }

@@ -17,6 +17,7 @@ const RUN_NOTES_KEPT: usize = 120;
 const REPEATS_KEPT: usize = 3;
 const CHANGES_KEPT: usize = 1500;
 
+/// What an event says happened to an API or one of its stages.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fact {

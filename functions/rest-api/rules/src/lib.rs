@@ -18,11 +18,9 @@ mod state;
 mod step;
 mod upgrade;
 
-use aftercare_rules::plan::InPlan;
-use aftercare_rules::state::InState;
 use aftercare_rules::{
-    AccountRegion, Call, ContextOf, Error, Finding, Manifest, Phase, Reading, Result, Rules,
-    document, policy,
+    AccountRegion, Call, ContextOf, Error, Finding, InPlan, InState, Manifest, Phase, Reading,
+    Result, Rules, document, policy,
 };
 use jiff::Timestamp;
 use serde_json::Value;
@@ -84,7 +82,14 @@ impl Rules for RestApiRules {
     }
 
     fn refused(memory: &mut Memory, step: &Step, words: &str) {
-        step.note_refusal(memory, words);
+        if let Step::Deploy { deployment, .. } = step {
+            memory.deployment = None;
+            memory.refusal = Some(model::Refusal {
+                definition: deployment.definition.clone(),
+                planned: deployment.planned,
+                words: words.into(),
+            });
+        }
     }
 
     fn upgrade(notes: &mut Vec<Value>, memory: &mut Value) {

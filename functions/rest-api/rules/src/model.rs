@@ -11,6 +11,7 @@ use crate::hold::Hold;
 use crate::looks::Looks;
 use crate::parts::{Definition, Routes};
 
+/// An API as AWS shows it, as far as it was read.
 #[derive(Debug, Clone)]
 pub struct Api {
     pub name: String,
@@ -29,6 +30,7 @@ pub struct Api {
     pub operation: Option<Operation>,
 }
 
+/// A stage as AWS shows it.
 #[derive(Debug, Clone)]
 pub struct Stage {
     pub name: String,
@@ -40,6 +42,7 @@ pub struct Stage {
     pub deployment_id: String,
 }
 
+/// A snapshot of the API that a stage can serve.
 #[derive(Debug, Clone)]
 pub struct Deployment {
     pub id: String,
@@ -92,6 +95,7 @@ impl Deployment {
     }
 }
 
+/// What the rules keep from one look at an API to the next.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Memory {

@@ -6,12 +6,13 @@ use aftercare_rules::{Description, Phase, Second};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Api, How, Memory, OwnDeployment, PolicyWrite, Refusal, Sighting};
+use crate::model::{Api, How, Memory, OwnDeployment, PolicyWrite, Sighting};
 
 /// AWS allows an account one deployment in this time.
 const DEPLOYMENT_GAP: Duration = Duration::from_secs(5);
 const STALE_POLICIES_KEPT: usize = 10;
 
+/// A write to an API or a stage.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Step {
@@ -24,6 +25,7 @@ pub enum Step {
     SetPolicy(SetPolicy),
 }
 
+/// Replaces the API's resource policy.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SetPolicy {
     pub(crate) api: String,
@@ -39,6 +41,7 @@ pub struct SetPolicy {
     pub policy: String,
 }
 
+/// Puts a stage on a deployment.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Move {
     pub stage: String,
@@ -93,17 +96,6 @@ impl Step {
                     Phase::Made => stage.sightings.extend(stage.moving.take()),
                 }
             }
-        }
-    }
-
-    pub(crate) fn note_refusal(&self, memory: &mut Memory, words: &str) {
-        if let Self::Deploy { deployment, .. } = self {
-            memory.deployment = None;
-            memory.refusal = Some(Refusal {
-                definition: deployment.definition.clone(),
-                planned: deployment.planned,
-                words: words.into(),
-            });
         }
     }
 }

@@ -14,10 +14,9 @@ mod state;
 mod state_xml;
 mod xml;
 
-use aftercare_rules::plan::InPlan;
-use aftercare_rules::state::InState;
 use aftercare_rules::{
-    AccountRegion, Call, ContextOf, Finding, Manifest, Phase, Reading, Result, Rules,
+    AccountRegion, Call, ContextOf, Finding, InPlan, InState, Manifest, Phase, Reading, Result,
+    Rules,
 };
 use jiff::Timestamp;
 use serde_json::Value;

@@ -12,6 +12,7 @@ use crate::xml::{Configuration, Shape};
 
 pub(crate) const RESTORES_A_DAY: usize = 3;
 
+/// A bucket as AWS shows it, with the copies that were kept of its replication.
 #[derive(Debug, Default)]
 pub struct Bucket {
     pub(crate) replication: Option<Configuration>,
@@ -89,6 +90,7 @@ pub(crate) struct Refusal {
     pub(crate) settled: bool,
 }
 
+/// What the rules keep from one look at a bucket to the next.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
     pub(crate) latest: Option<Kept>,

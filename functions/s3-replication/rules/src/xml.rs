@@ -89,6 +89,7 @@ pub(crate) struct Shape {
     unnamed: bool,
 }
 
+/// A replication configuration, with S3's own XML.
 #[derive(Debug, Clone)]
 pub struct Configuration {
     pub(crate) text: String,

@@ -18,6 +18,7 @@ const RETRIED: [&str; 5] = [
 /// The content is there already, or the document is not.
 const NOTHING_LOST: [&str; 2] = ["DuplicateDocumentContent", "InvalidDocument"];
 
+/// What an event says happened to a document.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fact {
@@ -46,11 +47,8 @@ impl aftercare_rules::Fact for Fact {
 
     fn calls(note: &Note<Self>) -> Vec<CallReport> {
         let call = |name, version: Option<u64>| {
-            CallReport::of(
-                note,
-                name,
-                version.map(|v| v.to_string()).unwrap_or_default(),
-            )
+            let version = version.map(|number| number.to_string());
+            CallReport::of(note, name, version.unwrap_or_default())
         };
         vec![match &note.fact {
             Self::Updated { version, .. } => call("UpdateDocument", *version),

@@ -10,10 +10,9 @@ mod name;
 pub mod reason;
 mod state;
 
-use aftercare_rules::plan::InPlan;
-use aftercare_rules::state::InState;
 use aftercare_rules::{
-    AccountRegion, Call, ContextOf, Error, Finding, Manifest, Phase, Reading, Result, Rules,
+    AccountRegion, Call, ContextOf, Error, Finding, InPlan, InState, Manifest, Phase, Reading,
+    Result, Rules,
 };
 use jiff::Timestamp;
 use serde_json::Value;
@@ -65,11 +64,18 @@ impl Rules for SsmDocumentRules {
     }
 
     fn in_effect(step: &Step, live: &Document) -> bool {
-        step.shows_in(live)
+        match step {
+            Step::SetDefault { to, .. } => live.default == *to,
+            Step::Update { base, .. } => live.latest.number > *base,
+        }
     }
 
     fn remember(memory: &mut Memory, step: &Step, phase: Phase, _: Timestamp) {
-        memory.note_step(step, phase);
+        if let Step::SetDefault { to, latest, .. } = step
+            && (*to < latest.number || phase == Phase::Made && *to == latest.number)
+        {
+            memory.was_default = Some(latest.clone());
+        }
     }
 
     fn upgrade(notes: &mut Vec<Value>, _: &mut Value) {

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use aftercare_rules::document::readable;
-use aftercare_rules::{Description, Origin, Phase, Tags, VersionInForce};
+use aftercare_rules::{Description, Origin, Tags, VersionInForce};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+/// A document as AWS shows it.
 #[derive(Debug, Clone)]
 pub struct Document {
     pub owner: String,
@@ -21,6 +22,7 @@ pub struct Document {
     pub details: BTreeMap<u64, Details>,
 }
 
+/// What a second read tells of one version.
 #[derive(Debug, Clone)]
 pub struct Details {
     pub created: Option<Timestamp>,
@@ -68,6 +70,7 @@ pub struct Version {
     pub hash: Option<String>,
 }
 
+/// What the rules keep from one look at a document to the next.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
     /// The last version that was the latest, and was the default or was passed over by a rollback.
@@ -76,16 +79,7 @@ pub struct Memory {
     pub(crate) dismissed: Option<String>,
 }
 
-impl Memory {
-    pub(crate) fn note_step(&mut self, step: &Step, phase: Phase) {
-        if let Step::SetDefault { to, latest, .. } = step
-            && (*to < latest.number || phase == Phase::Made && *to == latest.number)
-        {
-            self.was_default = Some(latest.clone());
-        }
-    }
-}
-
+/// A write to a document.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Step {
@@ -100,15 +94,6 @@ pub enum Step {
         #[serde(skip)]
         content: String,
     },
-}
-
-impl Step {
-    pub(crate) fn shows_in(&self, document: &Document) -> bool {
-        match self {
-            Self::SetDefault { to, .. } => document.default == *to,
-            Self::Update { base, .. } => document.latest.number > *base,
-        }
-    }
 }
 
 impl aftercare_rules::Step for Step {

@@ -1,15 +1,25 @@
 //! A local ledger beside a stack's. The stack has seen events and orders that the local one has not,
 //! so a write needs the consent of both.
 
-use aftercare_rules::{Finding, Origin, Result, Rules, Verdict};
+use aftercare_rules::{Error, Finding, Origin, Result, Rules, Verdict};
 
 use super::Engine;
 use super::run::{Job, Run};
+use crate::Outcome;
 use crate::ledger::record::OpenRecord;
 
 impl<K: Rules> Engine<K> {
+    pub(super) async fn try_with_the_stack(
+        &self,
+        job: &mut Job<K>,
+        out: &mut Vec<Outcome>,
+    ) -> Result<()> {
+        self.ask_the_stack(job).await?;
+        self.try_run(job, out).await
+    }
+
     /// Judges the job on the stack's ledger, writing nothing, and notes the findings in the job.
-    pub(super) async fn ask_the_stack(&self, job: &mut Job<K>) -> Result<()> {
+    async fn ask_the_stack(&self, job: &mut Job<K>) -> Result<()> {
         let Some(ledger) = self.ledger.of_the_stack() else {
             return Ok(());
         };
@@ -26,19 +36,14 @@ impl<K: Rules> Engine<K> {
             outbox: self.outbox.clone(),
             actor: self.actor.clone(),
         };
-        let given = (
-            std::mem::replace(&mut job.read_only, true),
-            job.approved.take(),
-        );
+        let (read_only, approved) = (job.read_only, job.approved.take());
+        job.read_only = true;
         let rulings = Run::new(&engine, job, record).converge().await;
-        (job.read_only, job.approved) = given;
-        let rulings = rulings.map_err(|error| {
-            if job.secret {
-                error.without_message()
-            } else {
-                error
-            }
-        })?;
+        (job.read_only, job.approved) = (read_only, approved);
+        let rulings = match job.secret {
+            true => rulings.map_err(Error::without_message)?,
+            false => rulings?,
+        };
         job.stacks_findings = Vec::from_iter(rulings.into_iter().map(|ruling| ruling.finding));
         Ok(())
     }

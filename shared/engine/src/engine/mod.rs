@@ -207,10 +207,7 @@ impl<K: Rules> Reconciler for Engine<K> {
 
     async fn replay(&self, calls: &[Call]) -> Vec<Outcome> {
         let groups = self.take_events(calls, true).await;
-        groups
-            .into_iter()
-            .flat_map(|(_, outcomes)| outcomes)
-            .collect()
+        Vec::from_iter(groups.into_iter().flat_map(|(_, outcomes)| outcomes))
     }
 
     async fn resume(&self, resume: Resume) -> Vec<Outcome> {
@@ -220,11 +217,8 @@ impl<K: Rules> Reconciler for Engine<K> {
         if let Some(id) = &resume.undo
             && let Err(error) = self.prepare_undo(&mut job, id).await
         {
-            return self.logged(vec![self.failure(
-                Some(&job.resource),
-                &job.trigger,
-                &error,
-            )]);
+            let failure = self.failure(Some(&job.resource), &job.trigger, &error);
+            return self.logged(vec![failure]);
         }
         self.run(job).await
     }

@@ -47,7 +47,7 @@ pub(super) struct Job<K: Rules> {
     pub(super) approved: Option<Vec<StepReport>>,
     pub(super) interrupt: Interrupt,
     pub(super) resumed_since: Option<Timestamp>,
-    /// See [`Engine::ask_the_stack`].
+    /// Beside a stack, what its ledger makes of the same job.
     pub(super) stacks_findings: Vec<Finding<K::Step>>,
 }
 
@@ -127,15 +127,6 @@ impl<K: Rules> Engine<K> {
             outcomes.push(failure);
         }
         self.logged(outcomes)
-    }
-
-    async fn try_with_the_stack(
-        &self,
-        job: &mut Job<K>,
-        outcomes: &mut Vec<Outcome>,
-    ) -> Result<()> {
-        self.ask_the_stack(job).await?;
-        self.try_run(job, outcomes).await
     }
 
     pub(super) async fn try_run(&self, job: &Job<K>, outcomes: &mut Vec<Outcome>) -> Result<()> {

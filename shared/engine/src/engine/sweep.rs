@@ -27,6 +27,7 @@ pub struct SweepCursor {
     done: usize,
 }
 
+/// What one stint of a sweep came to.
 #[derive(Debug, Default)]
 pub struct SweepReport {
     pub outcomes: Vec<Outcome>,

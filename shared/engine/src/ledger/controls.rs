@@ -59,6 +59,7 @@ struct StoredPause {
     lifted: bool,
 }
 
+/// A kind's last finished sweep, and the settings that it ran with.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SweepStatus {
     pub settings: Recorded,

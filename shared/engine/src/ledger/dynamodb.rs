@@ -14,6 +14,7 @@ use crate::aws::{During, optional};
 
 type Attributes = HashMap<String, AttributeValue>;
 
+/// A store in the stack's table.
 pub struct DynamoDb {
     client: Client,
     table: String,

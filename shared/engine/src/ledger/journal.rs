@@ -14,6 +14,7 @@ use crate::outcome::outcome_id;
 const JOURNAL: &str = "journal";
 pub(super) const RETENTION: Duration = Duration::from_secs(400 * 24 * 3600);
 
+/// An outcome in the journal, with what it takes to undo it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub outcome: Outcome,
@@ -24,6 +25,7 @@ pub struct Entry {
     pub(crate) secret: bool,
 }
 
+/// A step in its kind's own form, and the digest of its copy.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct JournalledStep {
     pub(crate) step: Value,

@@ -3,12 +3,14 @@
 use aftercare_rules::Result;
 use async_trait::async_trait;
 
+/// An item's partition and sort key.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
     pub pk: String,
     pub sk: String,
 }
 
+/// One stored value, with its format and revision.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Item {
     pub key: Key,

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use crate::Tags;
 use crate::request::{Request, short_id};
 
+/// An API, with its deployments and stages.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RestApi {
     pub id: String,
@@ -52,6 +53,7 @@ pub struct Definition {
     pub gateway_responses: BTreeMap<String, Value>,
 }
 
+/// One verb of one path.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Method {
     pub authorization_type: String,
@@ -64,6 +66,7 @@ pub struct Method {
     pub integration: Option<Value>,
 }
 
+/// A definition as it was when it was deployed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Deployment {
     pub id: String,
@@ -72,6 +75,7 @@ pub struct Deployment {
     pub definition: Arc<Definition>,
 }
 
+/// A named pointer to a deployment.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Stage {
     pub name: String,

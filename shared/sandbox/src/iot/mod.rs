@@ -15,6 +15,7 @@ use crate::state::copy_entry;
 use crate::trail::lower_camel;
 use crate::{State, Tags};
 
+/// An IoT policy.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Policy {
     pub name: String,
@@ -26,6 +27,7 @@ pub struct Policy {
     pub tags: Tags,
 }
 
+/// One version of an IoT policy.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Version {
     pub document: String,

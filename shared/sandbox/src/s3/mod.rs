@@ -13,6 +13,7 @@ use crate::service::{Error, Route, Service, route_by_path};
 use crate::state::copy_entry;
 use crate::{ACCOUNT, State, Tags};
 
+/// A bucket, with no objects.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bucket {
     pub created: Timestamp,

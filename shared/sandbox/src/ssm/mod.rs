@@ -17,6 +17,7 @@ use crate::{State, Tags};
 
 const AMAZON: &str = "Amazon";
 
+/// An SSM document.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Document {
     pub name: String,
@@ -31,6 +32,7 @@ pub struct Document {
     pub tags: Tags,
 }
 
+/// One version of an SSM document.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Version {
     pub content: String,

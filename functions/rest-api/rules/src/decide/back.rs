@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use aftercare_rules::reason::{CHANGED_SINCE, ROLLBACK, UNDO};
+use aftercare_rules::reason::{ROLLBACK, UNDO};
 use aftercare_rules::{DesiredContent, Reason, Undone};
 
 use super::{Context, Finding, case, last_write};
@@ -72,8 +72,7 @@ impl Rules<'_> {
     }
 
     fn changed_since(&self, summary: &str) -> Finding {
-        let next = self.context.suggest_versions(&self.finding.resource);
-        self.finding.attention(CHANGED_SINCE, summary).then(next)
+        self.context.changed_since(&self.finding, summary)
     }
 
     fn go_back(&self, to: &str, reason: Reason, summary: &str) -> Finding {

@@ -208,25 +208,18 @@ impl Rules<'_> {
             );
             return self.finding.attention(ROLLED_BACK, summary).then(next);
         }
-        if self.announcement().is_none() && !context.is_manual(name) {
-            let summary = format!(
-                "Version {from} runs. No event announced version {to}, which may be a draft."
-            );
+        let draft = |reason, why: String| {
             let next = context.suggest_repair("If it is no draft, promote it:", name, None);
-            return self
-                .finding
-                .is(Verdict::Unprompted, UNANNOUNCED_VERSION, summary)
-                .then(next);
+            let summary = format!("Version {from} runs. {why} may be a draft.");
+            (self.finding.is(Verdict::Unprompted, reason, summary)).then(next)
+        };
+        if self.announcement().is_none() && !context.is_manual(name) {
+            let why = format!("No event announced version {to}, which");
+            return draft(UNANNOUNCED_VERSION, why);
         }
         if self.was_made_in_console() {
-            let summary = format!(
-                "Version {from} runs. Version {to} was made in the console, and may be a draft."
-            );
-            let next = context.suggest_repair("If it is no draft, promote it:", name, None);
-            return self
-                .finding
-                .is(Verdict::Unprompted, CONSOLE_CHANGE, summary)
-                .then(next);
+            let why = format!("Version {to} was made in the console, and");
+            return draft(CONSOLE_CHANGE, why);
         }
         let mut summary = format!("The update to version {to} left version {from} as the default.");
         if self.announcement().is_none() {

@@ -4,11 +4,11 @@ use aftercare_engine::aws::{During, lacks, optional, timestamp};
 use aftercare_rest_api_rules::Operation;
 use aftercare_rules::{Result, Second};
 
-use super::Gateway;
+use super::RestApi;
 
-impl Gateway {
+impl RestApi {
     /// `None` if there is no such stack.
-    pub(super) async fn operation(&self, stack_id: &str) -> Result<Option<Operation>> {
+    pub(crate) async fn operation(&self, stack_id: &str) -> Result<Option<Operation>> {
         let request = self.stacks.describe_stacks().stack_name(stack_id);
         let found = optional(
             request.send().await.during("DescribeStacks"),

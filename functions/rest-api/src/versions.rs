@@ -5,10 +5,10 @@ use aftercare_engine::{Version, Versions};
 use aftercare_rest_api_rules::Deployment;
 use aftercare_rules::{Error, Result};
 
-use super::{Gateway, NOT_FOUND};
+use super::{NOT_FOUND, RestApi};
 
-impl Gateway {
-    pub(crate) async fn versions(&self, resource: &str) -> Result<Option<Versions>> {
+impl RestApi {
+    pub(crate) async fn deployments_for(&self, resource: &str) -> Result<Option<Versions>> {
         let (api, name) = resource.split_once('/').unwrap_or((resource, ""));
         let Some(stages) = optional(self.stages(api).await, NOT_FOUND)? else {
             return Ok(None);

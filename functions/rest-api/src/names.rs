@@ -1,27 +1,13 @@
 //! From what people call an API to its id.
 
-use aftercare_engine::Page;
 use aftercare_engine::aws::{During, optional};
 use aftercare_rules::{AccountRegion, Error, Result};
-use aws_sdk_apigateway::types::RestApi;
 
-use super::{GAP, Gateway, NOT_FOUND, PAGE_SIZE, QUOTA, next_page};
+use super::{NOT_FOUND, PAGE_SIZE, QUOTA, RestApi};
 
-impl Gateway {
-    pub(crate) async fn list(&self, position: Option<String>) -> Result<Page> {
-        let request = self.client.get_rest_apis().limit(PAGE_SIZE);
-        let request = request.set_position(position);
-        let listed = self.call("GetRestApis", request.send()).await?;
-        let mut page = Page::of(Vec::new(), next_page(listed.position));
-        for RestApi { id, name, .. } in listed.items.unwrap_or_default() {
-            page.aliases.extend(id.clone().zip(name));
-            page.names.extend(id);
-        }
-        Ok(page)
-    }
-
+impl RestApi {
     /// `ID` or `ID/STAGE`.
-    pub(crate) async fn resolve(&self, given: &str, place: &AccountRegion) -> Result<String> {
+    pub(crate) async fn find(&self, given: &str, place: &AccountRegion) -> Result<String> {
         let name = if given.starts_with("arn:") {
             from_arn(given, place)?
         } else {
@@ -51,7 +37,7 @@ impl Gateway {
 
         let request = self.client.get_rest_apis().limit(PAGE_SIZE);
         let pages = request.into_paginator().send();
-        let pages = self.pacer.pages(QUOTA, GAP, pages, |page| page.position());
+        let pages = self.pacer.pages(QUOTA, pages, |page| page.position());
         let mut matches = Vec::new();
         for page in pages.await.during("GetRestApis")? {
             for (id, called) in page

@@ -7,7 +7,7 @@ use aftercare_rest_api_rules::Listings;
 use aftercare_rules::Result;
 use serde_json::Value;
 
-use super::{Gateway, PAGE_SIZE, next_page};
+use super::{PAGE_SIZE, RestApi};
 
 /// Half of the five calls in two seconds that AWS allows.
 const GET_RESOURCES_GAP: Duration = Duration::from_millis(800);
@@ -24,7 +24,10 @@ macro_rules! items {
             if let Some(Value::Array(more)) = page.get_mut("item") {
                 items.append(more);
             }
-            position = next_page(page["position"].as_str().map(Into::into));
+            position = page["position"]
+                .as_str()
+                .filter(|it| !it.is_empty())
+                .map(Into::into);
             if position.is_none() {
                 break items;
             }
@@ -34,7 +37,7 @@ macro_rules! items {
 
 /// An answer as it came. AWS gives an empty mapping template as `null`, over which the SDK fails
 /// a whole page, so its own reading of a successful answer does not count.
-pub(super) fn body<T>(
+pub(crate) fn body<T>(
     operation: &'static str,
     answer: Result<T>,
     raw: &RawAnswer,
@@ -48,8 +51,8 @@ pub(super) fn body<T>(
     }
 }
 
-impl Gateway {
-    pub(super) async fn listings(&self, id: &str) -> Result<Listings> {
+impl RestApi {
+    pub(crate) async fn listings(&self, id: &str) -> Result<Listings> {
         let client = &self.client;
         Ok(Listings {
             resources: items!(self, "GetResources", {

@@ -12,18 +12,14 @@ use aftercare_rules::{Result, Second, later};
 use aws_sdk_apigateway::types;
 
 use super::definition::body;
-use super::{GAP, Gateway, NOT_FOUND, PAGE_SIZE, QUOTA};
+use super::{NOT_FOUND, PAGE_SIZE, QUOTA, RestApi};
 
 type Context<'a> = aftercare_rules::ContextOf<'a, RestApiRules>;
 
 const STACK_TAG: &str = "aws:cloudformation:stack-id";
 
-impl Gateway {
-    pub(crate) async fn observe(
-        &self,
-        context: &Context<'_>,
-        memory: &Memory,
-    ) -> Result<Option<Api>> {
+impl RestApi {
+    pub(crate) async fn read(&self, context: &Context<'_>, memory: &Memory) -> Result<Option<Api>> {
         let (id, raw, began) = (context.name, RawAnswer::default(), self.clock.now());
         let request = self.client.get_rest_api().rest_api_id(id).customize();
         let found = self.call("GetRestApi", request.interceptor(raw.clone()).send());
@@ -84,7 +80,7 @@ impl Gateway {
     }
 
     /// By name.
-    pub(super) async fn stages(&self, id: &str) -> Result<Vec<Stage>> {
+    pub(crate) async fn stages(&self, id: &str) -> Result<Vec<Stage>> {
         let request = self.client.get_stages().rest_api_id(id);
         let listed = self.call("GetStages", request.send()).await?;
         let mut stages = Vec::from_iter(listed.item.into_iter().flatten().map(stage));
@@ -146,10 +142,10 @@ impl Gateway {
     }
 
     /// Without their summaries.
-    pub(super) async fn deployments(&self, id: &str) -> Result<Vec<Deployment>> {
+    pub(crate) async fn deployments(&self, id: &str) -> Result<Vec<Deployment>> {
         let request = self.client.get_deployments().rest_api_id(id);
         let pages = request.limit(PAGE_SIZE).into_paginator().send();
-        let pages = self.pacer.pages(QUOTA, GAP, pages, |page| page.position());
+        let pages = self.pacer.pages(QUOTA, pages, |page| page.position());
         let pages = pages.await.during("GetDeployments")?.into_iter();
         let deployment = |found: types::Deployment| {
             let created = timestamp(found.created_date());
