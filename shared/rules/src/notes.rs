@@ -177,7 +177,7 @@ mod tests {
         }
     }
 
-    /// One shelf of one, whose fold keeps the sum.
+    /// One group of one, whose fold keeps the sum.
     impl Fact for u32 {
         fn retention(&self) -> (String, usize) {
             (String::new(), 1)

@@ -38,7 +38,7 @@ impl<K: Rules> Engine<K> {
                     continue;
                 }
                 Reading::Anywhere(facts) => {
-                    // No record can vouch for a call with no name, so its signature must.
+                    // No record can vouch for a call with no name, so its marker must.
                     let facts = facts.into_iter().filter(|_| !call.is_marked());
                     unnamed.extend(facts.map(|fact| Note::new(call, fact, arrived)));
                     failures.push((position, call));

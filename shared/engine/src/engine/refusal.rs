@@ -62,7 +62,7 @@ impl<K: Rules> Run<'_, K> {
             let summary = format!("{} AWS refused the write: {words}", attempt.outcome.summary);
             let mut entry = attempt.close(now, false, self.engine.ledger.place());
             entry.outcome = entry.outcome.says(Status::Skipped, WRITE_REFUSED, summary);
-            work.owed.push(entry);
+            work.pending.push(entry);
         }
         let write = write_of(finding, step);
         self.refused.push(Refused { write, error });

@@ -1,4 +1,4 @@
-//! The end of a run: outcomes are made, stored as owed, published, and only then let go.
+//! The end of a run: outcomes are made, stored as pending, published, and only then let go.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use crate::{Outcome, StepReport, TriggerType};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 /// Bounds a record that only the CLI visits. What is dropped is in the journal.
-const MOST_OWED: usize = 40;
+const MOST_PENDING: usize = 40;
 
 /// What each finding is about, by its outcome's id.
 type Subjects = BTreeMap<String, String>;
@@ -71,9 +71,9 @@ impl<K: Rules> Run<'_, K> {
         if !failed && !is_queued && job.resource == job.name() {
             self.record.work.backoff = None;
         }
-        let inherited = self.record.work.owed.len();
+        let inherited = self.record.work.pending.len();
         let ended = self.end_attempts(&mut found, failed);
-        // A wish is about its own content, and says nothing of the resource's other findings.
+        // A request about content says nothing of the resource's other findings.
         let closed = if job.desired.is_none() {
             self.open_findings(&mut found, &subjects);
             self.close_findings(&found, &ended, failed)
@@ -81,7 +81,7 @@ impl<K: Rules> Run<'_, K> {
             let failures = found.iter().filter(|o| o.status == Status::Failed);
             self.record
                 .work
-                .owed
+                .pending
                 .extend(failures.cloned().map(Into::into));
             Vec::new()
         };
@@ -95,9 +95,9 @@ impl<K: Rules> Run<'_, K> {
             }
         }
         let mut result = Ok(());
-        if !work.owed.is_empty() {
-            for owed in &work.owed {
-                let id = &owed.outcome.id;
+        if !work.pending.is_empty() {
+            for pending in &work.pending {
+                let id = &pending.outcome.id;
                 let behind = evidence.remove(id).unwrap_or_default();
                 engine.ledger.save_evidence(id, behind, now).await?;
             }
@@ -210,7 +210,7 @@ impl<K: Rules> Run<'_, K> {
         // Readers take a repair to close its finding, so one that still stands must open again.
         let repaired = || outcomes.iter().filter(|o| o.status == Status::Repaired);
         (work.open).retain(|open| !repaired().any(|outcome| is_about(outcome, open)));
-        work.owed.extend(entries);
+        work.pending.extend(entries);
         outcomes
     }
 
@@ -239,7 +239,7 @@ impl<K: Rules> Run<'_, K> {
             } else {
                 work.open.retain(|open| !is_about(outcome, open));
                 work.open.push(opened);
-                work.owed.push(outcome.clone().into());
+                work.pending.push(outcome.clone().into());
             }
         }
     }
@@ -274,7 +274,7 @@ impl<K: Rules> Run<'_, K> {
                 summary,
                 ..outcome
             };
-            work.owed.push(outcome.clone().into());
+            work.pending.push(outcome.clone().into());
             closed.extend((!found.iter().any(|found| is_about(found, &open))).then_some(outcome));
         }
         closed
@@ -283,7 +283,7 @@ impl<K: Rules> Run<'_, K> {
     /// The first `inherited` entries were left by an earlier run, which may not have logged them.
     async fn publish_pending(&mut self, inherited: usize) -> Result<()> {
         let (ledger, outbox) = (&self.engine.ledger, &self.engine.outbox);
-        for (position, entry) in self.record.work.owed.clone().iter().enumerate() {
+        for (position, entry) in self.record.work.pending.clone().iter().enumerate() {
             let id = &entry.outcome.id;
             let is_inherited = position < inherited;
             // Journalling it again would bring back the hashes of copies purged since.
@@ -298,14 +298,14 @@ impl<K: Rules> Run<'_, K> {
             if entry.outcome.status == Status::Skipped
                 || outbox.publish(&entry.outcome).await? == Delivery::Done
             {
-                self.record.work.owed.retain(|owed| owed.outcome.id != *id);
+                self.record.work.pending.retain(|pending| pending.outcome.id != *id);
                 if is_inherited {
                     outbox.log(&entry.outcome);
                 }
             }
         }
-        let owed = &mut self.record.work.owed;
-        owed.drain(..owed.len().saturating_sub(MOST_OWED));
+        let pending = &mut self.record.work.pending;
+        pending.drain(..pending.len().saturating_sub(MOST_PENDING));
         Ok(())
     }
 

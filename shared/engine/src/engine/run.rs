@@ -310,7 +310,7 @@ impl<'a, K: Rules> Run<'a, K> {
         self.job.secret || self.record.work.secret
     }
 
-    /// A wish comes from a person, and no call is behind it.
+    /// Handed-in content comes from a person, and no call is behind it.
     pub(super) fn evidence(&self, finding: &Finding<K::Step>) -> Evidence {
         finding
             .evidence

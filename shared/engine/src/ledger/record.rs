@@ -38,7 +38,8 @@ pub(crate) struct Work<M, S> {
     pub(crate) memory: M,
     pub(crate) attempts: Vec<Attempt<S>>,
     /// Outcomes still to be journalled and published.
-    pub(crate) owed: Vec<Entry>,
+    #[serde(rename = "owed")]
+    pub(crate) pending: Vec<Entry>,
     pub(crate) open: Vec<Open>,
     pub(crate) due: Option<Timestamp>,
     /// When a resume message that is on its way will come.
@@ -124,7 +125,7 @@ pub(crate) struct Open {
 impl<M, S> Work<M, S> {
     pub(crate) fn is_unfinished(&self) -> bool {
         self.due.is_some()
-            || !(self.attempts.is_empty() && self.owed.is_empty() && self.open.is_empty())
+            || !(self.attempts.is_empty() && self.pending.is_empty() && self.open.is_empty())
     }
 
     /// Remembers what one of our own calls will be known by.
@@ -139,7 +140,7 @@ impl<F, M: Default, S> Default for Record<F, M, S> {
         let work = Work {
             memory: M::default(),
             attempts: Vec::new(),
-            owed: Vec::new(),
+            pending: Vec::new(),
             open: Vec::new(),
             due: None,
             resume_at: None,

@@ -50,7 +50,7 @@ pub(crate) fn decide(context: &Context<'_>, api: &Api, memory: &mut Memory) -> V
 fn judge(context: &Context<'_>, api: &Api, memory: &mut Memory) -> Vec<Finding> {
     let whole = Finding::on(context.name, api_scope(context, api)).caused(cause(context));
     let on_stage = |stage: &Stage| on_stage(context, api, stage);
-    let wished = match context.desired {
+    let asked = match context.desired {
         None => None,
         Some(DesiredContent::Deliver(content)) => {
             Some(desired::deliver(context, api, &whole, content, memory))
@@ -58,7 +58,7 @@ fn judge(context: &Context<'_>, api: &Api, memory: &mut Memory) -> Vec<Finding> 
         Some(DesiredContent::Undo(undone)) => desired::undo_policy(context, api, &whole, undone),
         Some(DesiredContent::Rollback { .. }) => None,
     };
-    if let (Some(desired), None) = (context.desired, &wished) {
+    if let (Some(desired), None) = (context.desired, &asked) {
         let rules = api.stages.iter().map(|stage| back::Rules {
             context,
             api,
@@ -69,7 +69,7 @@ fn judge(context: &Context<'_>, api: &Api, memory: &mut Memory) -> Vec<Finding> 
         return rules.map(|rules| rules.decide(desired)).collect();
     }
     if let Some((since, until)) = settling(context, memory) {
-        if let Some(granted) = wished.filter(|wished| wished.finding.verdict == Verdict::Healthy) {
+        if let Some(granted) = asked.filter(|asked| asked.finding.verdict == Verdict::Healthy) {
             return vec![granted.finding];
         }
         let summary = "The API was just changed. Its tool gets time to finish and deploy.";
@@ -79,7 +79,7 @@ fn judge(context: &Context<'_>, api: &Api, memory: &mut Memory) -> Vec<Finding> 
             .collect();
     }
 
-    let mut policy = wished.unwrap_or_else(|| policy::judge(context, api, &whole, memory));
+    let mut policy = asked.unwrap_or_else(|| policy::judge(context, api, &whole, memory));
     if context.desired.is_none() && policy.finding.verdict != Verdict::Healthy {
         policy.finding.evidence = Some(behind::policy(context, api, &memory.looks));
     }
@@ -144,7 +144,7 @@ fn judge_stages(
         };
         let own = remembered.entry(stage.name.clone()).or_default();
         let decision = rules.decide(trail, memory, own);
-        // A wish is about the policy, and about a stage only as far as that must follow it.
+        // Handed-in content is about the policy, and about a stage only as far as that must follow it.
         if context.desired.is_none() || rules.finding.scope.opted_in() && decision.lacks_our_policy
         {
             findings.push(decision.finding);
