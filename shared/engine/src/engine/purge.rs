@@ -35,7 +35,10 @@ impl<K: Rules> Engine<K> {
 impl<M, S> Work<M, S> {
     /// Keeps a later write of the entry from naming its copies. False if there will be none.
     fn forget_copies(&mut self, id: &str) -> bool {
-        let pending = self.pending.iter_mut().filter(|pending| pending.outcome.id == id);
+        let pending = self
+            .pending
+            .iter_mut()
+            .filter(|pending| pending.outcome.id == id);
         let mut count: usize = pending.map(Entry::forget_copies).sum();
         let attempts = self.attempts.iter_mut().filter(|a| a.outcome.id == id);
         for taken in attempts.flat_map(|attempt| &mut attempt.steps) {

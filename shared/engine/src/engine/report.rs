@@ -298,7 +298,10 @@ impl<K: Rules> Run<'_, K> {
             if entry.outcome.status == Status::Skipped
                 || outbox.publish(&entry.outcome).await? == Delivery::Done
             {
-                self.record.work.pending.retain(|pending| pending.outcome.id != *id);
+                self.record
+                    .work
+                    .pending
+                    .retain(|pending| pending.outcome.id != *id);
                 if is_inherited {
                     outbox.log(&entry.outcome);
                 }
