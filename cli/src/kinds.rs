@@ -3,6 +3,7 @@
 use aftercare_engine::{Driver, Environment, Reconciler, engine};
 use aftercare_rules::plan::InPlan;
 use aftercare_rules::state::InState;
+use aftercare_rules::text::quoted;
 use aftercare_rules::{Call, Manifest, Rules, Settings};
 use anyhow::{Context, Result};
 use clap::ValueEnum;
@@ -45,7 +46,10 @@ impl AnyKind {
     pub(crate) fn named(name: &str) -> Result<Self> {
         let kind = KINDS.iter().find(|kind| kind.manifest.name == name);
         kind.copied().with_context(|| {
-            format!("this program does not know the kind {name:?}; upgrade Aftercare")
+            format!(
+                "this program does not know the kind {name}; upgrade Aftercare",
+                name = quoted(name)
+            )
         })
     }
 }

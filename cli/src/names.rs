@@ -3,6 +3,7 @@
 use aftercare_engine::{Page, Reconciler};
 use aftercare_rules::Globs;
 use aftercare_rules::reason::AWS_ERROR;
+use aftercare_rules::text::quoted;
 use anyhow::{Result, ensure};
 
 use crate::output::Progress;
@@ -61,8 +62,9 @@ pub(crate) async fn matching(engine: &dyn Reconciler, name: &str) -> Result<Opti
     matched.dedup();
     ensure!(
         !matched.is_empty(),
-        "no {} matches {name:?}; `*` does not cross the `/` of API/STAGE",
-        engine.manifest().name
+        "no {} matches {name}; `*` does not cross the `/` of API/STAGE",
+        engine.manifest().name,
+        name = quoted(name)
     );
     Ok(Some(matched))
 }

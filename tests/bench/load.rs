@@ -5,8 +5,8 @@
 use std::time::Duration;
 
 use aftercare_rules::Status;
-use aftercare_sandbox::{Call, Quirks};
-use aftercare_tests::{AFTERCARE, API, IOT, World, wait};
+use aftercare_sandbox::{Agent, Call, Quirks};
+use aftercare_tests::{AFTERCARE, API, IOT, User, World, wait};
 use peak_alloc::PeakAlloc;
 use serde_json::json;
 use tokio::time::Instant;
@@ -21,6 +21,10 @@ const CALLS_A_SECOND: f64 = 5.0;
 async fn main() {
     println!("| On the virtual clock | Result |\n| --- | --- |");
     ten_events_on_a_full_policy().await;
+    for stages in [1, 2, 20] {
+        one_change(stages, Agent::Terraform).await;
+    }
+    one_change(1, Agent::CloudFormation).await;
     changes(1, 500).await;
     changes(200, 1).await;
     sweep(1_000).await;
@@ -63,6 +67,41 @@ async fn ten_events_on_a_full_policy() {
     assert_eq!(world.policy_versions("fleet").len(), 4);
     let calls = our_calls(&world).len();
     println!("| Ten events on one full policy | {calls} IoT calls |");
+}
+
+/// Each stage has a deployment of its own. The time runs from the settle time's end, or the stack's.
+async fn one_change(stages: usize, agent: Agent) {
+    let world = World::default();
+    world[API].set("AFTERCARE_REST_API_REPAIR", "*/*");
+    let (user, api) = (
+        User::with(&world.aws, "pipeline", agent),
+        world.user.import_api(Some(1)).await,
+    );
+    for stage in 0..stages {
+        user.deploy(&api, &format!("s{stage}")).await;
+    }
+    let has_stack = agent == Agent::CloudFormation && world.aws.put_api_in_stack(&api, "shop");
+    world.settle().await;
+    wait(600).await;
+    world.aws.set_stack_status("shop", "UPDATE_IN_PROGRESS");
+    user.put_api(&api, "/v2", Some(1)).await;
+    enforce_quotas(&world);
+    let due = world.aws.now() + Duration::from_secs(if has_stack { 7 } else { 60 });
+    world.run_for(7).await;
+    world.aws.set_stack_status("shop", "UPDATE_COMPLETE");
+    world.settle().await;
+    assert!((0..stages).all(|stage| world.served(&api, &format!("s{stage}")) == ["GET /v2"]));
+    let calls = our_calls(&world);
+    let ended = calls.last().unwrap().time.duration_since(due).as_secs_f64();
+    let since = if has_stack {
+        "its stack's end"
+    } else {
+        "the settle time"
+    };
+    println!(
+        "| One change, stages: {stages} | {} calls; done {ended:.1} s after {since} |",
+        calls.len()
+    );
 }
 
 async fn changes(apis: usize, each: usize) {

@@ -11,7 +11,7 @@ use aftercare_iot_policy::IotPolicy;
 use aftercare_rest_api::RestApi;
 use aftercare_rules::AccountRegion;
 use aftercare_s3_replication::S3Replication;
-use aftercare_sandbox::{ACCOUNT, Agent, Fault, REGION, Sandbox};
+use aftercare_sandbox::{ACCOUNT, Agent, Fault, ImportPolicy, Quirks, REGION, Sandbox};
 use aftercare_ssm_document::SsmDocument;
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
@@ -74,6 +74,14 @@ impl Index<&str> for World {
 }
 
 impl World {
+    /// Has an import's event show the API's policy, without which no revert can be seen.
+    pub fn show_imported_policies(&self) {
+        self.aws.set_quirks(Quirks {
+            import_policy: ImportPolicy::Escaped,
+            ..Quirks::default()
+        });
+    }
+
     /// Puts events on the queues whose rules match them.
     pub fn send(&self, events: impl IntoIterator<Item = Value>) {
         for event in events {

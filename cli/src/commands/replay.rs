@@ -8,7 +8,6 @@ use clap::Args;
 use super::Globals;
 use crate::output::{self, Exit};
 use crate::replay::{self, Replayed};
-use crate::session::Session;
 
 /// Show what the functions make of CloudTrail records; writes nothing
 #[derive(Args)]
@@ -29,28 +28,11 @@ pub(super) struct Replay {
 
 impl Replay {
     pub(super) async fn run(self, globals: &Globals) -> Result<Exit> {
-        let mut calls = Vec::new();
-        for file in &self.files {
-            calls.extend(replay::read(file)?);
-        }
-        let mut replayed = Replayed::of(&calls);
-        let played = async {
-            replayed
-                .play(&Session::connect(globals).await?, calls)
-                .await
-        }
-        .await;
-        // The fields need no account, so they are shown even if it cannot be reached.
-        if let Err(error) = &played {
-            replayed.error = Some(output::Complaint::new(&format!("{error:#}")));
-        }
+        let (replayed, error) = Replayed::of(replay::read(self.files), globals).await?;
         let exit = output::print(&replayed, globals.json)?;
-        Ok(played.map_or_else(
-            |error| {
-                output::complain(&error);
-                Exit::Trouble
-            },
-            |()| exit,
-        ))
+        Ok(error.map_or(exit, |error| {
+            output::complain(&error);
+            Exit::Trouble
+        }))
     }
 }

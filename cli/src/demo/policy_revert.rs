@@ -1,6 +1,7 @@
 //! The allow-list that the provider patches back.
 
 use aftercare_sandbox::{ACCOUNT, REGION};
+use aftercare_sandbox::{ImportPolicy, Quirks};
 use anyhow::{Context, Result};
 use aws_sdk_apigateway::Client;
 use aws_sdk_apigateway::primitives::Blob;
@@ -35,6 +36,11 @@ fn body(address: &str) -> Blob {
 }
 
 pub(super) async fn old_allow_list(world: &mut World) -> Result<Verdict> {
+    // Aftercare can see a revert only where an import's event shows its policy.
+    world.sandbox.set_quirks(Quirks {
+        import_policy: ImportPolicy::Escaped,
+        ..Quirks::default()
+    });
     let gateway = Client::new(&world.sandbox.config("pipeline"));
     let api = gateway.create_rest_api().name("shop");
     let api = api.tags("aftercare", "repair").send().await?;

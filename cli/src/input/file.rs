@@ -1,20 +1,23 @@
 //! From a file's bytes to its text, however it was packed and encoded.
 
 use std::fs::File;
-use std::io::{Read, stdin};
+use std::io::{BufRead, BufReader, Cursor, Read, stdin};
 use std::path::Path;
 
+use aftercare_rules::text::quoted;
 use anyhow::{Context, Result, bail, ensure};
-use encoding_rs_io::DecodeReaderBytes;
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use niffler::Format::{Gzip, Zstd};
 
 const MOST_BYTES: u64 = 1_000_000_000;
+pub(crate) const NOT_TEXT: &str =
+    "is not text, or is UTF-16 with no byte-order mark; save it as UTF-8";
 
 pub(crate) fn name_of(file: &Path) -> String {
     if file == "-" {
         "standard input".into()
     } else {
-        format!("{file:?}")
+        quoted(file.to_string_lossy())
     }
 }
 
@@ -29,35 +32,56 @@ pub(super) fn read_text(source: impl Read, name: &str) -> Result<String> {
 
 pub(super) fn read_bytes(file: &Path) -> Result<Vec<u8>> {
     let name = name_of(file);
-    if file == "-" {
-        return unpack(stdin(), MOST_BYTES, &name);
-    }
-    let file = File::open(file).with_context(|| format!("{name} cannot be opened"))?;
     ensure!(
         file.metadata().map_or(0, |file| file.len()) <= MOST_BYTES,
         too_big(&name)
     );
-    unpack(file, MOST_BYTES, &name)
+    unpack(open(file)?, MOST_BYTES, &name)
+}
+
+/// The text of a file of any size, as it is read.
+pub(crate) fn stream_file(file: &Path) -> Result<impl BufRead> {
+    let unpacked = unpacking(open(file)?).with_context(|| cut_short(&name_of(file)))?;
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    Ok(BufReader::new(
+        decoder.utf8_passthru(true).strip_bom(true).build(unpacked),
+    ))
+}
+
+fn open(file: &Path) -> Result<Box<dyn Read>> {
+    if file == "-" {
+        return Ok(Box::new(stdin()));
+    }
+    let opened = File::open(file).with_context(|| format!("{} cannot be opened", name_of(file)));
+    Ok(Box::new(opened?))
 }
 
 fn too_big(name: &str) -> String {
     format!("{name} is over the limit of 1 GB once unpacked; split it")
 }
 
-fn unpack(mut source: impl Read, most: u64, name: &str) -> Result<Vec<u8>> {
+fn cut_short(name: &str) -> String {
+    format!("{name} cannot be read to its end")
+}
+
+fn unpacking<'a>(mut source: impl Read + 'a) -> Result<Box<dyn Read + 'a>> {
+    let mut head = Vec::new();
+    (&mut source).take(5).read_to_end(&mut head)?;
+    let is_packed = matches!(niffler::sniff(Box::new(&head[..])), Ok((_, Gzip | Zstd)));
+    let whole = Box::new(Cursor::new(head).chain(source));
+    // niffler would refuse text that is under five bytes, or begins as bzip2 does, with "BZ".
+    Ok(if is_packed {
+        niffler::get_reader(whole)?.0
+    } else {
+        whole
+    })
+}
+
+fn unpack(source: impl Read, most: u64, name: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let mut read = || {
-        let mut head = Vec::new();
-        (&mut source).take(5).read_to_end(&mut head)?;
-        let whole = Box::new(head.chain(&mut source));
-        let unpacked = match niffler::sniff(Box::new(&head[..])) {
-            Ok((_, Gzip | Zstd)) => niffler::get_reader(whole)?.0,
-            // niffler would refuse text that is under five bytes, or begins as bzip2 does, with "BZ".
-            _ => whole,
-        };
-        anyhow::Ok(unpacked.take(most + 1).read_to_end(&mut bytes)?)
-    };
-    read().with_context(|| format!("{name} cannot be read to its end"))?;
+    let read =
+        unpacking(source).and_then(|whole| Ok(whole.take(most + 1).read_to_end(&mut bytes)?));
+    read.with_context(|| cut_short(name))?;
     ensure!(bytes.len() as u64 <= most, too_big(name));
     Ok(bytes)
 }
@@ -74,7 +98,7 @@ pub(super) fn decode(mut bytes: Vec<u8>, name: &str) -> Result<String> {
     }
     match String::from_utf8(bytes) {
         Ok(text) if !text.contains('\0') => Ok(text),
-        _ => bail!("{name} is not text, or is UTF-16 with no byte-order mark; save it as UTF-8"),
+        _ => bail!("{name} {NOT_TEXT}"),
     }
 }
 

@@ -8,7 +8,7 @@ use std::io::Read;
 
 use anyhow::{Result, ensure};
 
-pub(crate) use file::{name_of, read_file};
+pub(crate) use file::{NOT_TEXT, name_of, read_file, stream_file};
 pub(crate) use tool_file::{Wanted, from_first_json, json_fault, read_tool_file};
 
 /// Each name once, with `-` replaced by the lines of `stdin`.

@@ -1,17 +1,18 @@
 //! What the functions make of some records, and how well those fit the shapes that we expect.
 
+mod player;
 mod records;
 
 use std::collections::BTreeMap;
 
-use aftercare_engine::Trigger;
-use aftercare_rules::reason::NOT_WATCHED;
-use aftercare_rules::{Call, Status};
-use anyhow::Result;
+use aftercare_rules::Call;
+use anyhow::{Error, Result};
 use serde::Serialize;
 
 pub(crate) use records::read;
 
+use self::player::Player;
+use crate::globals::Globals;
 use crate::kinds::KINDS;
 use crate::output::{Complaint, DIM, Exit, Outcomes, Report, align, count, paint};
 use crate::session::Session;
@@ -31,7 +32,7 @@ pub(crate) struct Replayed {
     fields: Vec<Field>,
     /// Why the records could not be played against the account.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) error: Option<Complaint>,
+    error: Option<Complaint>,
     #[serde(skip)]
     records: usize,
 }
@@ -47,63 +48,71 @@ struct Field {
 }
 
 impl Replayed {
-    pub(crate) fn of(calls: &[Call]) -> Self {
-        let mut fields = BTreeMap::new();
+    /// Fails for a bad file. The fields need no account, so they are counted even if it cannot be
+    /// reached, and that error comes beside them.
+    pub(crate) async fn of(
+        calls: impl IntoIterator<Item = Result<Call>>,
+        globals: &Globals,
+    ) -> Result<(Self, Option<Error>)> {
+        let mut calls = calls.into_iter().peekable();
+        if let Some(bad_file) = calls.next_if(Result::is_err) {
+            bad_file?;
+        }
+        let mut player = Session::connect(globals).await.map(Player::on);
+        let (mut fields, mut records) = (Fields::default(), 0);
         for call in calls {
-            let kind = KINDS.iter().find(|kind| kind.manifest.watches(call));
-            let own = kind.map(|kind| (kind.relies_on)(call)).unwrap_or_default();
-            let common = COMMON_FIELDS.iter().filter(|_| !own.is_empty());
-            // A failed call has no answer.
-            let expected = |pointer: &&&str| {
-                call.error().is_none() || !pointer.starts_with("/responseElements")
-            };
-            for pointer in own.iter().filter(expected).chain(common) {
-                let field = fields
-                    .entry((&call.name, pointer))
-                    .or_insert_with(|| Field {
-                        call: call.name.clone(),
-                        field: pointer[1..].replace('/', "."),
-                        ..Field::default()
-                    });
-                let parents = pointer.match_indices('/').map(|(end, _)| &pointer[..end]);
-                match call.field(pointer) {
-                    Some(_) => field.present += 1,
-                    None if parents.chain([*pointer]).any(|part| call.masks(part)) => {
-                        field.hidden += 1
-                    }
-                    None => field.missing += 1,
-                }
+            let call = call?;
+            fields.count(&call);
+            records += 1;
+            if let Ok(playing) = &mut player
+                && let Err(error) = playing.add(&call).await
+            {
+                player = Err(error);
             }
         }
-        Self {
-            outcomes: Outcomes::survey(Vec::new()),
-            fields: fields.into_values().collect(),
-            error: None,
-            records: calls.len(),
-        }
+        let (outcomes, error) = match player {
+            Ok(player) => (player.finish().await, None),
+            Err(error) => (Vec::new(), Some(error)),
+        };
+        let replayed = Self {
+            outcomes: Outcomes::survey(outcomes),
+            fields: fields.0.into_values().collect(),
+            error: error
+                .as_ref()
+                .map(|error| Complaint::new(&format!("{error:#}"))),
+            records,
+        };
+        Ok((replayed, error))
     }
+}
 
-    pub(crate) async fn play(&mut self, session: &Session, mut calls: Vec<Call>) -> Result<()> {
-        let mut outcomes = Vec::new();
-        for &kind in KINDS {
-            let own: Vec<_> = calls
-                .extract_if(.., |call| call.source == kind.manifest.event_source)
-                .collect();
-            if !own.is_empty() {
-                outcomes.extend(session.engine(kind).await?.replay(&own).await);
+#[derive(Default)]
+struct Fields(BTreeMap<(String, &'static str), Field>);
+
+impl Fields {
+    fn count(&mut self, call: &Call) {
+        let kind = KINDS.iter().find(|kind| kind.manifest.watches(call));
+        let own = kind.map(|kind| (kind.relies_on)(call)).unwrap_or_default();
+        let common = COMMON_FIELDS.iter().filter(|_| !own.is_empty());
+        // A failed call has no answer.
+        let expected =
+            |pointer: &&&str| call.error().is_none() || !pointer.starts_with("/responseElements");
+        for pointer in own.iter().filter(expected).chain(common) {
+            let field = self
+                .0
+                .entry((call.name.clone(), pointer))
+                .or_insert_with(|| Field {
+                    call: call.name.clone(),
+                    field: pointer[1..].replace('/', "."),
+                    ..Field::default()
+                });
+            let parents = pointer.match_indices('/').map(|(end, _)| &pointer[..end]);
+            match call.field(pointer) {
+                Some(_) => field.present += 1,
+                None if parents.chain([*pointer]).any(|part| call.masks(part)) => field.hidden += 1,
+                None => field.missing += 1,
             }
         }
-        outcomes.extend(calls.iter().map(|call| {
-            let summary = format!("No kind watches {:?}.", call.source);
-            let mut outcome =
-                session
-                    .outcome(None, None)
-                    .says(Status::Skipped, NOT_WATCHED, summary);
-            outcome.trigger = Trigger::event(call);
-            outcome
-        }));
-        self.outcomes = Outcomes::survey(outcomes);
-        Ok(())
     }
 }
 
@@ -162,7 +171,17 @@ mod tests {
             json!("***"),
             json!(null),
         ];
-        let replayed = Replayed::of(&answers.map(import));
+        let mut fields = Fields::default();
+        answers
+            .map(import)
+            .iter()
+            .for_each(|call| fields.count(call));
+        let replayed = Replayed {
+            outcomes: Outcomes::survey(Vec::new()),
+            fields: fields.0.into_values().collect(),
+            error: None,
+            records: 4,
+        };
         let policy = replayed
             .fields
             .iter()

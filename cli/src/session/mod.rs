@@ -9,6 +9,7 @@ use aftercare_engine::ledger::{DynamoDb, Ledger, Store, SweepStatus};
 use aftercare_engine::{
     Clock, Delivery, Environment, Interrupt, Outcome, PauseSwitch, Reconciler, Trigger, variable,
 };
+use aftercare_rules::text::quoted;
 use aftercare_rules::{AccountRegion, Settings};
 use aftercare_sqlite::Sqlite;
 use anyhow::{Context, Result, bail, ensure};
@@ -93,7 +94,11 @@ impl Session {
         let why = if globals.local {
             String::new()
         } else {
-            format!("There is no table {table:?} in {}. ", place.region)
+            format!(
+                "There is no table {table} in {}. ",
+                place.region,
+                table = quoted(table)
+            )
         };
         output::note(&format!("{why}Using the local ledger, {}.", path.display()));
         let lasting = globals.local || output::is_attended();
@@ -269,7 +274,8 @@ fn table_name() -> Result<String> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
     ensure!(
         name.starts_with("arn:") || (3..=255).contains(&name.len()) && name.chars().all(allowed),
-        "AFTERCARE_TABLE is {name:?}; set it to the name of the ledger's DynamoDB table"
+        "AFTERCARE_TABLE is {name}; set it to the name of the ledger's DynamoDB table",
+        name = quoted(name)
     );
     Ok(name.into())
 }

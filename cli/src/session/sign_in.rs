@@ -2,6 +2,7 @@
 
 use aftercare_engine::aws::{self, During};
 use aftercare_engine::variable;
+use aftercare_rules::text::quoted;
 use anyhow::{Context, Result, bail, ensure};
 use aws_config::profile::ProfileFileCredentialsProvider;
 use aws_config::provider_config::ProviderConfig;
@@ -11,8 +12,9 @@ use aws_sdk_sts::config::{ProvideCredentials, SharedCredentialsProvider};
 use crate::globals::Globals;
 
 pub(super) async fn configure(globals: &Globals) -> SdkConfig {
-    let mut loader =
-        aws_config::defaults(BehaviorVersion::latest()).timeout_config(aws::timeouts());
+    let mut loader = aws_config::defaults(BehaviorVersion::latest())
+        .http_client(aws::http_client())
+        .timeout_config(aws::timeouts());
     if let Some(region) = &globals.region {
         loader = loader.region(Region::new(region.clone()));
     }
@@ -46,7 +48,8 @@ pub(super) fn region(aws: &SdkConfig) -> Result<String> {
         region
             .chars()
             .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-'),
-        "{region:?} is not a region; give --region or AWS_REGION a name such as us-east-1"
+        "{region} is not a region; give --region or AWS_REGION a name such as us-east-1",
+        region = quoted(region)
     );
     Ok(region)
 }

@@ -378,8 +378,11 @@ async fn a_replay_gives_the_settled_verdict_and_writes_nothing() {
 
     let session = account.session().for_writing().unwrap();
     let engine = session.engine(iot()).await.unwrap();
-    let mut outcomes = engine.replay(&calls).await;
-    outcomes.retain(|outcome| outcome.status != Status::Skipped);
+    let mut replay = session.engine(iot()).await.unwrap().replay();
+    for call in &calls {
+        replay.add(call).await;
+    }
+    let outcomes = replay.finish().await;
     assert_eq!(
         statuses(&outcomes),
         [Status::WouldRepair, Status::Attention]

@@ -87,12 +87,7 @@ async fn a_local_repair_obeys_the_stacks_lists_holds_and_secrets() {
     }
 
     let ignoring = stack(|name| name.ends_with("_IGNORE").then(|| "fleet".into()));
-    ignoring
-        .engine(iot())
-        .await
-        .unwrap()
-        .sweep(None, Timestamp::MAX)
-        .await;
+    ignoring.engine(iot()).await.unwrap().sweep(None).await;
     let ignored = local
         .engine(iot())
         .await

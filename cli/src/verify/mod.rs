@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use aftercare_engine::{Outcome, RepairOptions, Trigger};
 use aftercare_rules::reason::{LEDGER_ERROR, NEWER_THAN_STATE};
 use aftercare_rules::state::Problem;
-use aftercare_rules::text::{plain, quote};
+use aftercare_rules::text::{plain, quote, quoted};
 use aftercare_rules::{AccountRegion, Next, Reason, Status};
 use anyhow::{Result, anyhow, bail, ensure};
 use futures_util::{StreamExt, stream};
@@ -45,7 +45,10 @@ impl Options {
             BTreeSet::from_iter(of_kinds.chain([&NEWER_THAN_STATE]).map(|hold| hold.code()));
         if let Some(unknown) = overrides.iter().find(|o| !known.contains(o.as_str())) {
             let known = Vec::from_iter(known).join(", ");
-            bail!("verify has no hold {unknown:?} to override; it has {known}");
+            bail!(
+                "verify has no hold {unknown} to override; it has {known}",
+                unknown = quoted(unknown)
+            );
         }
         Ok(Self { command, overrides })
     }
@@ -111,7 +114,8 @@ impl Claims {
         for address in addresses {
             ensure!(
                 (self.settings.iter()).any(|declared| declared.addresses.contains(address)),
-                "it has no resource {address:?} that is compared; without --only, verify shows the addresses"
+                "it has no resource {address} that is compared; without --only, verify shows the addresses",
+                address = quoted(address)
             );
         }
         if !addresses.is_empty() {

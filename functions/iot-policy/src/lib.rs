@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use aws_sdk_iot::config::retry::RetryConfig;
 use aws_sdk_iot::{Client, Config};
 use aws_types::SdkConfig;
-use futures_util::future::try_join;
+use futures_util::future::join;
 use jiff::Timestamp;
 
 const NOT_FOUND: &str = "ResourceNotFound";
@@ -133,7 +133,11 @@ impl IotPolicy {
     /// After a step, `before` is the policy as it was, and a count of versions that ends the work.
     async fn read(&self, name: &str, before: Option<(Policy, usize)>) -> Result<Policy> {
         let ((created, tags), (default, versions)) = match before {
-            None => try_join(self.identity(name), self.listed(name)).await?,
+            // If both fail, it is always the same error that is told.
+            None => {
+                let (identity, listed) = join(self.identity(name), self.listed(name)).await;
+                (identity?, listed?)
+            }
             Some((before, enough)) => match self.listed(name).await? {
                 // Tags matter again only if there is more to delete.
                 listed if listed.1.len() <= enough => ((before.created, before.tags), listed),

@@ -3,6 +3,7 @@
 //! This is its driver. What to read and write is decided in `rules/`.
 
 mod definition;
+mod export;
 mod names;
 mod observe;
 mod stack;
@@ -78,9 +79,9 @@ impl Driver for RestApi {
         &self,
         context: &ContextOf<'_, RestApiRules>,
         memory: &Memory,
-        _: Option<Api>,
+        before: Option<Api>,
     ) -> Result<Option<Api>> {
-        self.read(context, memory).await
+        self.read(context, memory, before).await
     }
 
     /// Only a policy needs one: no deployment is deleted, and a move names the one that it replaces.

@@ -1,6 +1,7 @@
 //! From what people call an API to its id.
 
 use aftercare_engine::aws::{During, optional};
+use aftercare_rules::text::quoted;
 use aftercare_rules::{AccountRegion, Error, Result};
 
 use super::{NOT_FOUND, PAGE_SIZE, QUOTA, RestApi};
@@ -19,7 +20,8 @@ impl RestApi {
         let with_stage = |id: &str| stage.map_or(id.into(), |stage| format!("{id}/{stage}"));
         if api.is_empty() || stage == Some("") {
             return Err(Error::Input(format!(
-                "{given:?} is neither an API nor API/STAGE"
+                "{given} is neither an API nor API/STAGE",
+                given = quoted(given)
             )));
         }
         if api
@@ -56,12 +58,15 @@ impl RestApi {
         match &matches[..] {
             [only] => Ok(only.clone()),
             [] => Err(Error::NotFound(format!(
-                "there is no REST API {api:?} in account {}, region {}; check the name and the region",
-                place.account, place.region
+                "there is no REST API {api} in account {}, region {}; check the name and the region",
+                place.account,
+                place.region,
+                api = quoted(api)
             ))),
             _ => Err(Error::Input(format!(
-                "{given:?} is ambiguous; use one of {}",
-                matches.join(", ")
+                "{given} is ambiguous; use one of {}",
+                matches.join(", "),
+                given = quoted(given)
             ))),
         }
     }
@@ -84,7 +89,8 @@ fn from_arn(arn: &str, place: &AccountRegion) -> Result<String> {
         ["", "restapis", id] => Ok(id.into()),
         ["", "restapis", id, "stages", stage] => Ok(format!("{id}/{stage}")),
         _ => Err(Error::Input(format!(
-            "{arn:?} is not the ARN of a REST API or of its stage"
+            "{arn} is not the ARN of a REST API or of its stage",
+            arn = quoted(arn)
         ))),
     }
 }

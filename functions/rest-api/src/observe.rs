@@ -8,7 +8,7 @@ use aftercare_rest_api_rules::{
     reads,
 };
 use aftercare_rules::policy::unescape;
-use aftercare_rules::{Result, Second, later};
+use aftercare_rules::{DesiredContent, Result, Second, later};
 use aws_sdk_apigateway::types;
 
 use super::definition::body;
@@ -19,7 +19,12 @@ type Context<'a> = aftercare_rules::ContextOf<'a, RestApiRules>;
 const STACK_TAG: &str = "aws:cloudformation:stack-id";
 
 impl RestApi {
-    pub(crate) async fn read(&self, context: &Context<'_>, memory: &Memory) -> Result<Option<Api>> {
+    pub(crate) async fn read(
+        &self,
+        context: &Context<'_>,
+        memory: &Memory,
+        before: Option<Api>,
+    ) -> Result<Option<Api>> {
         let (id, raw, began) = (context.name, RawAnswer::default(), self.clock.now());
         let request = self.client.get_rest_api().rest_api_id(id).customize();
         let found = self.call("GetRestApi", request.interceptor(raw.clone()).send());
@@ -44,13 +49,45 @@ impl RestApi {
             read_until: context.now,
             deployments: Default::default(),
             operation: None,
+            exports: Default::default(),
+            is_reused: false,
         };
+        match before.filter(|_| !context.desired.is_some_and(DesiredContent::goes_back)) {
+            Some(before) if reads::only_our_moves_since(&before, &api, memory) => {
+                let served = api.stages.iter().map(|stage| stage.deployment_id.clone());
+                let served = served
+                    .filter(|id| before.stages.iter().all(|old| old.deployment_id != *id))
+                    .collect();
+                let mut api = Api {
+                    stages: api.stages,
+                    is_reused: true,
+                    ..before
+                };
+                self.read_summaries(id, &served, &mut api).await?;
+                return Ok(Some(api));
+            }
+            // A deployment never changes.
+            Some(before) => {
+                let is_served =
+                    |id: &String| api.stages.iter().any(|stage| stage.deployment_id == *id);
+                let known = before.deployments.into_iter();
+                api.deployments = known.filter(|(id, _)| is_served(id)).collect();
+            }
+            None => {}
+        }
         // Going back does not wait for the API to be quiet.
         for wanted in reads::deployments_concerned(context, &api) {
             let found = optional(self.deployment(id, &wanted).await, NOT_FOUND)?;
             api.deployments.extend(found.map(|found| (wanted, found)));
         }
 
+        let stack = api.tags.get(STACK_TAG).cloned();
+        if let Some(stack) = stack
+            .as_ref()
+            .filter(|_| reads::waits_for_a_stack(context, &api, memory))
+        {
+            api.operation = self.operation(stack, memory).await?;
+        }
         let Some(ours) = reads::stages_to_judge(context, &api, memory) else {
             if reads::has_unverified_deployment(memory) {
                 self.list_deployments(id, &mut api).await?;
@@ -69,13 +106,11 @@ impl RestApi {
         api.read_until = later(context.now, taken.unsigned_abs());
         self.read_deployments(context, memory, &ours, &mut api)
             .await?;
-        if let Some(stack) = api
-            .tags
-            .get(STACK_TAG)
-            .filter(|_| reads::stack_acted(context, memory))
-        {
-            api.operation = self.operation(stack).await?;
+        if let Some(stack) = stack.filter(|_| reads::stack_acted(context, memory)) {
+            api.operation = self.operation(&stack, memory).await?;
         }
+        let unexported = reads::stages_to_export(context, &api, &ours, memory);
+        api.exports = self.exports(id, &unexported).await;
         Ok(Some(api))
     }
 
@@ -98,16 +133,32 @@ impl RestApi {
         let id = context.name;
         let served = stages.iter().map(|stage| stage.deployment_id.clone());
         let served: BTreeSet<_> = served.filter(|id| !id.is_empty()).collect();
-        for deployment in &served {
-            let found = self.deployment(id, deployment).await?;
-            api.deployments.insert(deployment.clone(), found);
-        }
+        self.read_summaries(id, &served, api).await?;
         if reads::needs_all_deployments(api, stages, memory) {
             self.list_deployments(id, api).await?;
         }
         for base in &reads::bases(context, api, stages, memory) - &served {
             if let Some(found) = optional(self.deployment(id, &base).await, NOT_FOUND)? {
                 api.deployments.insert(base, found);
+            }
+        }
+        Ok(())
+    }
+
+    async fn read_summaries(
+        &self,
+        id: &str,
+        wanted: &BTreeSet<String>,
+        api: &mut Api,
+    ) -> Result<()> {
+        for deployment in wanted {
+            if api
+                .deployments
+                .get(deployment)
+                .is_none_or(|known| known.routes.is_none())
+            {
+                let found = self.deployment(id, deployment).await?;
+                api.deployments.insert(deployment.clone(), found);
             }
         }
         Ok(())

@@ -3,6 +3,7 @@
 use aftercare_engine::aws::optional;
 use aftercare_engine::{Version, Versions};
 use aftercare_rest_api_rules::Deployment;
+use aftercare_rules::text::quoted;
 use aftercare_rules::{Error, Result};
 
 use super::{NOT_FOUND, RestApi};
@@ -16,10 +17,11 @@ impl RestApi {
         let Some(stage) = stages.iter().find(|stage| stage.name == name) else {
             let names = Vec::from_iter(stages.iter().map(|stage| stage.name.as_str()));
             return Err(Error::Input(format!(
-                "{resource:?} is no stage; give API/STAGE, with one of its stages: {}",
+                "{resource} is no stage; give API/STAGE, with one of its stages: {}",
                 Some(names.join(", "))
                     .filter(|names| !names.is_empty())
-                    .unwrap_or("it has none".into())
+                    .unwrap_or("it has none".into()),
+                resource = quoted(resource)
             )));
         };
         let version = |deployment: Deployment| {

@@ -12,14 +12,15 @@ use aws_smithy_http_client::tls::Provider;
 use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
 use aws_smithy_runtime_api::box_error::BoxError;
 use aws_smithy_runtime_api::client::http::{
-    HttpConnectorSettings, SharedHttpClient, SharedHttpConnector, http_client_fn,
+    HttpConnector, HttpConnectorFuture, HttpConnectorSettings, SharedHttpClient,
+    SharedHttpConnector, http_client_fn,
 };
 use aws_smithy_runtime_api::client::interceptors::Intercept;
 use aws_smithy_runtime_api::client::interceptors::context::{
     BeforeTransmitInterceptorContextMut, FinalizerInterceptorContextRef,
 };
-use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
-use aws_smithy_runtime_api::client::result::SdkError;
+use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
+use aws_smithy_runtime_api::client::result::{ConnectorError, SdkError};
 use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
 use aws_smithy_types::DateTime;
 use aws_smithy_types::config_bag::ConfigBag;
@@ -27,8 +28,9 @@ use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 use aws_smithy_types::timeout::TimeoutConfig;
 use jiff::Timestamp;
 
-/// In characters. A denial, with its two ARNs, fits.
-const LONGEST_MESSAGE: usize = 300;
+/// The characters kept of a long message. A denial ends with the policy that caused it.
+const MESSAGE_START: usize = 220;
+const MESSAGE_END: usize = 80;
 
 /// Reads the process environment. Bytes that are not text become a value that fails validation.
 pub fn variable(name: &str) -> Option<String> {
@@ -53,8 +55,31 @@ pub fn http_client() -> SharedHttpClient {
         .sleep_impl(TokioSleep::new())
         .proxy_config(ProxyConfig::from_env())
         .tls_provider(Provider::Rustls(CryptoMode::AwsLc));
-    let connector = SharedHttpConnector::new(connector.build());
+    let connector = SharedHttpConnector::new(NamingEndpoints(connector.build()));
     http_client_fn(move |_, _| connector.clone())
+}
+
+/// The SDK's errors do not say where a call was going.
+#[derive(Debug)]
+struct NamingEndpoints(Connector);
+
+impl HttpConnector for NamingEndpoints {
+    fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
+        let authority = request.uri().split('/').nth(2).unwrap_or_default();
+        let endpoint = authority.rsplit('@').next().unwrap_or_default().to_owned();
+        let answer = self.0.call(request);
+        HttpConnectorFuture::new(async move {
+            answer.await.map_err(|error| {
+                let cause = chain(&error).last().unwrap_or_default();
+                let named = format!("no answer from {endpoint}: {cause}").into();
+                match error {
+                    _ if error.is_timeout() => ConnectorError::timeout(named),
+                    _ if error.is_io() => ConnectorError::io(named),
+                    _ => ConnectorError::other(named, error.as_other()),
+                }
+            })
+        })
+    }
 }
 
 /// Turns an SDK error into ours, keeping the service's own code.
@@ -74,10 +99,11 @@ where
                 (None, Some(status)) => format!("HTTP {}", status.as_u16()),
                 (None, None) => "no answer".to_owned(),
             };
+            let causes = || Vec::from_iter(chain(&error)).join(": ");
             Error::Aws {
                 operation,
                 code,
-                message: error.message().map_or_else(|| causes(&error), cut_short),
+                message: error.message().map_or_else(causes, cut_short),
                 refused: status.is_some_and(|status| status.is_client_error()),
             }
         })
@@ -86,16 +112,17 @@ where
 
 /// AWS's messages can quote all of what they refuse, and ours are logged, stored and mailed.
 fn cut_short(message: &str) -> String {
-    match message.char_indices().nth(LONGEST_MESSAGE) {
-        Some((end, _)) => format!("{}…", &message[..end]),
-        None => message.into(),
+    let start = message.char_indices().nth(MESSAGE_START);
+    match start.zip(message.char_indices().nth_back(MESSAGE_END - 1)) {
+        Some(((from, _), (to, _))) if from < to => {
+            format!("{}…{}", &message[..from], &message[to..])
+        }
+        _ => message.into(),
     }
 }
 
-fn causes(error: &(dyn StdError + 'static)) -> String {
-    let chain = std::iter::successors(Some(error), |&error| error.source());
-    let chain: Vec<_> = chain.map(ToString::to_string).collect();
-    chain.join(": ")
+fn chain(error: &(dyn StdError + 'static)) -> impl Iterator<Item = String> {
+    std::iter::successors(Some(error), |&error| error.source()).map(ToString::to_string)
 }
 
 /// Reads the error `code` as "there is no such thing".
@@ -215,6 +242,9 @@ mod tests {
     #[test]
     fn a_message_that_quotes_a_whole_file_is_cut_short() {
         assert_eq!(cut_short("Rate exceeded"), "Rate exceeded");
-        assert_eq!(cut_short(&"é".repeat(9000)), "é".repeat(300) + "…");
+        assert_eq!(
+            cut_short(&"é".repeat(9000)),
+            "é".repeat(220) + "…" + &"é".repeat(80)
+        );
     }
 }

@@ -35,7 +35,8 @@ pub trait Driver: 'static {
         )))
     }
 
-    /// `None` if the resource does not exist. After a step, `before` is what it was decided on.
+    /// `None` if the resource does not exist. After a step, and unless an event came meanwhile,
+    /// `before` is what it was decided on.
     async fn observe(
         &self,
         context: &ContextOf<'_, Self::Rules>,

@@ -14,8 +14,7 @@ pub use aws::variable;
 pub use clock::{Clock, Pacer};
 pub use driver::{Driver, Page, Version, Versions};
 pub use engine::{
-    Delivery, Environment, Outbox, Reconciler, RepairOptions, Resume, SweepCursor, SweepReport,
-    engine,
+    Delivery, Environment, Outbox, Reconciler, RepairOptions, Replay, Resume, SweepCursor, engine,
 };
 pub use interrupt::Interrupt;
 pub use outcome::{Outcome, StepReport, Trigger, TriggerType};

@@ -32,6 +32,9 @@ pub struct Outcome {
     /// In a preview: the same order would carry out these steps.
     #[serde(skip)]
     pub(crate) planned: bool,
+    /// A failure that the next sweep tries again, so that the queue need not.
+    #[serde(skip)]
+    pub is_left_to_sweeps: bool,
     /// For the person who is asked. It is never logged, journalled or published.
     #[serde(skip)]
     pub change: Option<Change>,
@@ -63,6 +66,7 @@ impl Outcome {
             trigger,
             undoes: None,
             planned: false,
+            is_left_to_sweeps: false,
             change: None,
         }
     }

@@ -1,6 +1,7 @@
 //! One invocation: from a payload to its answer.
 
 use aftercare_engine::{Outcome, Reconciler, RepairOptions};
+use aftercare_rules::text::quoted;
 use aftercare_rules::{Error, Status};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -32,7 +33,11 @@ impl Failure {
             .iter()
             .filter(|outcome| outcome.status == Status::Failed);
         let lines = failed.take(10).map(|outcome| match &outcome.resource {
-            Some(resource) => format!("{resource:?}: {}", outcome.summary),
+            Some(resource) => format!(
+                "{resource}: {}",
+                outcome.summary,
+                resource = quoted(resource)
+            ),
             None => outcome.summary.clone(),
         });
         let message = lines.collect::<Vec<_>>().join("; ");
@@ -43,14 +48,15 @@ impl Failure {
     }
 }
 
-/// Answers any payload. A sweep with no queue to carry on through stops at `deadline`.
+/// Answers any payload. What is not begun by `deadline` is handed on.
 pub async fn handle(
     engine: &dyn Reconciler,
     mut payload: Value,
     deadline: Timestamp,
 ) -> Result<Value, Failure> {
+    engine.stop_at(deadline);
     if let Some(batch) = payload::batch(&mut payload) {
-        let failed = handle_batch(engine, &batch.map_err(Failure::bad_payload)?, deadline).await;
+        let failed = handle_batch(engine, &batch.map_err(Failure::bad_payload)?).await;
         let failed: Vec<_> = failed
             .iter()
             .map(|id| json!({"itemIdentifier": id}))
@@ -65,7 +71,7 @@ pub async fn handle(
                 .flat_map(|(_, outcomes)| outcomes)
                 .collect()
         }
-        Message::Action(action) => act(engine, action, deadline).await.0,
+        Message::Action(action) => act(engine, action).await,
     };
     if let Some(failure) = Failure::among(&outcomes) {
         return Err(failure);
@@ -78,11 +84,7 @@ pub async fn handle(
 }
 
 /// Returns the ids of the messages that failed.
-async fn handle_batch(
-    engine: &dyn Reconciler,
-    records: &[QueueRecord],
-    deadline: Timestamp,
-) -> Vec<String> {
+async fn handle_batch(engine: &dyn Reconciler, records: &[QueueRecord]) -> Vec<String> {
     let mut failed = Vec::new();
     let (mut calls, mut call_ids, mut actions) = (Vec::new(), Vec::new(), Vec::new());
     for record in records {
@@ -101,7 +103,7 @@ async fn handle_batch(
     }
     // Events go first, so that a resume message in the same batch decides on all of them.
     for (positions, outcomes) in engine.events(&calls).await {
-        if Failure::among(&outcomes).is_some() {
+        if needs_retry(&outcomes) {
             failed.extend(
                 positions
                     .iter()
@@ -112,17 +114,20 @@ async fn handle_batch(
     }
     actions.sort_by_key(|(_, action)| matches!(action, Action::Sweep(_)));
     for (id, action) in actions {
-        let (outcomes, handed_on) = act(engine, action, deadline).await;
-        if Failure::among(&outcomes).is_some() && !handed_on {
+        if needs_retry(&act(engine, action).await) {
             failed.push(id.clone());
         }
     }
     failed
 }
 
-/// The outcomes, and whether retrying the failed ones is already arranged.
-async fn act(engine: &dyn Reconciler, action: Action, deadline: Timestamp) -> (Vec<Outcome>, bool) {
-    let outcomes = match action {
+fn needs_retry(outcomes: &[Outcome]) -> bool {
+    let mut outcomes = outcomes.iter();
+    outcomes.any(|outcome| outcome.status == Status::Failed && !outcome.is_left_to_sweeps)
+}
+
+async fn act(engine: &dyn Reconciler, action: Action) -> Vec<Outcome> {
+    match action {
         Action::Check(check) => engine.check(&check.resource).await,
         Action::Repair(repair) => {
             let options = RepairOptions {
@@ -134,11 +139,7 @@ async fn act(engine: &dyn Reconciler, action: Action, deadline: Timestamp) -> (V
         Action::Undo(undo) => engine.undo(undo.id.trim(), &RepairOptions::default()).await,
         Action::Pause(reach) => engine.pause(reach.resource.as_deref()).await,
         Action::LiftPause(reach) => engine.lift_pause(reach.resource.as_deref()).await,
-        Action::Resume(resume) => engine.resume(resume).await,
-        Action::Sweep(sweep) => {
-            let report = engine.sweep(sweep.from, deadline).await;
-            return (report.outcomes, report.handed_on);
-        }
-    };
-    (outcomes, false)
+        Action::Resume(resume) => engine.resume(*resume).await,
+        Action::Sweep(sweep) => engine.sweep(sweep.from).await,
+    }
 }

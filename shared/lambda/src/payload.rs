@@ -23,7 +23,7 @@ pub(crate) enum Action {
     LiftPause(Reach),
     Sweep(Sweep),
     /// Sent only by the function to itself.
-    Resume(Resume),
+    Resume(Box<Resume>),
 }
 
 #[derive(Debug, Deserialize)]

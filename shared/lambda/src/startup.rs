@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use aftercare_engine::ledger::{DynamoDb, Ledger};
 use aftercare_engine::{Driver, Environment, Reconciler, aws, engine, variable};
+use aftercare_rules::text::quoted;
 use aftercare_rules::{AccountRegion, Error, Result, Rules, Settings};
 use aws_config::BehaviorVersion;
 use aws_types::SdkConfig;
@@ -18,8 +19,8 @@ use serde_json::Value;
 use crate::handler::{Failure, handle};
 use crate::outbox::FunctionOutbox;
 
-/// Left for the resource in hand when a sweep runs out of time.
-const MARGIN: Duration = Duration::from_secs(20);
+/// Left for the write in hand, which can take 25 seconds, and for handing on the rest.
+const MARGIN: Duration = Duration::from_secs(30);
 
 /// Runs a kind as a Lambda function.
 pub fn main<D: Driver>() -> ExitCode {
@@ -74,7 +75,8 @@ impl<D: Driver> Function<D> {
         let queue_url = optional("AFTERCARE_QUEUE_URL");
         if let Some(url) = queue_url.as_ref().filter(|url| !url.starts_with("http")) {
             return Err(Error::Input(format!(
-                "AFTERCARE_QUEUE_URL is {url:?}; set it to the queue's URL"
+                "AFTERCARE_QUEUE_URL is {url}; set it to the queue's URL",
+                url = quoted(url)
             )));
         }
         // The runtime panics without these.
@@ -132,7 +134,10 @@ impl<D: Driver> Function<D> {
             .filter(|account| !account.is_empty());
         let account = account.ok_or_else(|| Failure {
             error_type: "BadSetting",
-            message: format!("the invoked function's ARN, {function_arn:?}, names no account"),
+            message: format!(
+                "the invoked function's ARN, {function_arn}, names no account",
+                function_arn = quoted(function_arn)
+            ),
         })?;
         Ok(self.engine.get_or_init(|| {
             let place = AccountRegion::new(account, &self.region).in_partition_of(function_arn);

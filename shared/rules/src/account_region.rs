@@ -1,5 +1,6 @@
 //! The account and region that we work in, and the names of its resources.
 
+use crate::text::quoted;
 use crate::{Error, Result};
 
 /// The account and region that we work in.
@@ -44,12 +45,15 @@ impl AccountRegion {
                     return Ok(resource);
                 }
                 Err(Error::Input(format!(
-                    "{arn:?} is not in account {}, region {}; use that resource's own account and region",
-                    self.account, self.region
+                    "{arn} is not in account {}, region {}; use that resource's own account and region",
+                    self.account,
+                    self.region,
+                    arn = quoted(arn)
                 )))
             }
             _ => Err(Error::Input(format!(
-                "{arn:?} is not an ARN of {service}; give the resource's name or its own ARN"
+                "{arn} is not an ARN of {service}; give the resource's name or its own ARN",
+                arn = quoted(arn)
             ))),
         }
     }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Call;
+use crate::error::is_denial;
 use crate::text::short_digest;
 
 /// Longer than the ARN of any assumed role. Every note holds one, and a record must stay small.
@@ -55,16 +56,10 @@ impl Call {
     pub fn may_be_lost(&self) -> bool {
         match self.caller().family {
             Family::Console | Family::CloudFormation => false,
-            family => !self.is_marked() && (family.is_tool() || !self.was_denied()),
+            family => {
+                !self.is_marked() && (family.is_tool() || !self.error().is_some_and(is_denial))
+            }
         }
-    }
-
-    fn was_denied(&self) -> bool {
-        self.error().is_some_and(|code| {
-            ["AccessDenied", "Unauthorized", "NotAuthorized", "Forbidden"]
-                .iter()
-                .any(|denial| code.contains(denial))
-        })
     }
 
     fn family(&self) -> Family {

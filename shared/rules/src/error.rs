@@ -2,21 +2,25 @@
 
 use crate::Reason;
 use crate::reason::{
-    AWS_ERROR, BAD_INPUT, INTERRUPTED, KEPT_CHANGING, LEDGER_ERROR, NOT_FOUND, READS_TOO_SLOW,
+    AWS_ERROR, BAD_INPUT, INTERRUPTED, KEPT_CHANGING, LEDGER_ERROR, NOT_FOUND, OUT_OF_TIME,
+    READS_TOO_SLOW,
 };
 
 /// A result whose error is ours.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// How the services spell it, without the `Exception` suffix.
-const THROTTLING: [&str; 6] = [
+const THROTTLING: [&str; 7] = [
     "Throttling",
     "Throttled",
     "TooManyRequests",
     "RequestLimitExceeded",
+    "ProvisionedThroughputExceeded",
     "SlowDown",
     "HTTP 429",
 ];
+
+const DENIALS: [&str; 4] = ["AccessDenied", "Unauthorized", "NotAuthorized", "Forbidden"];
 
 /// Why the work on a resource stopped.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -44,6 +48,8 @@ pub enum Error {
     Contended,
     #[error("it was interrupted")]
     Interrupted,
+    #[error("the invocation ran out of time")]
+    OutOfTime,
     #[error("this machine's clock has just been set by AWS's; try again")]
     ClockSet,
     #[error(
@@ -81,8 +87,27 @@ impl Error {
         Self::Lasting(Box::new(self))
     }
 
-    pub fn is_throttling(&self) -> bool {
-        THROTTLING.iter().any(|code| self.is(code))
+    /// Whether waiting is the cure.
+    pub fn passes(&self) -> bool {
+        matches!(self, Self::Passing(_)) || THROTTLING.iter().any(|code| self.is(code))
+    }
+
+    /// The action that the caller's role lacks, or the operation where AWS names none. A denial by
+    /// one resource's own policy says nothing of the role.
+    pub fn missing_permission(&self) -> Option<&str> {
+        let Self::Aws {
+            operation,
+            code,
+            message,
+            ..
+        } = self
+        else {
+            return None;
+        };
+        let named = message.split_once("to perform: ");
+        let named = named.and_then(|(_, rest)| rest.split_whitespace().next());
+        (is_denial(code) && !message.contains("deny in a resource-based policy"))
+            .then(|| named.unwrap_or(operation))
     }
 
     /// What tells one failure from another. AWS words the same one differently from try to try.
@@ -126,15 +151,21 @@ impl Error {
 
     pub fn reason(&self) -> Reason {
         match self {
-            Self::Aws { .. } | Self::Outdated(_) | Self::Passing(_) | Self::Lasting(_) => AWS_ERROR,
+            Self::Aws { .. } => AWS_ERROR,
+            Self::Outdated(error) | Self::Passing(error) | Self::Lasting(error) => error.reason(),
             Self::Ledger(_) | Self::Contended => LEDGER_ERROR,
             Self::Restless(_) | Self::ClockSet => KEPT_CHANGING,
             Self::Interrupted => INTERRUPTED,
+            Self::OutOfTime => OUT_OF_TIME,
             Self::Slow(_) => READS_TOO_SLOW,
             Self::NotFound(_) => NOT_FOUND,
             Self::Input(_) => BAD_INPUT,
         }
     }
+}
+
+pub(crate) fn is_denial(code: &str) -> bool {
+    DENIALS.iter().any(|denial| code.contains(denial))
 }
 
 pub(crate) fn bare_code(code: &str) -> &str {

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::reason::OVERTAKEN;
+use crate::text::quoted;
 use crate::{Call, Error, Reason, Result};
 
 /// What the engine, the CLI and the template's generator know of a kind.
@@ -67,9 +68,10 @@ impl Manifest {
         match overrides.iter().find(|o| !known.contains(&o.as_str())) {
             None => Ok(()),
             Some(unknown) => Err(Error::Input(format!(
-                "{} has no hold {unknown:?} to override; it has {}",
+                "{} has no hold {unknown} to override; it has {}",
                 self.name,
-                known.join(", ")
+                known.join(", "),
+                unknown = quoted(unknown)
             ))),
         }
     }

@@ -71,12 +71,14 @@ reasons! {
     IN_ORDER "in-order" [Healthy];
     /// The deployment tool gets the settle time to finish
     SETTLING "settling" [Waiting];
-    /// The repair waits for its turn at an AWS quota, or AWS was too busy for its write
+    /// The repair waits for its turn at an AWS quota, or AWS was too busy to answer
     QUEUED "queued" [Waiting];
     /// Another worker holds the resource's lease
     BUSY "busy" [Waiting];
     /// AWS accepted a write and does not show it yet
     READING_BACK "reading-back" [Waiting];
+    /// The invocation ran out of time, and handed the resource on to the next
+    OUT_OF_TIME "out-of-time" [Waiting];
     /// The sweep carries on through the queue
     SWEEP_CONTINUES "sweep-continues" [Waiting];
     /// The sweep ran out of time and has no queue
@@ -120,6 +122,8 @@ reasons! {
     OFF "off" [Skipped];
     /// The call is not one that this kind watches
     NOT_WATCHED "not-watched" [Skipped];
+    /// The event is of a write that Aftercare made, and has dealt with
+    OWN_CALL "own-call" [Skipped];
     /// The event is from another account or region
     FOREIGN_EVENT "foreign-event" [Skipped] "Install Aftercare there";
     /// Somebody's call failed and left nothing to repair, or names no resource
@@ -130,6 +134,9 @@ reasons! {
     BAD_INPUT "bad-input" [Failed] "Follow the summary";
     /// An AWS call failed. The summary has its code
     AWS_ERROR "aws-error" [Failed] "Mend the cause. Retries and sweeps finish the repair";
+    /// The function's role lacks a permission. It is told once for all the resources that need it
+    PERMISSION_MISSING "permission-missing" [Failed]
+        "Allow the action that it names. The next sweep finishes the work";
     /// The ledger cannot be read or written
     LEDGER_ERROR "ledger-error" [Failed] "Check the table and access to it, or upgrade if it says so";
     /// The resource changed under every try

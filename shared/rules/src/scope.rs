@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::Settings;
+use crate::text::quoted;
 
 /// A resource's tags.
 pub type Tags = BTreeMap<String, String>;
@@ -64,7 +65,13 @@ impl Scope {
         };
         Self {
             by_tag: true,
-            ..Self::new(mode, format!("Its aftercare tag is {value:?}{remark}."))
+            ..Self::new(
+                mode,
+                format!(
+                    "Its aftercare tag is {value}{remark}.",
+                    value = quoted(value)
+                ),
+            )
         }
     }
 

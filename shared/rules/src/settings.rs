@@ -6,6 +6,7 @@ use std::time::Duration;
 use glob::{MatchOptions, Pattern};
 use serde::{Deserialize, Serialize};
 
+use crate::text::quoted;
 use crate::{Error, Manifest, Result, Setting};
 
 /// The lists, the settle time and the dry-run switch that one kind runs with.
@@ -101,7 +102,10 @@ impl Settings {
 }
 
 fn bad(name: &str, value: &str, wanted: &str) -> Error {
-    Error::Input(format!("{name} is {value:?}; set it to {wanted}"))
+    Error::Input(format!(
+        "{name} is {value}; set it to {wanted}",
+        value = quoted(value)
+    ))
 }
 
 /// Patterns for names, in which `*` does not cross a `/`.

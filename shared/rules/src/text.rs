@@ -25,6 +25,18 @@ pub fn plain(text: &str) -> String {
     shown
 }
 
+/// In quotes, with what cannot be seen spelt out. Unlike `{:?}`, it leaves combining marks and
+/// joiners alone, which scripts such as Thai and Devanagari are written with.
+pub fn quoted(text: impl AsRef<str>) -> String {
+    const KEPT: [char; 3] = ['\'', '\u{200c}', '\u{200d}'];
+    let mut shown = String::new();
+    for piece in text.as_ref().split_inclusive(KEPT) {
+        let word = piece.trim_end_matches(KEPT);
+        shown.extend(word.escape_debug().chain(piece[word.len()..].chars()));
+    }
+    format!("\"{shown}\"")
+}
+
 /// One word of a suggested shell command.
 pub fn quote(word: &str) -> String {
     let word = plain(word);
@@ -35,6 +47,18 @@ pub fn quote(word: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_is_quoted_as_written_but_for_what_cannot_be_seen() {
+        for name in ["ร้านค้า", "दुकान", "क्\u{200d}ष", "cafe\u{301}", "it's"]
+        {
+            assert_eq!(quoted(name), format!("\"{name}\""));
+        }
+        assert_eq!(
+            quoted("a\"\u{1b}\u{202e}\u{200b}"),
+            r#""a\"\u{1b}\u{202e}\u{200b}""#
+        );
+    }
 
     #[test]
     fn text_cannot_drive_a_terminal_or_a_shell() {

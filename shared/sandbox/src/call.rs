@@ -45,6 +45,10 @@ pub enum Fault {
     TimeoutAfterEffect,
     /// A read is answered from the state this long ago, an hour at most. A write is unaffected.
     StaleRead(Duration),
+    /// The call takes this long to reach the service.
+    StallBefore(Duration),
+    /// The call takes effect, and its answer takes this long.
+    StallAfter(Duration),
     /// The call never reaches the service and never answers. Drop the future to model a crash.
     HangBefore,
     /// The call takes effect and never answers.

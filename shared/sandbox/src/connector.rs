@@ -53,7 +53,7 @@ impl HttpConnector for Connector {
 impl Connector {
     async fn exchange(&self, http: HttpRequest) -> Result<HttpResponse, ConnectorError> {
         sleep(LATENCY).await;
-        let asked = match self.understand(&http) {
+        let mut asked = match self.understand(&http) {
             Ok(asked) => asked,
             Err(error) => return respond(Err(error), 0, "unrouted", Error::to_json),
         };
@@ -61,14 +61,22 @@ impl Connector {
             .as_mut()
             .and_then(|choose| choose(&asked.call))
             .or_else(|| self.0.world().refusals.get(&asked.call.caller).copied());
-        if fault == Some(Fault::HangBefore) {
-            return pending().await;
+        match fault {
+            Some(Fault::HangBefore) => return pending().await,
+            Some(Fault::StallBefore(time)) => {
+                sleep(time).await;
+                (asked.request.now, asked.call.time) = (self.0.now(), self.0.now());
+            }
+            _ => {}
         }
         let answer = self.perform(&asked, fault);
         if answer.is_ok() && asked.operation.name == "PutRestApi" {
             sleep(asked.request.quirks.import_takes).await;
         }
         sleep(LATENCY).await;
+        if let Some(Fault::StallAfter(time)) = fault {
+            sleep(time).await;
+        }
         match fault {
             Some(Fault::HangAfter) => pending().await,
             Some(Fault::TimeoutAfterEffect) => {

@@ -7,9 +7,9 @@ use std::time::Duration;
 pub enum ImportPolicy {
     Plain,
     /// Escaped once, as in the API's own answer.
-    #[default]
     Escaped,
     Masked,
+    #[default]
     Absent,
 }
 
@@ -41,6 +41,8 @@ pub struct Quirks {
     pub any_as_one: bool,
     /// Tagging a stage moves its `lastUpdatedDate`.
     pub tagging_updates_stage: bool,
+    /// S3 gives a replication configuration back as it was sent.
+    pub verbatim_xml: bool,
     /// Throttle calls above the documented rates.
     pub enforce_quotas: bool,
 }

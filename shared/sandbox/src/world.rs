@@ -179,14 +179,24 @@ fn refusal(pending: &Pending, fault: Fault) -> Option<Error> {
             service.denied_code(),
             format!(
                 "User: {} is not authorized to perform: {}:{}",
-                caller.arn, call.service, call.operation
+                caller.arn,
+                call.service,
+                // API Gateway's actions are HTTP verbs.
+                if call.service == "apigateway" {
+                    &call.method
+                } else {
+                    call.operation
+                }
             ),
         )),
         Fault::BadRequest => Some(apigateway::bad_request("Invalid input specified")),
         Fault::NotFound => Some(apigateway::not_found("Resource")),
         Fault::Conflict => Some(apigateway::busy()),
-        Fault::TimeoutAfterEffect | Fault::StaleRead(_) | Fault::HangBefore | Fault::HangAfter => {
-            None
-        }
+        Fault::TimeoutAfterEffect
+        | Fault::StaleRead(_)
+        | Fault::StallBefore(_)
+        | Fault::StallAfter(_)
+        | Fault::HangBefore
+        | Fault::HangAfter => None,
     }
 }

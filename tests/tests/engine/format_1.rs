@@ -2,7 +2,6 @@
 
 use aftercare_engine::RepairOptions;
 use aftercare_engine::ledger::{Expect, Item, Key, Store};
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::dial::{Bench, START, call, said, scene};
@@ -50,7 +49,7 @@ async fn an_open_finding_is_not_published_again_until_its_subject_changes() {
     put_record(&bench, json!([]), json!([]), open).await;
     scene(|scene| scene.complaint = Some(("Reworded.", "x")));
     // The dial is not listed, so the sweep finds it among the unfinished records.
-    let swept = bench.engine().sweep(None, Timestamp::MAX).await.outcomes;
+    let swept = bench.engine().sweep(None).await;
     assert_eq!(swept[0].id, "old");
     assert_eq!(bench.published(), NOTHING);
     let stored = bench.store.get(&key("records#dial", "a")).await;

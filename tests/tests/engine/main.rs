@@ -22,6 +22,7 @@ const NOTHING: [&str; 0] = [];
 async fn visit(engine: &dyn Reconciler) -> Vec<Outcome> {
     let resume = Resume {
         undo: None,
+        due: None,
         resource: "a".into(),
         since: Timestamp::MAX,
         trigger: Trigger::of(TriggerType::Sweep),
@@ -84,8 +85,15 @@ async fn a_repair_that_another_guard_stops_is_published_again() {
 async fn a_failure_with_no_name_is_no_finding_and_reaches_its_own_batch_and_later_ones() {
     let bench = Bench::new();
     let batch = [call("Choose", "1", ""), call("Fail", "2", "")];
-    let replayed = said(&bench.engine().replay(&batch).await);
-    assert_eq!(replayed, ["skipped call-failed", "attention run-failed"]);
+    let (mut replay, mut replayed) = (bench.engine().replay(), Vec::new());
+    for call in &batch {
+        replayed.extend(replay.add(call).await);
+    }
+    replayed.extend(replay.finish().await);
+    assert_eq!(
+        said(&replayed),
+        ["skipped call-failed", "attention run-failed"]
+    );
     assert_eq!(said(&bench.engine().check("a").await), ["would-repair low"]);
 
     bench.engine().events(&batch).await;

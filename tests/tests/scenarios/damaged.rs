@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::broken::{Broken, KINDS};
+use crate::load::records;
 
 /// Shows that the damage was neither always fatal nor always harmless.
 #[derive(Debug, Default)]
@@ -90,7 +91,7 @@ async fn a_damaged_payload_gets_an_answer_or_an_error() {
         let mut payloads = vec![
             json!({"action": "check", "resource": name}),
             json!({"action": "repair", "resource": name, "override": []}),
-            json!({"action": "sweep", "from": {"started": now, "records": false, "token": null, "done": 0}}),
+            json!({"action": "sweep", "from": {"started": now, "records": false, "token": null, "rest": [name], "listed": {"7": 1}}}),
             json!({"action": "resume", "resource": name, "since": now, "trigger": {"type": "manual"}, "ask": ask}),
         ];
         let record = |body: &Value| json!({"messageId": "1", "body": body.to_string()});
@@ -109,7 +110,7 @@ async fn a_damaged_payload_gets_an_answer_or_an_error() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_damaged_ledger_item_gets_an_outcome_or_an_error() {
+async fn a_damaged_ledger_item_gets_an_outcome_or_an_error_and_causes_no_write() {
     for kind in KINDS {
         let (broken, mut tally) = (Broken::new(kind).await, Tally::default());
         broken.try_every_path().await;
@@ -135,8 +136,38 @@ async fn a_damaged_ledger_item_gets_an_outcome_or_an_error() {
             }
             let outcomes = engine.repair(&broken.name, &RepairOptions::default()).await;
             assert!(!outcomes.is_empty(), "{kind}, seed {seed}");
+            engine.sweep(None).await;
+            assert_eq!(world.writes(), broken.cure(), "{kind}, seed {seed}");
         }
         tally.assert_both(10);
+    }
+}
+
+/// Damage that leaves a record readable is the same as lost events. Any other must stop every write.
+#[tokio::test(start_paused = true)]
+async fn an_unreadable_record_does_not_lift_the_hold_after_an_undo() {
+    for kind in KINDS {
+        let broken = Broken::new(kind).await;
+        let world = &broken.world;
+        world.settle().await;
+        wait(600).await;
+        world.undo(&broken.function().take_published()[0]).await;
+        world.settle().await;
+        let (writes, whole) = (world.writes(), records(world).await.remove(0));
+        let mut tried = 0;
+        for seed in 0..100 {
+            let mut item = whole.clone();
+            item.body = damage(&mut Rng::with_seed(seed), &whole.body, &[]);
+            if item.body.parse::<Value>().is_err() {
+                world.put_ledger_item(&item).await;
+                let engine = broken.function().engine();
+                engine.sweep(None).await;
+                engine.repair(&broken.name, &RepairOptions::default()).await;
+                assert_eq!(world.writes(), writes, "{kind}, seed {seed}");
+                tried += 1;
+            }
+        }
+        assert!(tried >= 10, "{tried}");
     }
 }
 

@@ -88,7 +88,10 @@ async fn a_denied_write_stays_a_failure_until_it_is_fixed() {
         let function = broken.function();
         broken.world.fail(broken.cure()[0], Fault::Deny);
         broken.world.settle().await;
-        assert!(!function.dead_letters().is_empty(), "{kind}");
+        assert!(function.dead_letters().is_empty(), "{kind}");
+        // For a deployment this sweep only takes a turn, so it must not close the finding.
+        let _ = function.invoke(json!({"action": "sweep"})).await;
+        broken.world.run_for(600).await;
         let failure = function
             .invoke(json!({"action": "sweep"}))
             .await

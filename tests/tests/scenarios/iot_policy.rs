@@ -72,7 +72,10 @@ async fn a_version_that_cannot_be_copied_is_not_deleted() {
     assert!(world.user.update_policy("fleet", 5).await);
     world.settle().await;
     assert_eq!(world.writes(), NOTHING);
-    assert_eq!(said(&world[IOT].take_published()), ["failed aws-error"]);
+    assert_eq!(
+        said(&world[IOT].take_published()),
+        ["failed permission-missing"]
+    );
 }
 
 #[tokio::test(start_paused = true)]

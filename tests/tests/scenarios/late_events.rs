@@ -175,3 +175,21 @@ async fn the_late_event_of_a_long_outdated_default_overtakes_no_pruning() {
         ["repaired no-free-slot"]
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_that_a_stalled_worker_notes_late_overtakes_the_repair() {
+    let broken = crate::broken::Broken::new(SSM).await;
+    let (world, function) = (&broken.world, broken.function());
+    world.run_for(1).await;
+    world.user.set_document_default(&broken.name, 1).await;
+    let rollback = world.aws.take_events().remove(0);
+    world.freeze_after(0, std::time::Duration::from_secs(80));
+    tokio::join!(function.outcomes(rollback), async {
+        wait(1).await;
+        world.settle().await
+    });
+    assert_eq!(
+        said(&function.take_published()),
+        ["repaired default-behind", "attention overtaken"]
+    );
+}

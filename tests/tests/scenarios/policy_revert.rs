@@ -38,6 +38,7 @@ impl Shop {
     /// `CreateRestApi`, with or without a `policy` attribute, then the first apply's other calls.
     async fn new(attribute: bool, calls: &[Call], backwards: bool) -> Self {
         let world = World::default();
+        world.show_imported_policies();
         let create = world.user.gateway.create_rest_api().name("shop");
         let create = create.set_policy(attribute.then(|| policy_document(OWN)));
         let api = create

@@ -214,7 +214,9 @@ async fn where_the_first_region_is_barred_a_wipe_is_held_and_a_file_still_restor
 #[tokio::test(start_paused = true)]
 async fn a_laptops_clock_does_not_make_an_old_copy_look_new() {
     for skew in [-30, 0, 30] {
-        let (world, before) = opted_in().await;
+        // Where a bucket's date never moves, so that only the clock is on trial.
+        let world = World::in_region("us-east-1");
+        let (world, before) = crate::s3_replication::replicating_in(world, Some("repair")).await;
         let options = from_file(&before.unwrap().replace("backup/", "given/"));
         let delivered = world.laptop(S3, skew).repair(NAME, &options).await;
         assert_eq!(said(&delivered), ["repaired content-differs"], "{skew}");

@@ -14,7 +14,10 @@ const ROLES: &str = "AFTERCARE_S3_REPLICATION_ROLES";
 
 /// A replicating bucket that the function has seen, and its configuration.
 async fn replicating(tag: Option<&str>) -> (World, Option<String>) {
-    let world = World::default();
+    replicating_in(World::default(), tag).await
+}
+
+pub(crate) async fn replicating_in(world: World, tag: Option<&str>) -> (World, Option<String>) {
     world.user.create_bucket(NAME).await;
     if let Some(tag) = tag {
         world.user.scope_bucket(NAME, tag).await;
@@ -248,8 +251,8 @@ async fn two_megabytes_come_back_identical_though_the_event_omits_the_bucket_nam
 #[tokio::test(start_paused = true)]
 async fn a_field_that_the_sdk_does_not_know_comes_back_too() {
     let (world, known) = opted_in().await;
-    let novel = "<Novel><Mode>a &amp; b</Mode></Novel></Rule>";
-    let before = known.unwrap().replace("</Rule>", novel);
+    let novel = "<Novel><Mode>a &amp; b</Mode></Novel><Priority>";
+    let before = known.unwrap().replace("<Priority>", novel);
     assert!(world.aws.plant_replication(NAME, &before));
     world[S3].sweep().await;
     pass(&world).await;
@@ -329,7 +332,7 @@ async fn unreadable_tags_or_replication_are_a_failure_and_never_an_absence() {
         world.fail(operation, Fault::Deny);
         wipe(&world).await;
         assert_eq!(world.writes(), NOTHING);
-        assert_eq!(published(&world), ["failed aws-error"]);
+        assert_eq!(published(&world), ["failed permission-missing"]);
     }
 }
 

@@ -127,7 +127,10 @@ async fn nothing_is_written_while_the_tags_cannot_be_read() {
     world.fail("ListTagsForResource", Fault::Deny);
     world.settle().await;
     assert_eq!(world.writes(), NOTHING);
-    assert_eq!(said(&world[IOT].take_published()), ["failed aws-error"]);
+    assert_eq!(
+        said(&world[IOT].take_published()),
+        ["failed permission-missing"]
+    );
 }
 
 #[tokio::test(start_paused = true)]

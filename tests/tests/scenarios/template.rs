@@ -172,6 +172,7 @@ async fn calls_of(kind: &str) -> Vec<Call> {
             "patch"
         }
         API => {
+            world.show_imported_policies();
             let api = user.import_api(Some(1)).await;
             user.deploy(&api, "prod").await;
             user.scope_api(&api, "repair").await;

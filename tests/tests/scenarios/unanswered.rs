@@ -42,6 +42,7 @@ async fn a_restored_version_whose_document_lags_is_not_taken_for_the_lost_update
 async fn a_restore_that_is_read_back_late_does_not_excuse_the_next_revert() {
     let Broken { world, name, .. } = Broken::new(API).await;
     let (user, api) = (&world.user, name.trim_end_matches("/prod"));
+    world.show_imported_policies();
     user.scope_api(api, "repair").await;
     let apply = async |imported, patched| {
         user.put_api(api, "/v3", Some(imported)).await;

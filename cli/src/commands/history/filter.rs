@@ -2,6 +2,7 @@
 
 use aftercare_engine::Outcome;
 use aftercare_rules::reason::{OF_ANY_KIND, OF_THE_STACK};
+use aftercare_rules::text::quoted;
 use aftercare_rules::{Error, Status, covers};
 use anyhow::Result;
 use clap::Args;
@@ -50,7 +51,8 @@ impl Filter {
         for unknown in (self.reason.iter()).filter(|code| known.iter().all(|known| *code != *known))
         {
             output::note(&format!(
-                "This version has no reason {unknown:?}; docs/reasons.md lists them."
+                "This version has no reason {unknown}; docs/reasons.md lists them.",
+                unknown = quoted(unknown)
             ));
         }
         let wanted = |outcome: &Outcome| {
@@ -84,7 +86,9 @@ async fn keep_named(
     let mut resolved = name.to_owned();
     if glob.is_none() {
         match session.engine(kind).await?.resolve(name).await {
-            Err(Error::NotFound(_)) => output::note(&format!("{name:?} does not exist now.")),
+            Err(Error::NotFound(_)) => {
+                output::note(&format!("{name} does not exist now.", name = quoted(name)))
+            }
             found => resolved = found?,
         }
     }

@@ -3,6 +3,7 @@
 pub(crate) mod copies;
 mod filter;
 
+use aftercare_rules::text::quoted;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use jiff::tz::TimeZone;
@@ -89,7 +90,7 @@ fn since(when: &str, now: Timestamp) -> Result<Timestamp> {
         )
     };
     let since = when.parse().ok().or_else(in_utc).or_else(ago).with_context(|| {
-        format!("--since is {when:?}; give a span such as 2h or 7d, a date such as 2026-01-05, or a timestamp")
+        format!("--since is {when}; give a span such as 2h or 7d, a date such as 2026-01-05, or a timestamp", when = quoted(when))
     })?;
     ensure!(
         since <= now,

@@ -8,6 +8,7 @@ mod terraform;
 use std::collections::HashMap;
 
 use aftercare_rules::state::{Resource, ResourceType};
+use aftercare_rules::text::quoted;
 use anyhow::{Result, anyhow};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -116,5 +117,8 @@ fn mistaken_for(json: &str) -> Option<&'static str> {
 }
 
 fn malformed(address: &str) -> String {
-    format!("the attributes of {address:?} are not laid out as its provider writes them")
+    format!(
+        "the attributes of {address} are not laid out as its provider writes them",
+        address = quoted(address)
+    )
 }

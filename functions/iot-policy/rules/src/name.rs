@@ -1,5 +1,6 @@
 //! The names that AWS accepts.
 
+use aftercare_rules::text::quoted;
 use aftercare_rules::{AccountRegion, Error, Result};
 
 pub(crate) fn is_policy_name(name: &str) -> bool {
@@ -14,6 +15,7 @@ pub fn policy_name(name: &str, place: &AccountRegion) -> Result<String> {
         return Ok(bare.into());
     }
     Err(Error::Input(format!(
-        "{name:?} is neither the name nor the ARN of an IoT policy"
+        "{name} is neither the name nor the ARN of an IoT policy",
+        name = quoted(name)
     )))
 }

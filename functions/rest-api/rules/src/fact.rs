@@ -7,7 +7,7 @@ use aftercare_rules::policy::meaning;
 use aftercare_rules::{Note, Second};
 use serde::{Deserialize, Serialize};
 
-use crate::change::{Change, REMOVE};
+use crate::change::{Change, HIDDEN, REMOVE};
 use crate::parts::Settings;
 
 pub(crate) const IMPORTS_KEPT: usize = 20;
@@ -67,6 +67,9 @@ pub enum Fact {
     StageTouched {
         stage: String,
     },
+    StageDeleted {
+        stage: String,
+    },
     /// Notes of runs were dropped up to this time, so their absence proves nothing.
     Forgotten,
 }
@@ -88,6 +91,19 @@ pub(crate) struct Failure {
     /// It created what existed, or deleted what was gone.
     pub(crate) was_so: bool,
     pub(crate) code: String,
+}
+
+impl Failure {
+    pub(crate) fn is_transient(&self) -> bool {
+        let codes = [
+            "TooManyRequests",
+            "Throttl",
+            "Conflict",
+            "Internal",
+            "Unavailable",
+        ];
+        codes.iter().any(|code| self.code.contains(code))
+    }
 }
 
 impl Changes {
@@ -135,7 +151,9 @@ impl Changes {
     }
 
     fn add_failure(&mut self, change: Change, failure: Failure) {
-        if self.failed.get(&change) < Some(&failure) {
+        // One that hides its subject stands for many calls, and the hardest to make good must stay.
+        let rank = |it: &Failure| (change.subject() == HIDDEN && !it.is_transient(), it.clone());
+        if self.failed.get(&change).map(rank) < Some(rank(&failure)) {
             self.failed.insert(change, failure);
         }
     }
@@ -185,6 +203,14 @@ impl Fact {
         }
     }
 
+    /// The API's settings, where an event shows them all.
+    pub(crate) fn settings(&self) -> Option<&Settings> {
+        match self {
+            Self::Created { settings, .. } | Self::Imported { settings, .. } => settings.as_ref(),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_merge(&self) -> bool {
         matches!(self, Self::Imported { overwrite, .. } if !overwrite)
     }
@@ -224,6 +250,7 @@ impl aftercare_rules::Fact for Fact {
             Self::ImportedText { .. } => ("imported text", 3),
             Self::PolicySet { .. } | Self::PolicyRemoved => ("policy", 20),
             Self::StageTouched { .. } => ("touched", 30),
+            Self::StageDeleted { .. } => ("deleted", RUN_NOTES_KEPT),
             Self::Forgotten => ("forgotten", 1),
             _ => ("runs", usize::MAX),
         };
@@ -239,6 +266,7 @@ impl aftercare_rules::Fact for Fact {
         let newest = newest.max_by_key(|note| (note.arrived, began(note)));
         let newest = newest.map(Note::second).unwrap_or_default();
         join_changes(notes);
+        drop_deleted_stages(notes);
         forget_old_runs(notes);
         blur_spare_changes(notes, newest);
     }
@@ -279,6 +307,32 @@ fn join(note: &mut Note<Fact>, mut other: Note<Fact>) {
         note.arrived = other.arrived;
         note.time = note.time.max(other.time);
     }
+}
+
+/// Preview stages come and go by the hundred. Where room is short, their moves go first and leave no
+/// mark. A caller's first since a change stays, to show that its run chose another stage.
+fn drop_deleted_stages(notes: &mut Vec<Note<Fact>>) {
+    if notes.iter().filter(|note| note.fact.is_of_a_run()).count() <= RUN_NOTES_KEPT {
+        return;
+    }
+    let deletions = notes.iter().filter_map(|note| match &note.fact {
+        Fact::StageDeleted { stage } => Some((stage, note.time)),
+        _ => None,
+    });
+    let deleted = BTreeMap::from_iter(deletions);
+    let changes = notes.iter().filter_map(|note| note.fact.changes());
+    let changes = BTreeSet::from_iter(changes.map(|changes| changes.began));
+    let (mut firsts, mut spare) = (BTreeSet::new(), BTreeSet::new());
+    for note in notes.iter() {
+        let last_change = changes.range(..=note.second()).next_back();
+        if let Fact::StageMoved { stage, .. } = &note.fact
+            && deleted.get(stage) >= Some(&note.time)
+            && !firsts.insert((&note.caller, last_change))
+        {
+            spare.insert(note.event.clone());
+        }
+    }
+    notes.retain(|note| !spare.contains(&note.event));
 }
 
 fn forget_old_runs(notes: &mut Vec<Note<Fact>>) {

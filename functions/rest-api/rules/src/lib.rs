@@ -4,7 +4,9 @@
 
 mod change;
 mod decide;
+mod definition;
 mod event;
+mod export;
 mod fact;
 mod hold;
 mod looks;
@@ -25,8 +27,10 @@ use aftercare_rules::{
 use jiff::Timestamp;
 use serde_json::Value;
 
+pub use definition::{Definition, Listings};
+pub use export::Backends;
 pub use model::{Api, Deployment, Memory, Operation, Stage, policy_meaning};
-pub use parts::{Definition, Listings, Part, Routes, access};
+pub use parts::{Part, Routes, access};
 pub use step::{Move, Step};
 
 /// Where an OpenAPI body has its resource policy.

@@ -6,7 +6,8 @@ use std::collections::BTreeMap;
 use aftercare_rules::Second;
 use serde::{Deserialize, Serialize};
 
-use crate::parts::{ABSENT, Definition, Digests, Part};
+use crate::definition::Definition;
+use crate::parts::{ABSENT, Digests, Part};
 
 const MOST_LOOKS: usize = 100;
 /// In bytes. With the notes and one more look, a record stays within DynamoDB's 400 KB.

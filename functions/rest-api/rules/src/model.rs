@@ -7,9 +7,11 @@ use aftercare_rules::{AccountRegion, Note, Second, Tags};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::definition::Definition;
+use crate::export::Backends;
 use crate::hold::Hold;
 use crate::looks::Looks;
-use crate::parts::{Definition, Routes};
+use crate::parts::{Part, Routes};
 
 /// An API as AWS shows it, as far as it was read.
 #[derive(Debug, Clone)]
@@ -28,10 +30,14 @@ pub struct Api {
     pub deployments: BTreeMap<String, Deployment>,
     /// The latest operation of its stack, if that was read.
     pub operation: Option<Operation>,
+    /// By deployment, for the few that were exported.
+    pub exports: BTreeMap<String, Backends>,
+    /// Only the stages were read again, after a move of ours.
+    pub is_reused: bool,
 }
 
 /// A stage as AWS shows it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Stage {
     pub name: String,
     pub tags: Tags,
@@ -58,7 +64,11 @@ pub struct Operation {
     pub began: Second,
     /// `None` while it is in progress.
     pub ended: Option<Second>,
+    /// Empty if we saw it begin, and could not learn how it ended.
     pub status: String,
+    /// How the one before it ended, if that was read.
+    #[serde(skip)]
+    pub after: Option<String>,
 }
 
 impl Operation {
@@ -99,7 +109,7 @@ impl Deployment {
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Memory {
-    /// When we last saw a policy. Only its explicit removal or an override clears this.
+    /// When we saw a policy, after the last call that we know of. Only its explicit removal or an override clears this.
     pub(crate) policy_seen: Option<Timestamp>,
     /// Up to this time, the loss of a policy is known to be meant.
     pub(crate) absence_accepted: Option<Timestamp>,
@@ -118,6 +128,8 @@ pub struct Memory {
     /// When the stack was last seen at rest.
     pub(crate) stack_read: Option<Second>,
     pub(crate) stages: BTreeMap<String, StageMemory>,
+    /// By deployment: the backends in which its export differed. Our looks tell of later changes.
+    pub(crate) exports: BTreeMap<String, Backends>,
 }
 
 /// Our latest write of the policy.
@@ -177,6 +189,10 @@ pub(crate) struct StageMemory {
     pub(crate) left_behind: Option<String>,
     /// The holds that last stood. They stay for parts whose evidence has been dropped since.
     pub(crate) holds: BTreeSet<Hold>,
+    /// The settings whose loss or reversal was deployed to it, each with the digest that it has.
+    pub(crate) lost: BTreeMap<Part, (Hold, u32)>,
+    /// What was lost by this second, a person has accepted.
+    pub(crate) losses_accepted: Option<Second>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

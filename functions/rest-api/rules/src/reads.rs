@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use aftercare_rules::{Family, Mode, Second};
 
 pub use crate::decide::deployments_concerned;
-use crate::decide::{Context, Trail, api_scope, settling, stage_scope};
+pub use crate::decide::quiet::waits_for_a_stack;
+use crate::decide::quiet::{has_stack_finished, settling};
+use crate::decide::{Context, Trail, api_scope, last_write, stage_scope};
 use crate::model::{Api, Memory, Stage};
 
 /// The stages that are not `off`. `None` if nothing is judged now, so no definition is needed.
@@ -14,7 +16,53 @@ pub fn stages_to_judge(context: &Context<'_>, api: &Api, memory: &Memory) -> Opt
     let ours: Vec<_> = api.stages.iter().filter(is_ours).cloned().collect();
     let is_off =
         api_scope(context, api).mode == Mode::Off || ours.is_empty() && !api.stages.is_empty();
-    (!is_off && settling(context, memory).is_none()).then_some(ours)
+    let is_quiet = settling(context, memory).is_none() || has_stack_finished(context, api, memory);
+    (!is_off && is_quiet).then_some(ours)
+}
+
+/// Whether all that has happened since `before` is that stages went to our verified deployment.
+/// That cannot change, so the next stage follows with no new read of the definition.
+pub fn only_our_moves_since(before: &Api, api: &Api, memory: &Memory) -> bool {
+    let own = memory.deployment.as_ref().filter(|own| own.verified);
+    let Some(own) = own.and_then(|own| before.described_as(&own.description)) else {
+        return false;
+    };
+    let is_expected = |(old, new): (&Stage, &Stage)| {
+        let moved = Stage {
+            deployment_id: own.id.clone(),
+            updated: new.updated,
+            ..old.clone()
+        };
+        old == new || moved == *new && old.deployment_id != own.id
+    };
+    before.definition.is_some()
+        && (&before.name, &before.tags, &before.policy) == (&api.name, &api.tags, &api.policy)
+        && before.stages.len() == api.stages.len()
+        && before.stages.iter().zip(&api.stages).all(is_expected)
+}
+
+/// One stage for each deployment of another's that has not been compared with its export. After a
+/// change that has most likely left the stage behind, that is left to a sweep.
+pub fn stages_to_export<'a>(
+    context: &Context<'_>,
+    api: &Api,
+    stages: &'a [Stage],
+    memory: &Memory,
+) -> Vec<&'a Stage> {
+    let (changed, mut asked) = (last_write(context, memory), BTreeSet::new());
+    let is_wanted = |stage: &&'a Stage| {
+        let served = api.deployments.get(&stage.deployment_id);
+        served.is_some_and(|served| {
+            served.own_definition().is_none()
+                && !memory.exports.contains_key(&served.id)
+                && (context.sweep || context.read_only || changed.is_none_or(|at| at.may_precede(served.created)))
+        })
+            // What an export shows under a canary is unconfirmed.
+            && stage.canary.is_none()
+            && context.desired.is_none()
+            && asked.insert(&stage.deployment_id)
+    };
+    stages.iter().filter(is_wanted).collect()
 }
 
 /// Whether a deployment of ours has yet to be read back.
@@ -55,4 +103,10 @@ pub fn stack_acted(context: &Context<'_>, memory: &Memory) -> bool {
             && note.fact.changes().is_some()
             && Some(note.second()) >= memory.stack_read
     })
+}
+
+/// Whether we saw an earlier operation than the one that `began` then, and not its end.
+pub fn missed_an_ending(memory: &Memory, began: Second) -> bool {
+    let mut operations = memory.operations.iter();
+    operations.any(|known| known.ended.is_none() && known.began != began)
 }

@@ -6,11 +6,12 @@ reasons! {
     /// In the order of the manual.
     ALL:
     /// The stage lacks changes that were made to its API
-    STAGE_BEHIND "stage-behind" [Repaired, WouldRepair];
+    STAGE_BEHIND "stage-behind" [Repaired, WouldRepair, Attention]
+ "If it is `attention`, only an export shows it: repair `API/STAGE` by hand";
     /// The stage serves other routes than the API has, and no event says why
     ROUTES_DIFFER "routes-differ" [Attention, WouldRepair, Repaired]
         "Repair `API/STAGE` by hand, if the definition should be live";
-    /// Another part changed after the stage's deployment, and no event says why
+    /// Another part changed after the stage's deployment, or its export has another backend, and no event says why
     DEFINITION_DIFFERS "definition-differs" [Attention, WouldRepair, Repaired]
         "Repair `API/STAGE` by hand, if the definition should be live";
     /// Change and deployment are within a second, and AWS gave no summary
@@ -38,14 +39,14 @@ reasons! {
         "Go on with the roll-out, or `--override staged-rollout`";
     /// A deployment would remove a route that nobody is known to have meant to remove
     ROUTE_REMOVED "route-removed" [Attention] "Put it back, or `--override route-removed`";
-    /// A deployment would remove a setting that no patch asked to remove
+    /// A deployment would remove a setting that no patch asked to remove, or has done so
     SETTING_REMOVED "setting-removed" [Attention] "Put it back, or `--override setting-removed`";
     /// An old value was patched back over an import's
     SETTING_REVERTED "setting-reverted" [Attention]
         "Set it again, or `--override setting-reverted` to deploy the old value";
     /// AWS refused to deploy this definition. The summary has its words
     DEPLOY_REFUSED "deploy-refused" [Attention] "Mend the definition";
-    /// A deployment would publish the API without its resource policy
+    /// A deployment would publish the API without its resource policy, or has done so
     POLICY_REMOVED "policy-removed" [Attention]
         "Put the policy back. `--override policy-removed` accepts the loss";
     /// An import may have wiped a policy that we never saw

@@ -1,5 +1,6 @@
 //! What a CloudTrail record tells us about a bucket.
 
+use aftercare_rules::text::quoted;
 use aftercare_rules::{AccountRegion, Call, CallReport, Note, Reading};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -89,7 +90,10 @@ pub(crate) fn read(call: &Call, place: &AccountRegion) -> Reading<Fact> {
             Ok(name) => Reading::About(name, vec![fact]),
             Err(_) => Reading::Skip(
                 NOT_ELIGIBLE,
-                format!("{name:?} is not a general purpose bucket."),
+                format!(
+                    "{name} is not a general purpose bucket.",
+                    name = quoted(name)
+                ),
             ),
         },
     }

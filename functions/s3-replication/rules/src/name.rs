@@ -1,5 +1,6 @@
 //! The names that AWS accepts.
 
+use aftercare_rules::text::quoted;
 use aftercare_rules::{AccountRegion, Error, Result};
 
 /// The name itself, out of a name or an ARN.
@@ -16,6 +17,7 @@ pub fn bucket_name(name: &str, place: &AccountRegion) -> Result<String> {
         return Ok(bare.into());
     }
     Err(Error::Input(format!(
-        "{name:?} is neither the name nor the ARN of a general purpose S3 bucket"
+        "{name} is neither the name nor the ARN of a general purpose S3 bucket",
+        name = quoted(name)
     )))
 }

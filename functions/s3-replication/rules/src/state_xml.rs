@@ -2,6 +2,7 @@
 //!
 //! A field that we do not know is an error, since delivering without it would lose it.
 
+use aftercare_rules::text::quoted;
 use serde_json::{Map, Value};
 
 type Xml = Result<String, String>;
@@ -147,7 +148,8 @@ impl Block {
         let xml = read(&mut block)?;
         match block.0.keys().next() {
             Some(unknown) => Err(format!(
-                "its {name} has a field {unknown:?} that this version cannot translate"
+                "its {name} has a field {unknown} that this version cannot translate",
+                unknown = quoted(unknown)
             )),
             None => Ok(element(name, &xml)),
         }

@@ -1,5 +1,6 @@
 //! What a CloudTrail record tells us about a document.
 
+use aftercare_rules::text::quoted;
 use aftercare_rules::{AccountRegion, Call, CallReport, Note, Reading};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -112,7 +113,10 @@ pub(crate) fn read(call: &Call, place: &AccountRegion) -> Reading<Fact> {
             Ok(name) => Reading::About(name, vec![fact]),
             Err(_) => Reading::Skip(
                 NOT_ELIGIBLE,
-                format!("{name:?} is not a document of this account."),
+                format!(
+                    "{name} is not a document of this account.",
+                    name = quoted(name)
+                ),
             ),
         },
         // Its retry is the rule, and nothing could tie the two together.

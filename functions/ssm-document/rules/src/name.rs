@@ -1,5 +1,6 @@
 //! The names that AWS accepts.
 
+use aftercare_rules::text::quoted;
 use aftercare_rules::{AccountRegion, Error, Result};
 
 /// The name itself, out of a name or an ARN.
@@ -10,6 +11,7 @@ pub fn document_name(name: &str, place: &AccountRegion) -> Result<String> {
         return Ok(bare.into());
     }
     Err(Error::Input(format!(
-        "{name:?} is neither the name nor the ARN of an SSM document"
+        "{name} is neither the name nor the ARN of an SSM document",
+        name = quoted(name)
     )))
 }

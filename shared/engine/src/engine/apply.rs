@@ -89,6 +89,7 @@ impl<K: Rules> Run<'_, K> {
         work.attempts.push(attempt);
         work.mark_own(&token);
         work.secret |= self.job.secret;
+        work.changed_by_hand |= self.job.manual.is_some();
         K::remember(&mut work.memory, step, Phase::Begun, engine.clock.now());
         let saved = self.record.save_unless_news(engine.clock.now()).await;
         if !matches!(saved, Ok(true)) {
@@ -120,9 +121,7 @@ impl<K: Rules> Run<'_, K> {
                 self.give_up(finding, step, *error).await?;
                 Ok(Applied::Void)
             }
-            Err(error) if matches!(error, Error::Passing(_)) || error.is_throttling() => {
-                Ok(Applied::Busy(self.back_off(&error)))
-            }
+            Err(error) if error.passes() => Ok(Applied::Busy(self.back_off(&error))),
             Err(error) => Err(error),
         }
     }

@@ -4,7 +4,8 @@
 use aftercare_rules::{Error, Finding, Origin, Result, Rules, Verdict};
 
 use super::Engine;
-use super::run::{Job, Run};
+use super::job::Job;
+use super::run::Run;
 use crate::Outcome;
 use crate::ledger::record::OpenRecord;
 
@@ -23,7 +24,7 @@ impl<K: Rules> Engine<K> {
         let Some(ledger) = self.ledger.of_the_stack() else {
             return Ok(());
         };
-        let record = OpenRecord::<K>::open(&ledger, job.name(), &job.notes, true).await?;
+        let record = OpenRecord::<K>::read(&ledger, job.name(), &job.notes).await?;
         job.secret |= record.work.secret;
         if job.goes_back() {
             return Ok(());
@@ -35,6 +36,8 @@ impl<K: Rules> Engine<K> {
             ledger: ledger.clone(),
             outbox: self.outbox.clone(),
             actor: self.actor.clone(),
+            deadline: self.deadline.clone(),
+            told_without_ledger: Default::default(),
         };
         let (read_only, approved) = (job.read_only, job.approved.take());
         job.read_only = true;

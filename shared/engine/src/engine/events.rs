@@ -3,68 +3,59 @@
 use std::collections::BTreeMap;
 
 use aftercare_rules::reason::{CALL_FAILED, FOREIGN_EVENT, NOT_WATCHED};
-use aftercare_rules::text::digest;
+use aftercare_rules::text::{digest, quoted};
 use aftercare_rules::{Call, Next, Note, Reading, Result, Rules, Status};
+use jiff::Timestamp;
 
 use super::Engine;
-use super::run::Job;
+use super::job::Job;
 use crate::outcome::outcome_id;
 use crate::{Outcome, Trigger};
 
+/// What one call comes to.
+pub(super) enum Taken<F> {
+    About(String, Vec<Note<F>>),
+    /// A failure that names no resource. The outcome stands once its notes are stored.
+    Anywhere(Vec<Note<F>>, Outcome),
+    Answered(Outcome),
+}
+
 impl<K: Rules> Engine<K> {
-    /// A replay writes nothing, and decides as if the settle time were over.
-    pub(super) async fn take_events(
-        &self,
-        calls: &[Call],
-        is_replay: bool,
-    ) -> Vec<(Vec<usize>, Vec<Outcome>)> {
-        let now = self.clock.now();
-        let settled = now.checked_sub(self.settings.settle).ok();
-        let arrived = settled.filter(|_| is_replay).unwrap_or(now);
-        let mut answers = Vec::new();
-        let (mut failures, mut unnamed) = (Vec::new(), Vec::new());
+    pub(super) async fn take_events(&self, calls: &[Call]) -> Vec<(Vec<usize>, Vec<Outcome>)> {
+        let arrived = self.clock.now();
+        let (mut answers, mut failures, mut unnamed) = (Vec::new(), Vec::new(), Vec::new());
         let mut jobs: BTreeMap<String, (Vec<usize>, Job<K>)> = BTreeMap::new();
         for (position, call) in calls.iter().enumerate() {
-            let trigger = Trigger::event(call);
-            let outcome = match self.read(call) {
-                Reading::About(name, facts) => {
-                    let new = || (Vec::new(), Job::new(&name, trigger.clone()));
+            match self.take(call, arrived) {
+                Taken::About(name, notes) => {
+                    let new = || (Vec::new(), Job::new(&name, Trigger::event(call)));
                     let (positions, job) = jobs.entry(name.clone()).or_insert_with(new);
                     positions.push(position);
-                    job.notes
-                        .extend(facts.into_iter().map(|fact| Note::new(call, fact, arrived)));
-                    job.trigger = trigger;
-                    job.read_only = is_replay;
-                    continue;
+                    job.notes.extend(notes);
+                    job.calls.push((call.marks(), call.error().is_some()));
+                    job.trigger = Trigger::event(call);
                 }
-                Reading::Anywhere(facts) => {
-                    // No record can vouch for a call with no name, so its marker must.
-                    let facts = facts.into_iter().filter(|_| !call.is_marked());
-                    unnamed.extend(facts.map(|fact| Note::new(call, fact, arrived)));
-                    failures.push((position, call));
-                    continue;
+                Taken::Anywhere(notes, outcome) => {
+                    unnamed.extend(notes);
+                    failures.push((position, outcome));
                 }
-                Reading::Skip(reason, summary) => {
-                    self.outcome(None, &trigger)
-                        .says(Status::Skipped, reason, summary)
+                Taken::Answered(mut outcome) => {
+                    if let Err(error) = self.publish_unnamed(call, &outcome).await {
+                        outcome = self.failure(None, &outcome.trigger, &error);
+                    }
+                    answers.push((vec![position], self.logged(vec![outcome])));
                 }
-                Reading::Unnamed(reason, summary) => {
-                    let outcome =
-                        self.outcome(None, &trigger)
-                            .says(Status::Attention, reason, summary);
-                    let reported = self.report_unnamed(call, outcome, is_replay).await;
-                    reported.unwrap_or_else(|error| self.failure(None, &trigger, &error))
-                }
-            };
-            answers.push((vec![position], self.logged(vec![outcome])));
+            }
         }
         let mut stored = Ok(());
-        if !is_replay && !unnamed.is_empty() {
+        if !unnamed.is_empty() {
             let noted = self.ledger.note_unnamed::<K>(&unnamed).await;
             stored = noted.inspect(|()| unnamed.clear());
         }
-        for (position, call) in failures {
-            let outcome = self.unnamed_failure(call, &stored);
+        for (position, mut outcome) in failures {
+            if let Err(error) = &stored {
+                outcome = self.failure(None, &outcome.trigger, error);
+            }
             answers.push((vec![position], self.logged(vec![outcome])));
         }
         for (positions, mut job) in jobs.into_values() {
@@ -74,25 +65,47 @@ impl<K: Rules> Engine<K> {
         answers
     }
 
-    fn unnamed_failure(&self, call: &Call, stored: &Result<()>) -> Outcome {
-        let trigger = Trigger::event(call);
-        if let Err(error) = stored {
-            return self.failure(None, &trigger, error);
+    pub(super) fn take(&self, call: &Call, arrived: Timestamp) -> Taken<K::Fact> {
+        let notes = |facts: Vec<_>| {
+            Vec::from_iter(facts.into_iter().map(|fact| Note::new(call, fact, arrived)))
+        };
+        let says = |status, reason, summary| {
+            self.outcome(None, &Trigger::event(call))
+                .says(status, reason, summary)
+        };
+        match self.read(call) {
+            Reading::About(name, facts) => Taken::About(name, notes(facts)),
+            Reading::Anywhere(facts) => {
+                let summary = format!(
+                    "{} failed with {}, and its event names no resource.",
+                    call.name,
+                    call.error().unwrap_or_default()
+                );
+                // No record can vouch for a call with no name, so its marker must.
+                let facts = if call.is_marked() { Vec::new() } else { facts };
+                Taken::Anywhere(notes(facts), says(Status::Skipped, CALL_FAILED, summary))
+            }
+            Reading::Skip(reason, summary) => {
+                Taken::Answered(says(Status::Skipped, reason, summary))
+            }
+            Reading::Unnamed(reason, summary) => {
+                let text = "Look the event up in CloudTrail to learn who made the call, or check every resource.";
+                let next = Next::run(text, self.ledger.place(), &["check", K::MANIFEST.name], &[]);
+                let mut outcome = says(Status::Attention, reason, summary).then(next);
+                // No record can hold this finding, so its id comes from the event: a duplicate finds it.
+                let salt = u32::from_str_radix(&digest(&call.id)[..8], 16).unwrap_or_default();
+                outcome.id = outcome_id(call.time, salt);
+                Taken::Answered(outcome)
+            }
         }
-        let summary = format!(
-            "{} failed with {}, and its event names no resource.",
-            call.name,
-            call.error().unwrap_or_default()
-        );
-        let outcome = self.outcome(None, &trigger);
-        outcome.says(Status::Skipped, CALL_FAILED, summary)
     }
 
     fn read(&self, call: &Call) -> Reading<K::Fact> {
         if !K::MANIFEST.watches(call) {
             let summary = format!(
-                "{:?} of {:?} is not a watched call.",
-                call.name, call.source
+                "{} of {} is not a watched call.",
+                quoted(&call.name),
+                quoted(&call.source)
             );
             return Reading::Skip(NOT_WATCHED, summary);
         }
@@ -103,29 +116,13 @@ impl<K: Rules> Engine<K> {
         K::read(call, self.ledger.place())
     }
 
-    /// No record can hold this finding, so its id comes from the event: a duplicate finds it.
-    async fn report_unnamed(
-        &self,
-        call: &Call,
-        outcome: Outcome,
-        is_replay: bool,
-    ) -> Result<Outcome> {
-        let text =
-            "Look the event up in CloudTrail to learn who made the call, or check every resource.";
-        let mut outcome = outcome.then(Next::run(
-            text,
-            self.ledger.place(),
-            &["check", K::MANIFEST.name],
-            &[],
-        ));
-        let salt = u32::from_str_radix(&digest(&call.id)[..8], 16).unwrap_or_default();
-        outcome.id = outcome_id(call.time, salt);
+    async fn publish_unnamed(&self, call: &Call, outcome: &Outcome) -> Result<()> {
         // Format 1 ended the id differently, so the entry is known by its time and its event.
         let is_this = |o: &Outcome| o.resource.is_none() && o.trigger == outcome.trigger;
-        if !is_replay && !self.ledger.has_entry_at(call.time, is_this).await? {
-            self.outbox.publish(&outcome).await?;
+        if outcome.status.is_finding() && !self.ledger.has_entry_at(call.time, is_this).await? {
+            self.outbox.publish(outcome).await?;
             self.ledger.journal(&outcome.clone().into()).await?;
         }
-        Ok(outcome)
+        Ok(())
     }
 }

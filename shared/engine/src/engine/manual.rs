@@ -1,9 +1,10 @@
 //! From a person's check, repair, undo or rollback to a job.
 
+use aftercare_rules::text::quoted;
 use aftercare_rules::{Content, DesiredContent, Error, ManualRepair, Result, Rules, Undone};
 use aftercare_rules::{Step, whole};
 
-use super::run::Job;
+use super::job::Job;
 use super::{Engine, Reconciler};
 use crate::ledger::Entry;
 use crate::{Interrupt, Outcome, StepReport, Trigger};
@@ -70,8 +71,8 @@ impl<K: Rules> Engine<K> {
             }
             (Task::Repair(_), Some(_)) if job.name() != job.resource => {
                 return Err(Error::Input(format!(
-                    "content belongs to {:?} as a whole; name that",
-                    whole(&job.resource)
+                    "content belongs to {} as a whole; name that",
+                    quoted(whole(&job.resource))
                 )));
             }
             (Task::Repair(_), Some(content)) => {

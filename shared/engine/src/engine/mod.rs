@@ -5,20 +5,26 @@ mod attempt;
 mod beside;
 mod events;
 mod gate;
+mod job;
 mod kept;
 mod manual;
 mod pause;
+mod publish;
 mod purge;
 mod refusal;
 mod repairs;
+mod replay;
 mod report;
 mod run;
+mod shared_failures;
 mod sweep;
 mod versions;
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
+use aftercare_rules::text::quoted;
 use aftercare_rules::{Call, Error, Manifest, ManualRepair, Result, Rules, Settings, Status};
 use async_trait::async_trait;
 use aws_types::SdkConfig;
@@ -26,7 +32,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use manual::RepairOptions;
-pub use sweep::{SweepCursor, SweepReport};
+pub use replay::Replay;
+pub use sweep::SweepCursor;
 
 use self::manual::Task;
 use crate::ledger::record::OpenRecord;
@@ -66,6 +73,9 @@ pub struct Resume {
     pub resource: String,
     /// When this chain of resume messages began.
     pub since: Timestamp,
+    /// The end of the wait that it was sent for. The record has that of the latest message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due: Option<Timestamp>,
     pub trigger: Trigger,
     #[serde(rename = "ask")]
     pub manual: Option<ManualRepair>,
@@ -89,17 +99,20 @@ pub struct Environment {
 pub trait Reconciler {
     fn manifest(&self) -> &'static Manifest;
 
+    /// From then on no work is begun. What is left is handed on through the queue, or to a sweep.
+    fn stop_at(&self, deadline: Timestamp);
+
     /// Notes a batch whole, then decides once per resource. Each group of outcomes comes with the
     /// positions of the calls behind it.
     async fn events(&self, calls: &[Call]) -> Vec<(Vec<usize>, Vec<Outcome>)>;
 
-    /// What [`Reconciler::events`] would come to. Writes nothing, not even to the ledger.
-    async fn replay(&self, calls: &[Call]) -> Vec<Outcome>;
+    /// Finds what [`Reconciler::events`] would come to. Writes nothing, not even to the ledger.
+    fn replay(self: Box<Self>) -> Box<dyn Replay>;
 
     async fn resume(&self, resume: Resume) -> Vec<Outcome>;
 
-    /// Sweeps for a while, then hands on through the queue. With no queue it stops at `deadline`.
-    async fn sweep(&self, from: Option<SweepCursor>, deadline: Timestamp) -> SweepReport;
+    /// Sweeps for a while, then hands on through the queue. With no queue it goes on to the deadline.
+    async fn sweep(&self, from: Option<SweepCursor>) -> Vec<Outcome>;
 
     /// What is wrong now. Writes nothing, not even to the ledger.
     async fn check(&self, resource: &str) -> Vec<Outcome>;
@@ -141,6 +154,8 @@ pub fn engine<D: Driver>(environment: &Environment, settings: Settings) -> Box<d
         ledger: environment.ledger.clone(),
         outbox: environment.outbox.clone(),
         actor: environment.actor.clone(),
+        deadline: Cell::default(),
+        told_without_ledger: Cell::default(),
     })
 }
 
@@ -151,9 +166,30 @@ struct Engine<K: Rules> {
     ledger: Ledger,
     outbox: Rc<dyn Outbox>,
     actor: String,
+    deadline: Cell<Option<Timestamp>>,
+    /// When this process last published a failure that the ledger could not take.
+    told_without_ledger: Cell<Option<Timestamp>>,
 }
 
 impl<K: Rules> Engine<K> {
+    fn is_out_of_time(&self) -> bool {
+        self.deadline
+            .get()
+            .is_some_and(|end| end <= self.clock.now())
+    }
+
+    /// Gives up on reads at the deadline.
+    async fn in_time<T>(&self, reads: impl Future<Output = Result<T>>) -> Result<T> {
+        let Some(deadline) = self.deadline.get() else {
+            return reads.await;
+        };
+        tokio::select! {
+            biased;
+            () = self.clock.sleep(self.clock.until(deadline)) => Err(Error::OutOfTime),
+            answer = reads => answer,
+        }
+    }
+
     fn outcome(&self, resource: Option<&str>, trigger: &Trigger) -> Outcome {
         let (place, now) = (self.ledger.place(), self.clock.now());
         Outcome::new(place, K::MANIFEST.name, resource, trigger.clone(), now)
@@ -182,10 +218,11 @@ impl<K: Rules> Engine<K> {
     fn not_found(&self, resource: &str) -> Error {
         let place = self.ledger.place();
         Error::NotFound(format!(
-            "there is no {} {resource:?} in account {}, region {}; check the name and the region",
+            "there is no {} {resource} in account {}, region {}; check the name and the region",
             K::MANIFEST.name,
             place.account,
-            place.region
+            place.region,
+            resource = quoted(resource)
         ))
     }
 
@@ -201,18 +238,21 @@ impl<K: Rules> Reconciler for Engine<K> {
         K::MANIFEST
     }
 
-    async fn events(&self, calls: &[Call]) -> Vec<(Vec<usize>, Vec<Outcome>)> {
-        self.take_events(calls, false).await
+    fn stop_at(&self, deadline: Timestamp) {
+        self.deadline.set(Some(deadline));
     }
 
-    async fn replay(&self, calls: &[Call]) -> Vec<Outcome> {
-        let groups = self.take_events(calls, true).await;
-        Vec::from_iter(groups.into_iter().flat_map(|(_, outcomes)| outcomes))
+    async fn events(&self, calls: &[Call]) -> Vec<(Vec<usize>, Vec<Outcome>)> {
+        self.take_events(calls).await
+    }
+
+    fn replay(self: Box<Self>) -> Box<dyn Replay> {
+        Box::new(replay::Replaying::on(*self))
     }
 
     async fn resume(&self, resume: Resume) -> Vec<Outcome> {
-        let mut job = run::Job::new(&resume.resource, resume.trigger);
-        job.resumed_since = Some(resume.since);
+        let mut job = job::Job::new(&resume.resource, resume.trigger);
+        (job.resumed_since, job.resumed_for) = (Some(resume.since), resume.due);
         job.manual = resume.manual;
         if let Some(id) = &resume.undo
             && let Err(error) = self.prepare_undo(&mut job, id).await
@@ -223,8 +263,8 @@ impl<K: Rules> Reconciler for Engine<K> {
         self.run(job).await
     }
 
-    async fn sweep(&self, from: Option<SweepCursor>, deadline: Timestamp) -> SweepReport {
-        self.sweep_from(from, deadline).await
+    async fn sweep(&self, from: Option<SweepCursor>) -> Vec<Outcome> {
+        self.sweep_from(from).await
     }
 
     async fn check(&self, resource: &str) -> Vec<Outcome> {
@@ -262,7 +302,7 @@ impl<K: Rules> Reconciler for Engine<K> {
 
     async fn mark_secret(&self, resource: &str) -> Result<()> {
         let name = self.resolve(resource).await?;
-        let mut record = OpenRecord::<K>::open(&self.ledger, &name, &[], false).await?;
+        let mut record = OpenRecord::<K>::read(&self.ledger, &name, &[]).await?;
         if !std::mem::replace(&mut record.work.secret, true) {
             if record.is_leased_by_another(self.clock.now()) {
                 return Err(Error::Contended);

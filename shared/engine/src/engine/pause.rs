@@ -2,7 +2,7 @@
 
 use aftercare_rules::{Error, Result, Rules};
 
-use super::run::Job;
+use super::job::Job;
 use super::{Engine, Reconciler};
 use crate::{Outcome, PauseSwitch, Trigger};
 

@@ -15,7 +15,7 @@ impl<K: Rules> Engine<K> {
         for hash in entry.hashes() {
             copies.extend(self.ledger.find_copy(hash).await?);
         }
-        let mut record = OpenRecord::<K>::open(&self.ledger, name, &[], false).await?;
+        let mut record = OpenRecord::<K>::read(&self.ledger, name, &[]).await?;
         if record.is_leased_by_another(self.clock.now()) {
             let busy = "another worker is at this resource; try again in a minute";
             return Err(Error::Input(busy.into()));

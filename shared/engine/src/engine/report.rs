@@ -9,14 +9,13 @@ use aftercare_rules::{Next, Result, Rules, Status, Verdict, later};
 use jiff::Timestamp;
 
 use super::gate::Ruling;
-use super::run::{Job, LOOK_AGAIN, Run};
-use super::{Delivery, Engine, Resume};
+use super::job::Job;
+use super::run::{LOOK_AGAIN, Run};
+use super::{Engine, Resume};
 use crate::ledger::record::{Attempt, Open};
-use crate::{Outcome, StepReport, TriggerType};
+use crate::{Outcome, StepReport, Trigger, TriggerType};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
-/// Bounds a record that only the CLI visits. What is dropped is in the journal.
-const MOST_PENDING: usize = 40;
 
 /// What each finding is about, by its outcome's id.
 type Subjects = BTreeMap<String, String>;
@@ -41,7 +40,10 @@ impl<K: Rules> Run<'_, K> {
                 said
             })),
             Err(error) => {
-                let failure = engine.failure(Some(job.name()), &job.trigger, &error);
+                let mut failure = engine.failure(Some(job.name()), &job.trigger, &error);
+                if job.is_unattended() && error.missing_permission().is_some() {
+                    engine.tell_cause(&mut failure, &error).await;
+                }
                 vec![(failure, error.subject())]
             }
         };
@@ -94,8 +96,9 @@ impl<K: Rules> Run<'_, K> {
                 (work.resume_at, work.reserved_turn) = (None, None);
             }
         }
+        work.changed_by_hand &= job.manual.is_some();
         let mut result = Ok(());
-        if !work.pending.is_empty() {
+        if !work.pending.is_empty() || !work.backlog.is_empty() {
             for pending in &work.pending {
                 let id = &pending.outcome.id;
                 let behind = evidence.remove(id).unwrap_or_default();
@@ -109,6 +112,9 @@ impl<K: Rules> Run<'_, K> {
         }
         if job.trigger.source == TriggerType::Sweep && self.record.work.is_unfinished() {
             self.record.work.swept = Some(now);
+        }
+        if !failed && job.is_unattended() && self.record.needs_writing() {
+            self.record.work.judged = self.judged.max(self.record.work.judged);
         }
         result.and(self.record.release(engine.clock.now()).await)
     }
@@ -217,10 +223,11 @@ impl<K: Rules> Run<'_, K> {
     /// A finding is published once, and keeps that outcome's id while it stays the same.
     fn open_findings(&mut self, found: &mut [Outcome], subjects: &Subjects) {
         let work = &mut self.record.work;
-        for outcome in found
-            .iter_mut()
-            .filter(|outcome| outcome.status.is_finding())
-        {
+        // A missing permission is told once for the kind, unless it has left a repair half made.
+        let is_its_own = |outcome: &&mut Outcome| {
+            outcome.status.is_finding() && (!outcome.is_left_to_sweeps || outcome.next.is_some())
+        };
+        for outcome in found.iter_mut().filter(is_its_own) {
             let opened = Open {
                 id: outcome.id.clone(),
                 resource: outcome.resource.clone().unwrap_or_default(),
@@ -267,71 +274,25 @@ impl<K: Rules> Run<'_, K> {
         });
         let mut closed = Vec::new();
         for open in gone.filter(|open| !ended.iter().any(|outcome| is_about(outcome, open))) {
-            let summary = format!("This finding (outcome {}) no longer stands.", open.id);
-            let outcome = self.engine.outcome(Some(&open.resource), &job.trigger);
-            let outcome = Outcome {
-                reason: open.reason.clone(),
-                summary,
-                ..outcome
-            };
+            let outcome =
+                (self.engine).closing(Some(&open.resource), &open.reason, &open.id, &job.trigger);
             work.pending.push(outcome.clone().into());
             closed.extend((!found.iter().any(|found| is_about(found, &open))).then_some(outcome));
         }
         closed
     }
 
-    /// The first `inherited` entries were left by an earlier run, which may not have logged them.
-    async fn publish_pending(&mut self, inherited: usize) -> Result<()> {
-        let (ledger, outbox) = (&self.engine.ledger, &self.engine.outbox);
-        for (position, entry) in self.record.work.pending.clone().iter().enumerate() {
-            let id = &entry.outcome.id;
-            let is_inherited = position < inherited;
-            // Journalling it again would bring back the hashes of copies purged since.
-            let journalled = if is_inherited {
-                ledger.find_entry(id).await?
-            } else {
-                None
-            };
-            if journalled.is_none_or(|journalled| journalled.outcome != entry.outcome) {
-                ledger.journal(entry).await?;
-            }
-            if entry.outcome.status == Status::Skipped
-                || outbox.publish(&entry.outcome).await? == Delivery::Done
-            {
-                self.record
-                    .work
-                    .pending
-                    .retain(|pending| pending.outcome.id != *id);
-                if is_inherited {
-                    outbox.log(&entry.outcome);
-                }
-            }
-        }
-        let pending = &mut self.record.work.pending;
-        pending.drain(..pending.len().saturating_sub(MOST_PENDING));
-        Ok(())
-    }
-
     async fn come_back(&mut self, wait: Wait) -> Result<()> {
         let (job, now) = (self.job, self.engine.clock.now());
         let resumed = job.resumed_since.is_some();
         // One message on its way serves every event that follows, but carries no manual repair.
-        let expected = self
-            .record
-            .work
-            .resume_at
-            .is_some_and(|at| now < at && at <= wait.until);
+        let is_expected = job.has_successor(&self.record, now, wait.until);
         // Each refused write has an event, which must not start a new chain.
         let is_over = wait.expired && (resumed || self.record.work.backoff.is_some());
-        if (expected && !resumed && job.manual.is_none()) || is_over {
+        if is_expected || is_over {
             return Ok(());
         }
-        if self
-            .engine
-            .send_resume(job, self.engine.clock.until(wait.until))
-            .await?
-            && job.manual.is_none()
-        {
+        if self.engine.send_resume(job, wait.until).await? && job.manual.is_none() {
             self.record.work.resume_at = Some(wait.until);
         }
         Ok(())
@@ -346,6 +307,21 @@ struct Wait {
 }
 
 impl<K: Rules> Engine<K> {
+    /// The outcome that closes the finding with this id.
+    pub(super) fn closing(
+        &self,
+        resource: Option<&str>,
+        reason: &str,
+        id: &str,
+        trigger: &Trigger,
+    ) -> Outcome {
+        Outcome {
+            reason: reason.into(),
+            summary: format!("This finding (outcome {id}) no longer stands."),
+            ..self.outcome(resource, trigger)
+        }
+    }
+
     /// Leaves the resource to the worker that has it, and asks to come back.
     pub(super) async fn stand_back(&self, job: &Job<K>) -> Result<Outcome> {
         let outcome = self.outcome(Some(&job.resource), &job.trigger);
@@ -353,7 +329,8 @@ impl<K: Rules> Engine<K> {
             .resumed_since
             .is_none_or(|since| self.clock.now() <= later(since, LONGEST_WAIT))
         {
-            self.send_resume(job, LOOK_AGAIN).await?;
+            self.send_resume(job, later(self.clock.now(), LOOK_AGAIN))
+                .await?;
         }
         Ok(outcome.says(
             Status::Waiting,
@@ -362,15 +339,16 @@ impl<K: Rules> Engine<K> {
         ))
     }
 
-    pub(super) async fn send_resume(&self, job: &Job<K>, delay: Duration) -> Result<bool> {
+    async fn send_resume(&self, job: &Job<K>, due: Timestamp) -> Result<bool> {
         let resume = Resume {
             resource: job.resource.clone(),
             since: job.resumed_since.unwrap_or_else(|| self.clock.now()),
+            due: Some(due),
             trigger: job.trigger.clone(),
             manual: job.manual.clone(),
             undo: job.undoes.clone(),
         };
-        self.outbox.resume(&resume, delay).await
+        self.outbox.resume(&resume, self.clock.until(due)).await
     }
 }
 

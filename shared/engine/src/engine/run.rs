@@ -2,23 +2,25 @@
 
 use std::time::Duration;
 
-use aftercare_rules::reason::{NOT_FOUND, READING_BACK};
+use aftercare_rules::reason::{NOT_FOUND, OWN_CALL, QUEUED, READING_BACK};
+use aftercare_rules::text::quoted;
 use aftercare_rules::{
-    Context, DesiredContent, Error, Evidence, Finding, ManualRepair, Mode, Note, Result, Rules,
-    Scope, Tags, Verdict, later,
+    Context, Error, Evidence, Finding, Mode, Reason, Result, Rules, Scope, Status, Tags, Verdict,
+    later,
 };
-use aftercare_rules::{covers, run_gap, whole};
+use aftercare_rules::{covers, run_gap};
 use jiff::Timestamp;
 
 use super::Engine;
 use super::apply::{Applied, FRESH};
 use super::gate::Ruling;
+use super::job::Job;
 use super::refusal::Refused;
 use crate::clock::shifted;
 use crate::ledger::record::OpenRecord;
-use crate::{Interrupt, Outcome, StepReport, Trigger, TriggerType};
+use crate::{Outcome, TriggerType};
 
-/// Far more than any plan has steps.
+/// Far more than any plan has steps. Each part of a resource gets one more.
 const MOST_ROUNDS: usize = 64;
 /// Pauses for a read that lags a write. A longer lag is waited out through the queue.
 const LAGS: [Duration; 3] = [
@@ -28,80 +30,13 @@ const LAGS: [Duration; 3] = [
 ];
 pub(super) const LOOK_AGAIN: Duration = Duration::from_secs(10);
 
-pub(super) struct Job<K: Rules> {
-    /// What was asked about: a resource, or one part of it.
-    pub(super) resource: String,
-    pub(super) trigger: Trigger,
-    pub(super) notes: Vec<Note<K::Fact>>,
-    /// The batch's failures that name no resource, where the ledger did not get them.
-    pub(super) unnamed: Vec<Note<K::Fact>>,
-    pub(super) read_only: bool,
-    pub(super) manual: Option<ManualRepair>,
-    pub(super) desired: Option<DesiredContent<K::Step>>,
-    /// The outcome that it takes back.
-    pub(super) undoes: Option<String>,
-    /// The content that it handles is secret.
-    pub(super) secret: bool,
-    pub(super) show_secrets: bool,
-    pub(super) is_shown: bool,
-    pub(super) approved: Option<Vec<StepReport>>,
-    pub(super) interrupt: Interrupt,
-    pub(super) resumed_since: Option<Timestamp>,
-    /// Beside a stack, what its ledger makes of the same job.
-    pub(super) stacks_findings: Vec<Finding<K::Step>>,
-}
-
-impl<K: Rules> Job<K> {
-    pub(super) fn new(resource: &str, trigger: Trigger) -> Self {
-        Self {
-            resource: resource.into(),
-            trigger,
-            notes: Vec::new(),
-            unnamed: Vec::new(),
-            read_only: false,
-            manual: None,
-            desired: None,
-            undoes: None,
-            secret: false,
-            show_secrets: false,
-            is_shown: false,
-            approved: None,
-            interrupt: Interrupt::default(),
-            resumed_since: None,
-            stacks_findings: Vec::new(),
-        }
-    }
-
-    /// The resource that has the record and the lease.
-    pub(super) fn name(&self) -> &str {
-        whole(&self.resource)
-    }
-
-    /// A job about one part leaves the other parts alone.
-    pub(super) fn concerns(&self, resource: &str) -> bool {
-        covers(&self.resource, resource) || resource == self.name()
-    }
-
-    pub(super) fn goes_back(&self) -> bool {
-        self.desired.as_ref().is_some_and(DesiredContent::goes_back)
-    }
-
-    /// Only calls to the watched service may be cut short: a ledger write must be known to have ended.
-    pub(super) async fn call<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
-        let answer = self.interrupt.unless_raised(call).await;
-        answer.unwrap_or(Err(Error::Interrupted))
-    }
-
-    pub(super) fn is_by_hand(&self) -> bool {
-        self.trigger.source == TriggerType::Manual && self.resumed_since.is_none()
-    }
-}
-
 pub(super) struct Run<'a, K: Rules> {
     pub(super) engine: &'a Engine<K>,
     pub(super) job: &'a Job<K>,
     pub(super) record: OpenRecord<'a, K>,
     pub(super) refused: Vec<Refused>,
+    /// When the reads began on which the rules first ruled.
+    pub(super) judged: Option<Timestamp>,
 }
 
 impl<K: Rules> Engine<K> {
@@ -119,8 +54,10 @@ impl<K: Rules> Engine<K> {
             result = self.stand_back(&job).await.map(|busy| outcomes.push(busy));
         }
         if let Err(error) = result {
-            let failure = self.failure(Some(&job.resource), &job.trigger, &error);
-            if !job.read_only && !matches!(error, Error::NotFound(_)) {
+            let mut failure = self.failure(Some(&job.resource), &job.trigger, &error);
+            if job.is_unattended() {
+                self.tell_cause(&mut failure, &error).await;
+            } else if !job.read_only && !matches!(error, Error::NotFound(_)) {
                 self.announce_failure(&failure).await;
             }
             outcomes.retain(|outcome| outcome.reason != failure.reason);
@@ -130,15 +67,43 @@ impl<K: Rules> Engine<K> {
     }
 
     pub(super) async fn try_run(&self, job: &Job<K>, outcomes: &mut Vec<Outcome>) -> Result<()> {
-        let record = OpenRecord::open(&self.ledger, job.name(), &job.notes, job.read_only).await?;
-        if !job.read_only && record.is_leased_by_another(self.clock.now()) {
+        let record = match job.read_only {
+            true => OpenRecord::read(&self.ledger, job.name(), &job.notes).await?,
+            false => OpenRecord::note(&self.ledger, job.name(), &job.notes, &self.clock).await?,
+        };
+        if job.is_redundant(&record, self.clock.now()) {
+            return Ok(());
+        }
+        let is_leased = record.is_leased_by_another(self.clock.now());
+        if job.only_echoes(&record, is_leased) {
+            let outcome = self.outcome(Some(&job.resource), &job.trigger);
+            outcomes.push(outcome.says(Status::Skipped, OWN_CALL, "Aftercare made this call."));
+            return Ok(());
+        }
+        if !job.read_only && is_leased {
             return Err(self.why_leased(job).await);
         }
         let mut run = Run::new(self, job, record);
         match run.converge().await {
             Err(error @ (Error::Contended | Error::ClockSet | Error::NotFound(_))) => Err(error),
-            Err(Error::Interrupted) => {
-                let rulings = run.interrupted().await;
+            Err(error @ (Error::Interrupted | Error::OutOfTime)) => {
+                let (now, reason) = (self.clock.now(), error.reason());
+                let rulings = match error {
+                    Error::OutOfTime => {
+                        run.wait(now, now, reason, "The invocation ran out of time.")
+                            .await
+                    }
+                    _ => {
+                        run.wait(now, later(now, LOOK_AGAIN), reason, "You interrupted it.")
+                            .await
+                    }
+                };
+                run.report(rulings, outcomes).await
+            }
+            Err(error) if error.passes() && !job.is_by_hand() && !job.read_only => {
+                let backoff = run.back_off(&error);
+                let why = format!("AWS is too busy to answer ({}).", backoff.answer);
+                let rulings = run.wait(backoff.since, backoff.until, QUEUED, &why).await;
                 run.report(rulings, outcomes).await
             }
             Err(error) if run.is_secret() => {
@@ -170,6 +135,7 @@ impl<'a, K: Rules> Run<'a, K> {
             job,
             record,
             refused: Vec::new(),
+            judged: None,
         }
     }
 
@@ -182,7 +148,11 @@ impl<'a, K: Rules> Run<'a, K> {
         let mut lags = LAGS.into_iter();
         let (mut before, mut was_stale) = (None, false);
         let offset = engine.clock.offset();
-        for round in 0..MOST_ROUNDS {
+        let mut parts = 0;
+        for round in 0.. {
+            if round >= MOST_ROUNDS + parts {
+                break;
+            }
             let notes = self.record.notes().to_vec();
             let unnamed = self.record.unnamed(&job.unnamed).await?;
             let repairs = self.record.work.repairs.clone();
@@ -204,7 +174,7 @@ impl<'a, K: Rules> Run<'a, K> {
             let observed = engine
                 .driver
                 .observe(&context, &self.record.work.memory, before.take());
-            let observed = job.call(observed).await;
+            let observed = job.call(engine.in_time(observed)).await;
             // The lease and the context were judged by a wrong clock, but nothing is written yet.
             if round == 0 && engine.clock.offset() != offset {
                 return Err(Error::ClockSet);
@@ -217,10 +187,7 @@ impl<'a, K: Rules> Run<'a, K> {
                 let Some(lag) = lags.next() else {
                     let until = later(context.now, LOOK_AGAIN);
                     let summary = "AWS accepted the write, but does not show it yet.";
-                    let wait =
-                        self.unscoped()
-                            .is(Verdict::Wait { since, until }, READING_BACK, summary);
-                    return self.gate(vec![wait]).await;
+                    return self.wait(since, until, READING_BACK, summary).await;
                 };
                 engine.clock.sleep(lag).await;
                 continue;
@@ -230,6 +197,8 @@ impl<'a, K: Rules> Run<'a, K> {
             if job.is_by_hand() && !findings.iter().any(|f| covers(&job.resource, &f.resource)) {
                 return Err(self.no_such_part(&findings));
             }
+            parts = findings.len();
+            self.judged.get_or_insert(context.now);
             let mut rulings = self.gate(findings).await?;
             let Some(ruling) = rulings
                 .iter_mut()
@@ -238,7 +207,10 @@ impl<'a, K: Rules> Run<'a, K> {
                 return Ok(rulings);
             };
             match self.take_step(&ruling.finding, &live, &context).await {
-                Ok(Applied::Made) => (before, was_stale) = (Some(live), false),
+                Ok(Applied::Made) => {
+                    let has_no_news = self.record.notes() == notes;
+                    (before, was_stale) = (has_no_news.then_some(live), false);
+                }
                 Ok(Applied::Void) => {}
                 Ok(Applied::Stale) if was_stale => return Err(Error::Slow(FRESH.as_secs())),
                 Ok(Applied::Stale) => was_stale = true,
@@ -290,19 +262,25 @@ impl<'a, K: Rules> Run<'a, K> {
         let parts = Vec::from_iter(parts.map(|(_, part)| part)).join(", ");
         match self.job.resource.split_once('/') {
             Some((whole, part)) if !parts.is_empty() => Error::NotFound(format!(
-                "{} {whole} has no {part:?}; it has {parts}",
-                K::MANIFEST.name
+                "{} {whole} has no {part}; it has {parts}",
+                K::MANIFEST.name,
+                part = quoted(part)
             )),
             _ => self.engine.not_found(&self.job.resource),
         }
     }
 
     /// Leaves everything undecided, so that the next run reads back what was begun.
-    async fn interrupted(&mut self) -> Result<Vec<Ruling<K::Step>>> {
-        let since = self.engine.clock.now();
-        let until = later(since, LOOK_AGAIN);
-        let (wait, reason) = (Verdict::Wait { since, until }, Error::Interrupted.reason());
-        let finding = self.unscoped().is(wait, reason, "You interrupted it.");
+    async fn wait(
+        &mut self,
+        since: Timestamp,
+        until: Timestamp,
+        reason: Reason,
+        why: &str,
+    ) -> Result<Vec<Ruling<K::Step>>> {
+        let finding = self
+            .unscoped()
+            .is(Verdict::Wait { since, until }, reason, why);
         self.gate(vec![finding]).await
     }
 

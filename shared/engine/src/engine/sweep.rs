@@ -1,14 +1,16 @@
-//! A sweep visits every resource, then every record that still has work, a page at a time.
+//! A sweep visits every resource, then every record that still has work or whose resource is gone.
 
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use aftercare_rules::reason::{SWEEP_CONTINUES, SWEEP_UNFINISHED};
+use aftercare_rules::reason::{QUEUED, SWEEP_CONTINUES, SWEEP_UNFINISHED};
+use aftercare_rules::text::digest;
 use aftercare_rules::{Next, Result, Rules, Status, later};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Engine;
-use super::run::{Job, LOOK_AGAIN};
+use super::job::Job;
 use crate::ledger::SweepStatus;
 use crate::{Outcome, Trigger, TriggerType};
 
@@ -16,51 +18,65 @@ use crate::{Outcome, Trigger, TriggerType};
 const STINT: Duration = Duration::from_secs(15);
 
 /// Where a sweep has got to.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SweepCursor {
     started: Timestamp,
-    /// The live resources are done, and the ledger's records are being read.
+    /// What is left of the last page. A position in it would shift when a resource is deleted.
+    #[serde(default)]
+    rest: VecDeque<String>,
+    /// The next page is of the ledger's records, since all the live resources are listed.
     records: bool,
     token: Option<String>,
-    /// How many of the page's resources are done.
-    done: usize,
+    /// There is no next page.
+    #[serde(default)]
+    is_last: bool,
+    /// Some work was put off, and may yet meet a missing permission.
+    #[serde(default)]
+    has_put_off: bool,
+    /// A bit for each listed name, which stays small however many there are. Names can share a bit,
+    /// and so keep a record for one more sweep: each sweep has other bits.
+    #[serde(default)]
+    listed: BTreeMap<u16, u32>,
 }
 
-/// What one stint of a sweep came to.
-#[derive(Debug, Default)]
-pub struct SweepReport {
-    pub outcomes: Vec<Outcome>,
-    /// The rest of the sweep and each failed resource went to the queue. Retrying the message that
-    /// led here would fork the sweep.
-    pub handed_on: bool,
+impl SweepCursor {
+    /// The word and the mask of a name in `listed`.
+    fn bit(&self, name: &str) -> (u16, u32) {
+        let hash = digest(&format!("{} {name}", self.started));
+        let bit = u16::from_str_radix(&hash[..4], 16).unwrap_or_default();
+        (bit / 32, 1 << (bit % 32))
+    }
+
+    fn note_listed(&mut self, name: &str) {
+        let (word, mask) = self.bit(name);
+        *self.listed.entry(word).or_default() |= mask;
+    }
+
+    fn was_listed(&self, name: &str) -> bool {
+        let (word, mask) = self.bit(name);
+        self.listed.get(&word).is_some_and(|bits| bits & mask != 0)
+    }
 }
 
 impl<K: Rules> Engine<K> {
-    pub(super) async fn sweep_from(
-        &self,
-        from: Option<SweepCursor>,
-        deadline: Timestamp,
-    ) -> SweepReport {
-        let mut report = SweepReport::default();
-        let trigger = Trigger::of(TriggerType::Sweep);
-        if let Err(error) = self
-            .sweep_pages(from, deadline, &trigger, &mut report)
-            .await
-        {
-            let failure = self.failure(None, &trigger, &error);
-            self.announce_failure(&failure).await;
-            report.outcomes.extend(self.logged(vec![failure]));
+    pub(super) async fn sweep_from(&self, from: Option<SweepCursor>) -> Vec<Outcome> {
+        let (mut outcomes, trigger) = (Vec::new(), Trigger::of(TriggerType::Sweep));
+        let ended = self.stint(from, &trigger, &mut outcomes).await;
+        // To send the sweep's message back for one resource would sweep all the others again.
+        outcomes.iter_mut().for_each(|o| o.is_left_to_sweeps = true);
+        if let Err(error) = ended {
+            let mut failure = self.failure(None, &trigger, &error);
+            self.tell_cause(&mut failure, &error).await;
+            outcomes.extend(self.logged(vec![failure]));
         }
-        report
+        outcomes
     }
 
-    async fn sweep_pages(
+    async fn stint(
         &self,
         from: Option<SweepCursor>,
-        deadline: Timestamp,
         trigger: &Trigger,
-        report: &mut SweepReport,
+        outcomes: &mut Vec<Outcome>,
     ) -> Result<()> {
         let started = self.clock.now();
         if from.is_none() {
@@ -68,96 +84,67 @@ impl<K: Rules> Engine<K> {
         }
         let mut cursor = from.unwrap_or(SweepCursor {
             started,
-            records: false,
-            token: None,
-            done: 0,
+            ..SweepCursor::default()
         });
-        let mut hand_on_at = Some(later(started, STINT).min(deadline));
-        loop {
-            let page = if cursor.records {
-                let after = cursor.token.as_deref().unwrap_or_default();
-                // Finished records leave this list, so a position in it means nothing.
-                cursor.done = 0;
-                self.ledger
-                    .unfinished(K::MANIFEST.name, after, cursor.started)
-                    .await?
-            } else {
-                self.driver.list(cursor.token.clone()).await?
-            };
-            for name in page.names.iter().skip(cursor.done) {
-                report
-                    .outcomes
-                    .extend(self.run(Job::new(name, trigger.clone())).await);
-                cursor.done += 1;
-                // Stopping inside a page of records could meet the same stuck ones for ever.
-                if !cursor.records
-                    && self
-                        .stops(&cursor, &mut hand_on_at, deadline, trigger, report)
-                        .await?
-                {
+        let mut has_queue = true;
+        while !(cursor.is_last && cursor.rest.is_empty()) {
+            let is_over = self.is_out_of_time();
+            if has_queue && (is_over || self.clock.now() >= later(started, STINT)) {
+                has_queue = self.outbox.carry_on(&cursor).await?;
+                if has_queue {
+                    let summary = "The sweep carries on through the queue.";
+                    let outcome =
+                        self.outcome(None, trigger)
+                            .says(Status::Waiting, SWEEP_CONTINUES, summary);
+                    outcomes.extend(self.logged(vec![outcome]));
                     return Ok(());
                 }
             }
-            if page.next.is_none() {
-                if cursor.records {
-                    let finished = self.clock.now();
-                    self.record_sweep(cursor.started, Some(finished)).await?;
-                    self.outbox.swept(K::MANIFEST.name, finished);
-                    return Ok(());
-                }
-                cursor.records = true;
-            }
-            (cursor.token, cursor.done) = (page.next, 0);
-            if self
-                .stops(&cursor, &mut hand_on_at, deadline, trigger, report)
-                .await?
-            {
+            if is_over {
+                let summary = "The sweep ran out of time, and has no queue to carry on through.";
+                let next =
+                    Next::advice("Set AFTERCARE_QUEUE_URL, or raise the function's timeout.");
+                let outcome =
+                    self.outcome(None, trigger)
+                        .says(Status::Waiting, SWEEP_UNFINISHED, summary);
+                outcomes.extend(self.logged(vec![outcome.then(next)]));
                 return Ok(());
             }
+            match cursor.rest.pop_front() {
+                Some(name) => {
+                    let found = self.run(Job::new(&name, trigger.clone())).await;
+                    cursor.has_put_off |= found.iter().any(|outcome| outcome.reason == QUEUED);
+                    outcomes.extend(found);
+                }
+                None => self.turn_page(&mut cursor).await?,
+            }
         }
+        self.close_shared_failures(cursor.started, cursor.has_put_off, trigger)
+            .await?;
+        let finished = self.clock.now();
+        self.record_sweep(cursor.started, Some(finished)).await?;
+        self.outbox.swept(K::MANIFEST.name, finished);
+        Ok(())
     }
 
-    async fn stops(
-        &self,
-        cursor: &SweepCursor,
-        hand_on_at: &mut Option<Timestamp>,
-        deadline: Timestamp,
-        trigger: &Trigger,
-        report: &mut SweepReport,
-    ) -> Result<bool> {
-        let now = self.clock.now();
-        if hand_on_at.take_if(|at| *at <= now).is_some() {
-            for failed in report
-                .outcomes
-                .iter()
-                .filter(|outcome| outcome.status == Status::Failed)
-            {
-                let job = Job::new(
-                    failed.resource.as_deref().unwrap_or_default(),
-                    trigger.clone(),
-                );
-                self.send_resume(&job, LOOK_AGAIN).await?;
-            }
-            report.handed_on = self.outbox.carry_on(cursor).await?;
-        }
-        let outcome = self.outcome(None, trigger);
-        let outcome = if report.handed_on {
-            outcome.says(
-                Status::Waiting,
-                SWEEP_CONTINUES,
-                "The sweep carries on through the queue.",
-            )
-        } else if now >= deadline {
-            let summary = "The sweep ran out of time, and has no queue to carry on through.";
-            let next = Next::advice("Set AFTERCARE_QUEUE_URL, or raise the function's timeout.");
-            outcome
-                .says(Status::Waiting, SWEEP_UNFINISHED, summary)
-                .then(next)
+    async fn turn_page(&self, cursor: &mut SweepCursor) -> Result<()> {
+        let page = if cursor.records {
+            let after = cursor.token.as_deref().unwrap_or_default();
+            let was_listed = |name: &str| cursor.was_listed(name);
+            let page = self
+                .ledger
+                .unvisited(K::MANIFEST.name, after, cursor.started, was_listed)
+                .await?;
+            cursor.is_last = page.next.is_none();
+            page
         } else {
-            return Ok(false);
+            let page = self.driver.list(cursor.token.clone()).await?;
+            page.names.iter().for_each(|name| cursor.note_listed(name));
+            cursor.records = page.next.is_none();
+            page
         };
-        report.outcomes.extend(self.logged(vec![outcome]));
-        Ok(true)
+        (cursor.rest, cursor.token) = (page.names.into(), page.next);
+        Ok(())
     }
 
     async fn record_sweep(&self, started: Timestamp, finished: Option<Timestamp>) -> Result<()> {

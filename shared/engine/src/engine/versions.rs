@@ -1,5 +1,6 @@
 //! What a resource can go back to: what AWS has, and what only the ledger still has.
 
+use aftercare_rules::text::quoted;
 use aftercare_rules::{DesiredContent, Error, Result, Rules, Step};
 
 use super::Engine;
@@ -31,7 +32,9 @@ impl<K: Rules> Engine<K> {
         let archived = self.archived(resource, &live).await?;
         let Some((_, hash)) = archived.iter().find(|(old, _)| old.version == to) else {
             return Err(Error::Input(format!(
-                "neither AWS nor the ledger has a version {to:?} of {resource:?}; `aftercare versions` lists those that they have"
+                "neither AWS nor the ledger has a version {to} of {resource}; `aftercare versions` lists those that they have",
+                to = quoted(to),
+                resource = quoted(resource)
             )));
         };
         let copy = Some(self.ledger.load_copy(hash).await?);

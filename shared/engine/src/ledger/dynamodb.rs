@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 
+use aftercare_rules::text::quoted;
 use aftercare_rules::{Error, Result};
 use async_trait::async_trait;
 use aws_sdk_dynamodb::Client;
@@ -46,7 +47,14 @@ impl DynamoDb {
 
     /// Keeps a missing table from being mistaken for a missing resource.
     fn named<T>(&self, result: Result<T>) -> Result<T> {
-        result.map_err(|error| Error::Ledger(format!("table {:?}: {error}", self.table)))
+        result.map_err(|error| {
+            let named = Error::Ledger(format!("table {}: {error}", quoted(&self.table)));
+            if error.passes() {
+                named.passing()
+            } else {
+                named
+            }
+        })
     }
 
     fn item(&self, mut attributes: Attributes) -> Result<Item> {
@@ -65,7 +73,11 @@ impl DynamoDb {
             sk: text("sk"),
         };
         let Some(format) = format else {
-            let foreign = format!("item {} {:?} was not written by Aftercare", key.pk, key.sk);
+            let foreign = format!(
+                "item {} {} was not written by Aftercare",
+                key.pk,
+                quoted(&key.sk)
+            );
             return self.named(Err(Error::Input(foreign)));
         };
         Ok(Item {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use aftercare_rules::text::quoted;
 use aftercare_rules::{Error, Result, later};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -150,9 +151,8 @@ impl Ledger {
     pub async fn entry(&self, id: &str) -> Result<Entry> {
         self.find_entry(id).await?.ok_or_else(|| {
             Error::NotFound(format!(
-                "the ledger has no outcome {id:?} for account {}, region {}; `aftercare history` lists the ids",
-                self.place.account, self.place.region
-            ))
+                "the ledger has no outcome {id} for account {}, region {}; `aftercare history` lists the ids",
+                self.place.account, self.place.region, id = quoted(id)))
         })
     }
 

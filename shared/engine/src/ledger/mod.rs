@@ -2,6 +2,7 @@
 //!
 //! Everything is built on one conditional write of a single item, so any [`Store`] will do.
 
+mod backlog;
 mod controls;
 mod copies;
 mod dynamodb;
@@ -9,12 +10,14 @@ mod evidence;
 mod journal;
 mod migrate;
 pub(crate) mod record;
+mod shared_failures;
 mod stack;
 mod store;
 mod unnamed;
 
 use std::rc::Rc;
 
+use aftercare_rules::text::quoted;
 use aftercare_rules::{AccountRegion, Error, Result};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -25,6 +28,7 @@ pub use controls::{Pause, SweepStatus};
 pub use copies::Purged;
 pub use dynamodb::DynamoDb;
 pub use journal::{Entry, JournalledStep};
+pub(crate) use shared_failures::Standing;
 pub use store::{Expect, Item, Key, Store};
 
 /// The newest item format that this program reads, and the one that it writes.
@@ -109,6 +113,24 @@ impl Ledger {
         self.store.put(&item, expect).await
     }
 
+    /// Changes a value that workers share, and returns it as stored. `change` may run again.
+    async fn update<T: Default + Clone + PartialEq + Serialize + DeserializeOwned>(
+        &self,
+        key: &Key,
+        change: impl Fn(&mut T),
+    ) -> Result<T> {
+        for _ in 0..TRIES {
+            let (stored, expect) = self.read::<T>(key).await?;
+            let stored = stored.unwrap_or_default();
+            let mut value = stored.clone();
+            change(&mut value);
+            if value == stored || self.write(key, &value, expect, None).await? {
+                return Ok(value);
+            }
+        }
+        Err(crowded(key))
+    }
+
     /// The next page of a partition, by sort key. It is empty at the end.
     async fn page<T: DeserializeOwned>(
         &self,
@@ -157,7 +179,8 @@ fn damaged(Key { pk, sk }: &Key, at: &str) -> Error {
 
 fn crowded(key: &Key) -> Error {
     Error::Ledger(format!(
-        "item {} {:?} keeps changing; try again",
-        key.pk, key.sk
+        "item {} {} keeps changing; try again",
+        key.pk,
+        quoted(&key.sk)
     ))
 }

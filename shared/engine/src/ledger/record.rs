@@ -5,6 +5,7 @@
 //! resource. That is as strong as leasing first, and a healthy resource costs no write.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use aftercare_rules::merge;
@@ -18,11 +19,12 @@ use serde::{Deserialize, Serialize};
 use super::journal::RETENTION;
 use super::migrate::{self, Upgrade};
 use super::{Entry, Expect, FORMAT, Item, Key, Ledger, PAGE, TRIES, crowded, damaged, decode};
-use crate::Outcome;
+use crate::{Clock, Outcome};
 
 /// Longer than a call can take, and renewed before each one.
 const LEASE: Duration = Duration::from_secs(60);
-const OWN_MARKS_KEPT: usize = 64;
+/// Two for each write, and one run may move a hundred stages.
+const OWN_MARKS_KEPT: usize = 256;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Record<F, M, S> {
@@ -40,10 +42,16 @@ pub(crate) struct Work<M, S> {
     /// Outcomes still to be journalled and published.
     #[serde(rename = "owed")]
     pub(crate) pending: Vec<Entry>,
+    /// The numbers of older ones, which wait in the backlog.
+    #[serde(default)]
+    pub(crate) backlog: Range<u64>,
     pub(crate) open: Vec<Open>,
     pub(crate) due: Option<Timestamp>,
     /// When a resume message that is on its way will come.
     pub(crate) resume_at: Option<Timestamp>,
+    /// When a whole run last began, of those that had to write the record.
+    #[serde(default)]
+    pub(crate) judged: Option<Timestamp>,
     pub(crate) reserved_turn: Option<Timestamp>,
     /// For each resource, the latest cause that found it not opted in.
     pub(crate) passed_over: BTreeMap<String, Timestamp>,
@@ -54,6 +62,9 @@ pub(crate) struct Work<M, S> {
     /// See [`Ledger::is_secret`].
     #[serde(default)]
     pub(crate) secret: bool,
+    /// A person's command has written to it, and no function has looked since.
+    #[serde(default)]
+    pub(crate) changed_by_hand: bool,
     own_marks: Vec<String>,
 }
 
@@ -125,7 +136,12 @@ pub(crate) struct Open {
 impl<M, S> Work<M, S> {
     pub(crate) fn is_unfinished(&self) -> bool {
         self.due.is_some()
+            || !self.backlog.is_empty()
             || !(self.attempts.is_empty() && self.pending.is_empty() && self.open.is_empty())
+    }
+
+    pub(crate) fn is_own(&self, marks: &[String]) -> bool {
+        marks.iter().any(|mark| self.own_marks.contains(mark))
     }
 
     /// Remembers what one of our own calls will be known by.
@@ -141,15 +157,18 @@ impl<F, M: Default, S> Default for Record<F, M, S> {
             memory: M::default(),
             attempts: Vec::new(),
             pending: Vec::new(),
+            backlog: 0..0,
             open: Vec::new(),
             due: None,
             resume_at: None,
+            judged: None,
             reserved_turn: None,
             passed_over: BTreeMap::new(),
             swept: None,
             repairs: BTreeMap::new(),
             backoff: None,
             secret: false,
+            changed_by_hand: false,
             own_marks: Vec::new(),
         };
         Self {
@@ -190,35 +209,61 @@ fn decode_record<T: DeserializeOwned>(item: &Item, upgrade: Upgrade) -> Result<T
 }
 
 impl<'a, K: Rules> OpenRecord<'a, K> {
-    /// Reads the record and adds `notes`, which are stored at once unless this is `read_only`.
-    pub(crate) async fn open(
+    /// Reads the record, and adds `notes` without storing them.
+    pub(crate) async fn read(
         ledger: &'a Ledger,
         name: &str,
         notes: &[Note<K::Fact>],
-        read_only: bool,
+    ) -> Result<Self> {
+        let key = ledger.key(&partition(K::MANIFEST.name), name);
+        let (mut stored, expect) = Self::load(ledger, &key).await?;
+        merge(&mut stored.notes, notes, &stored.work.own_marks);
+        Ok(Self::of(ledger, key, stored, expect))
+    }
+
+    /// Stores `notes` in the record. They arrive when they are stored: until then, no other worker
+    /// can have known of them.
+    pub(crate) async fn note(
+        ledger: &'a Ledger,
+        name: &str,
+        notes: &[Note<K::Fact>],
+        clock: &Clock,
     ) -> Result<Self> {
         let key = ledger.key(&partition(K::MANIFEST.name), name);
         for _ in 0..TRIES {
             let (mut stored, mut expect) = Self::load(ledger, &key).await?;
             let before = stored.notes.clone();
-            merge(&mut stored.notes, notes, &stored.work.own_marks);
-            if stored.notes != before && !read_only {
+            let arrived = clock.now();
+            let arriving = notes.iter().map(|note| Note {
+                arrived,
+                ..note.clone()
+            });
+            merge(
+                &mut stored.notes,
+                &Vec::from_iter(arriving),
+                &stored.work.own_marks,
+            );
+            if stored.notes != before {
                 if !ledger.write(&key, &stored, expect, None).await? {
                     continue;
                 }
                 expect = Expect::Revision(expect.next_revision());
             }
-            return Ok(Self {
-                ledger,
-                key,
-                expect,
-                work: stored.work.clone(),
-                stored,
-                leased: false,
-                gone: false,
-            });
+            return Ok(Self::of(ledger, key, stored, expect));
         }
         Err(crowded(&key))
+    }
+
+    fn of(ledger: &'a Ledger, key: Key, stored: RecordOf<K>, expect: Expect) -> Self {
+        Self {
+            ledger,
+            key,
+            expect,
+            work: stored.work.clone(),
+            stored,
+            leased: false,
+            gone: false,
+        }
     }
 
     async fn load(ledger: &Ledger, key: &Key) -> Result<(RecordOf<K>, Expect)> {
@@ -267,10 +312,14 @@ impl<'a, K: Rules> OpenRecord<'a, K> {
         self.store(Some(later(now, LEASE)), now, true).await
     }
 
+    pub(crate) fn needs_writing(&self) -> bool {
+        self.leased || self.work != self.stored.work
+    }
+
     /// Stores the work if it has changed, and gives up the lease.
     pub(crate) async fn release(&mut self, now: Timestamp) -> Result<()> {
         let should_expire = self.gone && self.expect != Expect::Absent;
-        if self.leased || self.work != self.stored.work || should_expire {
+        if self.needs_writing() || should_expire {
             self.store(None, now, false).await?;
         }
         Ok(())
@@ -336,20 +385,26 @@ impl Ledger {
         Ok(decode_record::<Untyped>(&item, |_, _| {})?.work.secret)
     }
 
-    /// A page of the resources with unfinished work that no sweep has seen `since`.
-    pub(crate) async fn unfinished(
+    /// A page of the records that a sweep has yet to visit: those with unfinished work that none has
+    /// seen `since`, and those that would never expire though their resource was not listed.
+    pub(crate) async fn unvisited(
         &self,
         kind: &str,
         after: &str,
         since: Timestamp,
+        was_listed: impl Fn(&str) -> bool,
     ) -> Result<crate::Page> {
         let from = self.key(&partition(kind), after);
         let page = self.store.after(&from, PAGE).await?;
         let next = page.get(PAGE - 1).map(|item| item.key.sk.clone());
         let mut names = Vec::new();
         for item in page {
-            let Untyped { work, .. } = decode_record(&item, |_, _| {})?;
-            names.extend((work.is_unfinished() && work.swept < Some(since)).then_some(item.key.sk));
+            // A damaged record fails its own visit, and not the sweep.
+            let is_due = match decode_record(&item, |_, _| {}) {
+                Ok(Untyped { work, .. }) if work.is_unfinished() => work.swept < Some(since),
+                _ => item.expires_at.is_none() && !was_listed(&item.key.sk),
+            };
+            names.extend(is_due.then_some(item.key.sk));
         }
         Ok(crate::Page::of(names, next))
     }

@@ -3,7 +3,7 @@
 use aftercare_rules::merge;
 use aftercare_rules::{Note, Result, Rules};
 
-use super::{Key, Ledger, TRIES, crowded};
+use super::{Key, Ledger};
 
 impl Ledger {
     fn unnamed_key<K: Rules>(&self) -> Key {
@@ -17,15 +17,7 @@ impl Ledger {
 
     pub(crate) async fn note_unnamed<K: Rules>(&self, new: &[Note<K::Fact>]) -> Result<()> {
         let key = self.unnamed_key::<K>();
-        for _ in 0..TRIES {
-            let (stored, expect) = self.read::<Vec<Note<K::Fact>>>(&key).await?;
-            let stored = stored.unwrap_or_default();
-            let mut notes = stored.clone();
-            merge(&mut notes, new, &[]);
-            if notes == stored || self.write(&key, &notes, expect, None).await? {
-                return Ok(());
-            }
-        }
-        Err(crowded(&key))
+        let noted = self.update(&key, |notes| merge(notes, new, &[]));
+        noted.await.map(drop)
     }
 }

@@ -3,6 +3,7 @@
 mod apis;
 mod components;
 mod deployments;
+mod export;
 mod methods;
 mod model;
 mod openapi;
@@ -80,6 +81,7 @@ static OPERATIONS: &[Operation] = &[
 
     read("GetStages", "GET /restapis/{restApiId}/stages", stages::list),
     read("GetStage", "GET /restapis/{restApiId}/stages/{stageName}", stages::get),
+    read("GetExport", "GET /restapis/{restApiId}/stages/{stageName}/exports/{exportType}", export::get),
     write("CreateStage", "POST /restapis/{restApiId}/stages", 201, stages::create),
     write("UpdateStage", "PATCH /restapis/{restApiId}/stages/{stageName}", 200, stages::update),
     write("DeleteStage", "DELETE /restapis/{restApiId}/stages/{stageName}", 202, stages::delete),

@@ -166,7 +166,10 @@ fn put_replication(state: &mut State, request: &Request) -> Answer {
             "Versioning must be 'Enabled' on the bucket to apply a replication configuration";
         return Err(Error::new(400, "InvalidRequest", message));
     }
-    bucket.replication = xml::content(&request.raw_body).map(Into::into);
+    bucket.replication = match request.quirks.verbatim_xml {
+        true => xml::content(&request.raw_body).map(Into::into),
+        false => xml::respelt(request),
+    };
     Ok(Value::Null)
 }
 

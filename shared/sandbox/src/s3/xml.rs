@@ -3,6 +3,7 @@
 use roxmltree::{Document, Node};
 use serde_json::{Map, Value, json};
 
+use crate::request::{Request, short_id};
 use crate::service::Error;
 
 pub(super) fn malformed() -> Error {
@@ -30,6 +31,33 @@ pub(super) fn content(text: &str) -> Option<&str> {
     let document = Document::parse(text).ok()?;
     let root = document.root_element();
     text.get(root.first_element_child()?.range().start..root.last_element_child()?.range().end)
+}
+
+/// The same in S3's own words: in another order, with no layout, and with an id for each rule.
+pub(super) fn respelt(request: &Request) -> Option<String> {
+    fn inside(element: Node, request: &Request) -> String {
+        let name = |node: &Node| node.tag_name().name().to_owned();
+        let mut children = Vec::from_iter(element.children().filter(Node::is_element));
+        if children.is_empty() {
+            return quick_xml::escape::escape(element.text().unwrap_or_default()).into();
+        }
+        children.sort_by_key(name);
+        let needs_id = name(&element) == "Rule" && children.iter().all(|child| name(child) != "ID");
+        let id = needs_id.then(|| {
+            leaf(
+                "ID",
+                &short_id(&format!("{} {:?}", request.serial, element.id()), 32),
+            )
+        });
+        let tagged = children
+            .iter()
+            .map(|child| format!("<{0}>{1}</{0}>", name(child), inside(*child, request)));
+        tagged.chain(id).collect()
+    }
+    Some(inside(
+        Document::parse(&request.raw_body).ok()?.root_element(),
+        request,
+    ))
 }
 
 /// The root's name and content as CloudTrail spells them: only a repeated element is a list.

@@ -150,7 +150,7 @@ async fn a_merge_adds_to_the_settings_and_an_overwrite_wipes_them() {
         "x-amazon-apigateway-endpoint-configuration": {"vpcEndpointIds": ["vpce-2"]},
     }));
     pets.put(PutMode::Merge, body).await;
-    assert!(last_record(&pets.sandbox)["responseElements"]["policy"].is_string());
+    assert!(last_record(&pets.sandbox)["responseElements"]["policy"].is_null());
     let get = || pets.client.get_rest_api().rest_api_id(&pets.id).send();
     let api = get().await.unwrap();
     assert_eq!(api.binary_media_types(), ["image/png", "image/gif"]);

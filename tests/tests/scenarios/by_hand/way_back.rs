@@ -236,6 +236,7 @@ async fn the_calls_and_parts_behind_a_move_outlast_the_old_deployment() {
     let (world, api) = (&broken.world, broken.name.split('/').next().unwrap());
     broken.repaired().await;
     world.user.add_route(api, "/v3").await;
+    wait(1).await;
     let team = User::with(&world.aws, "payments", Agent::Pulumi);
     team.patch_api(api, "/minimumCompressionSize", "10").await;
     let repair = broken.repaired().await;

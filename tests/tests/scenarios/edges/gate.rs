@@ -45,6 +45,7 @@ async fn a_stage_that_is_off_does_not_hold_its_neighbour() {
 async fn an_override_on_a_stage_restores_the_policy_of_an_api_that_was_passed_over() {
     let Broken { world, name, .. } = Broken::new(API).await;
     let (user, api) = (&world.user, name.trim_end_matches("/prod"));
+    world.show_imported_policies();
     user.put_api(api, "/v3", Some(1)).await;
     wait(30).await;
     user.put_api(api, "/v4", Some(2)).await;

@@ -226,3 +226,45 @@ async fn a_console_edit_in_the_second_of_anothers_deployment_is_still_tested() {
     shop.script().add_route("reports").await;
     shop.assert_held("console-change").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn another_teams_call_does_not_make_good_a_failure_that_names_nothing() {
+    let shop = Shop::new().await;
+    let quirks = aftercare_sandbox::Quirks {
+        null_parameters_on_failure: true,
+        ..Default::default()
+    };
+    shop.world.aws.set_quirks(quirks);
+    let script = shop.script();
+    let route = script.add_route("refunds").await;
+    wait(2).await;
+    script
+        .failing(Fault::Throttle, script.put_integration(&route, "other"))
+        .await;
+    shop.assert_held("change-failed").await;
+    shop.terraform().add_route("reports").await;
+    shop.assert_held("change-failed").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_throttled_call_that_was_retried_does_not_hide_a_refused_one_of_its_name() {
+    let shop = Shop::new().await;
+    let quirks = aftercare_sandbox::Quirks {
+        null_parameters_on_failure: true,
+        ..Default::default()
+    };
+    shop.world.aws.set_quirks(quirks);
+    let script = shop.script();
+    let route = script.add_route("refunds").await;
+    for fault in [Fault::BadRequest, Fault::Throttle] {
+        script
+            .failing(fault, script.put_integration(&route, "other"))
+            .await;
+    }
+    assert!(
+        script
+            .put_integration(&script.resource("/orders").await, "two")
+            .await
+    );
+    shop.assert_held("change-failed").await;
+}

@@ -73,7 +73,7 @@ async fn a_late_event_that_changes_no_verdict_is_silent() {
 async fn a_policy_call_that_comes_after_our_restore_is_told() {
     let policy = aftercare_tests::policy_document;
     let with_policy = |revision| with(release("one"), "policy", policy(revision).into());
-    let shop = Shop::of(&with_policy(1)).await;
+    let shop = Shop::with_shown_policies(&with_policy(1)).await;
     shop.terraform().overwrite(&with_policy(2)).await;
     shop.terraform()
         .patch("replace", "/policy", &policy(1))

@@ -6,6 +6,7 @@ mod readings;
 mod removals;
 mod rollbacks;
 mod rollouts;
+mod silent_misses;
 mod stacks;
 
 use aftercare_engine::Outcome;
@@ -69,9 +70,20 @@ impl Shop {
         shop
     }
 
+    async fn with_shown_policies(body: &Value) -> Self {
+        let world = World::default();
+        world.show_imported_policies();
+        let shop = Self::unseen_in(world, body).await;
+        shop.rest().await;
+        shop
+    }
+
     /// None of its events has been delivered yet.
     async fn unseen(body: &Value) -> Self {
-        let world = World::default();
+        Self::unseen_in(World::default(), body).await
+    }
+
+    async fn unseen_in(world: World, body: &Value) -> Self {
         world[API].set("AFTERCARE_REST_API_REPAIR", "*,*/*");
         let import = world.user.gateway.import_rest_api();
         let import = import.body(Blob::new(body.to_string())).send().await;

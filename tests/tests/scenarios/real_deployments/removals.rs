@@ -150,7 +150,7 @@ async fn an_old_setting_patched_back_over_an_import_is_not_published() {
 
 #[tokio::test(start_paused = true)]
 async fn a_merging_import_that_kept_the_policy_is_never_restored_from() {
-    let shop = Shop::new().await;
+    let shop = Shop::with_shown_policies(&release("one")).await;
     let terraform = shop.terraform();
     terraform
         .patch("replace", "/policy", &policy_document(1))
@@ -174,7 +174,7 @@ async fn a_merging_import_that_kept_the_policy_is_never_restored_from() {
 async fn a_merging_import_that_set_a_policy_is_restored_unless_its_run_died() {
     for dies in [false, true] {
         let policy = |revision| serde_json::from_str(&policy_document(revision)).unwrap();
-        let shop = Shop::of(&with(release("one"), "policy", policy(1))).await;
+        let shop = Shop::with_shown_policies(&with(release("one"), "policy", policy(1))).await;
         let terraform = shop.terraform();
         let orders = terraform.resource("/orders").await;
         terraform
@@ -250,7 +250,7 @@ async fn another_teams_merge_does_not_publish_what_was_patched_back() {
             "setting-reverted",
         ),
     ] {
-        let shop = Shop::of(&with(release("one"), key, old)).await;
+        let shop = Shop::with_shown_policies(&with(release("one"), key, old)).await;
         let terraform = shop.terraform();
         terraform
             .overwrite(&with(release("one"), key, served))
@@ -263,4 +263,71 @@ async fn another_teams_merge_does_not_publish_what_was_patched_back() {
         team.import("merge", &body(&[("/pay", "pay")])).await;
         shop.assert_held(hold).await;
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_gateway_response_that_an_import_wipes_is_held_and_one_that_is_deleted_is_not() {
+    for is_deleted in [true, false] {
+        let shop = Shop::new().await;
+        let gateway = shop.script().user.gateway;
+        let put = gateway.put_gateway_response().rest_api_id(&shop.api);
+        put.response_type("DEFAULT_4XX".into())
+            .status_code("400")
+            .send()
+            .await
+            .unwrap();
+        shop.assert_published().await;
+        if is_deleted {
+            let delete = gateway.delete_gateway_response().rest_api_id(&shop.api);
+            delete
+                .response_type("DEFAULT_4XX".into())
+                .send()
+                .await
+                .unwrap();
+            shop.assert_published().await;
+        } else {
+            shop.terraform().overwrite(&release("two")).await;
+            shop.assert_held("setting-removed").await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_policy_that_two_merging_applies_in_a_row_revert_is_restored() {
+    let guarded = |revision| with(release("one"), "policy", policy_document(revision).into());
+    let shop = Shop::with_shown_policies(&guarded(1)).await;
+    for _ in 0..2 {
+        shop.terraform().import("merge", &guarded(2)).await;
+        shop.terraform()
+            .patch("replace", "/policy", &policy_document(1))
+            .await;
+        wait(5).await;
+    }
+    shop.rest().await;
+    assert!(format!("{:?}", shop.served("prod").policy).contains("r2"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_route_that_came_and_went_between_two_looks_was_no_earlier_imports() {
+    let shop = Shop::new().await;
+    let team = shop.actor("payments", Agent::Pulumi);
+    team.add_route("pay").await;
+    team.deploy("prod").await;
+    shop.world.lose_events();
+    wait(5).await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.assert_held("route-removed").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_import_in_the_second_of_a_deployment_does_not_own_the_route_that_it_erased() {
+    let shop = Shop::new().await;
+    shop.script().add_route("reports").await;
+    wait(3).await;
+    shop.script().deploy("prod").await;
+    for backend in ["two", "three"] {
+        shop.terraform().overwrite(&release(backend)).await;
+        wait(3).await;
+    }
+    shop.assert_held("route-removed").await;
 }

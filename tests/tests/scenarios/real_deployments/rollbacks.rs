@@ -153,9 +153,11 @@ async fn a_rollback_outlasts_the_notes_and_the_looks_that_showed_it() {
 
 #[tokio::test(start_paused = true)]
 async fn a_canary_that_is_removed_unpromoted_does_not_go_to_all_traffic() {
-    for (pause, is_promoted) in [(5, false), (300, false), (5, true), (300, true)] {
+    let cases = [(5, false), (300, false), (5, true), (300, true)];
+    let agents = |case| [Agent::AwsCli, Agent::Terraform].map(|agent| (agent, case));
+    for (agent, (pause, is_promoted)) in cases.into_iter().flat_map(agents) {
         let shop = Shop::new().await;
-        let script = shop.script();
+        let script = shop.actor("pipeline", agent);
         script.overwrite(&release("new")).await;
         let canary = script.deploy_canary().await;
         shop.world.run_for(pause).await;
@@ -301,4 +303,47 @@ async fn a_route_from_the_middle_of_a_run_of_imports_goes_out_with_the_fix() {
     assert!(!shop.is_current("prod"));
     import(&[("/orders", "fixed"), ("/returns", "new")]).await;
     assert!(shop.is_current("prod"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tools_reset_is_no_rollback_after_another_tool_has_deployed() {
+    let shop = Shop::new().await;
+    let team = shop.actor("payments", Agent::Pulumi);
+    team.add_route("pay").await;
+    team.deploy("prod").await;
+    shop.rest().await;
+    shop.terraform().add_route("refunds").await;
+    shop.terraform().move_to(&shop.first).await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_was_withdrawn_is_held_again_when_it_comes_back_by_way_of_another_value() {
+    let shop = Shop::new().await;
+    shop.script().overwrite(&release("bad")).await;
+    shop.script().deploy("prod").await;
+    shop.rest().await;
+    shop.script().move_to(&shop.first).await;
+    shop.rest().await;
+    shop.script().overwrite(&release("one")).await;
+    shop.rest().await;
+    shop.script().overwrite(&release("bad")).await;
+    shop.assert_held("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_canary_that_is_abandoned_after_a_reset_withdraws_all_that_it_had_more() {
+    let shop = Shop::new().await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.assert_published().await;
+    shop.terraform().move_to(&shop.first).await;
+    shop.rest().await;
+    shop.script().deploy_canary().await;
+    wait(30).await;
+    shop.script()
+        .patch_stage(patch("remove", "/canarySettings", ""))
+        .await;
+    shop.rest().await;
+    shop.terraform().add_model("Order").await;
+    shop.assert_held("rolled-back").await;
 }

@@ -116,7 +116,7 @@ async fn a_roll_out_from_before_we_listened_is_not_finished_by_an_unrelated_chan
     shop.world.lose_events();
     wait(600).await;
     shop.world[API].sweep().await;
-    assert_eq!(said(&shop.published()), crate::NOTHING);
+    assert_eq!(said(&shop.published()), ["attention definition-differs"]);
     wait(600).await;
     shop.script().add_route("reports").await;
     shop.rest().await;

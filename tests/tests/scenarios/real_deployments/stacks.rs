@@ -77,3 +77,65 @@ async fn a_slow_stack_that_deploys_another_stage_is_one_run() {
     shop.world.aws.set_stack_status("shop", "UPDATE_COMPLETE");
     shop.assert_held("staged-rollout").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stack_that_has_finished_gets_no_settle_time() {
+    let shop = in_stack().await;
+    shop.world
+        .aws
+        .set_stack_status("shop", "UPDATE_IN_PROGRESS");
+    shop.actor("deployer", Agent::CloudFormation)
+        .add_route("refunds")
+        .await;
+    shop.world.run_for(12).await;
+    assert_eq!(shop.world.writes(), NOTHING);
+    shop.world.aws.set_stack_status("shop", "UPDATE_COMPLETE");
+    shop.world.run_for(10).await;
+    assert!(shop.is_current("prod"));
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_finished_stack_does_not_hurry_anothers_change_or_its_own_late_events() {
+    for is_anothers in [true, false] {
+        let shop = in_stack().await;
+        let stack = shop.actor("deployer", Agent::CloudFormation);
+        shop.world
+            .aws
+            .set_stack_status("shop", "UPDATE_IN_PROGRESS");
+        stack.add_route("refunds").await;
+        if is_anothers {
+            shop.script().add_model("Order").await;
+        }
+        shop.world.send(shop.world.aws.take_events());
+        if !is_anothers {
+            stack.deploy("green").await;
+        }
+        shop.world.aws.set_stack_status("shop", "UPDATE_COMPLETE");
+        let late = shop.world.aws.take_events();
+        shop.world.run_for(50).await;
+        assert_eq!(shop.world.writes(), NOTHING);
+        shop.world.send(late);
+        shop.rest().await;
+        assert_eq!(shop.is_current("prod"), is_anothers);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stacks_verdict_stands_though_its_next_update_began_before_we_saw_it() {
+    for ending in ["UPDATE_COMPLETE", "UPDATE_ROLLBACK_FAILED"] {
+        let shop = in_stack().await;
+        let aws = &shop.world.aws;
+        aws.set_stack_status("shop", "UPDATE_IN_PROGRESS");
+        shop.actor("deployer", Agent::CloudFormation)
+            .add_route("refunds")
+            .await;
+        shop.world.run_for(100).await;
+        for status in [ending, "UPDATE_IN_PROGRESS", "UPDATE_COMPLETE"] {
+            aws.set_stack_status("shop", status);
+            wait(1).await;
+        }
+        shop.rest().await;
+        assert_eq!(shop.is_current("prod"), ending == "UPDATE_COMPLETE");
+    }
+}

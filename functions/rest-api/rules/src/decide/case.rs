@@ -3,24 +3,27 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use aftercare_rules::text::quoted;
 use aftercare_rules::{Next, Reason, Verdict, later};
 
 use super::Finding;
-use super::difference::Difference;
+use super::compare::Comparison;
+use super::difference::{Difference, name};
 use super::plan::plan;
 use super::proof::{Fault, Proof};
 use super::stage::Rules;
 use super::trail::Trail;
+use crate::change::Target;
 use crate::hold::Hold;
 use crate::model::{Deployment, Memory, StageMemory};
-use crate::parts::{AUTHORIZATION, Class};
+use crate::parts::{AUTHORIZATION, Class, INTEGRATION, Part};
 use crate::reason::{
-    CANARY, CANNOT_COMPARE, DEFINITION_DIFFERS, DEPLOY_REFUSED, POLICY_REVERTED, REQUESTED,
-    ROLLED_BACK, ROUTES_DIFFER, STACK_IN_PROGRESS, STAGE_BEHIND, STAGE_RESET,
+    CANARY, CANNOT_COMPARE, CHANGE_FAILED, DEFINITION_DIFFERS, DEPLOY_REFUSED, POLICY_REVERTED,
+    REQUESTED, ROLLED_BACK, ROUTE_REMOVED, ROUTES_DIFFER, SETTING_REMOVED, SETTING_REVERTED,
+    STACK_IN_PROGRESS, STAGE_BEHIND, STAGE_RESET, UNEXPLAINED_CHANGE,
 };
 
-const PARTS_NAMED: usize = 5;
-const STACK_POLL: Duration = Duration::from_secs(20);
+const STACK_POLL: Duration = Duration::from_secs(10);
 const STOP_RESETS: &str = "Your tool also moves this stage, and will move it back. Give the stage \
     `ignore_changes = [deployment_id]` in Terraform, or `ignoreChanges: [\"deployment\"]` in Pulumi.";
 
@@ -31,6 +34,8 @@ pub(super) struct Case<'c, 'a> {
     pub(super) lacks: &'c [Difference<'a>],
     pub(super) proof: &'c Proof,
     pub(super) is_behind: bool,
+    /// A person named the stage to dismiss a finding, which takes no deployment.
+    pub(super) has_accepted_a_loss: bool,
     /// Some call that we saw is behind what it lacks.
     pub(super) is_prompted: bool,
 }
@@ -57,14 +62,6 @@ pub(super) fn tell(lead: &str, hold: Hold, faults: &[Fault]) -> (String, String)
     (sentence.trim_end().into(), format!("{parts:?}"))
 }
 
-fn name(parts: &BTreeSet<String>) -> String {
-    let named = Vec::from_iter(parts.iter().take(PARTS_NAMED).map(String::as_str)).join("; ");
-    match parts.len().saturating_sub(PARTS_NAMED) {
-        0 => named,
-        more => format!("{named}; and {more} more"),
-    }
-}
-
 impl Case<'_, '_> {
     pub(super) fn finding(&self, memory: &Memory, own: &StageMemory) -> Finding {
         let Rules {
@@ -76,7 +73,8 @@ impl Case<'_, '_> {
         let is_named = context.names(&finding.resource);
         // Naming a stage deploys it, since it may lack a change that we never saw.
         let deployed = self.rules.deployment().and_then(Deployment::own_definition);
-        let is_insisted = is_named && deployed != Some(self.rules.definition);
+        let is_insisted =
+            is_named && !self.has_accepted_a_loss && deployed != Some(self.rules.definition);
         if !self.is_behind && !is_insisted {
             let served = self.rules.served(self.trail, &self.trail.base, own);
             if self.rules.evidence.cannot_tell(&served) {
@@ -84,10 +82,15 @@ impl Case<'_, '_> {
                     "was deployed within a second of a change, and AWS gives no summary to compare";
                 return self.unprompted(CANNOT_COMPARE, what);
             }
-            return finding.healthy(format!("It serves deployment {}.", stage.deployment_id));
+            let healthy =
+                || finding.healthy(format!("It serves deployment {}.", stage.deployment_id));
+            return self.by_its_export(memory).unwrap_or_else(healthy);
         }
         if let Some(hold) = self.hold(is_named).or_else(|| self.refusal(memory)) {
-            if finding.scope.opted_in() || hold.verdict != Verdict::Attention {
+            if finding.scope.opted_in()
+                || hold.verdict != Verdict::Attention
+                || self.is_a_fault(&hold)
+            {
                 return hold;
             }
             let summary = format!("{} {}", hold.summary, hold.scope.why);
@@ -107,6 +110,59 @@ impl Case<'_, '_> {
         } else {
             repair
         }
+    }
+
+    /// Whether a hold is worth telling where we would not deploy anyway. What a person chose is not,
+    /// and the policy's faults are told of the API.
+    fn is_a_fault(&self, hold: &Finding) -> bool {
+        let faults = [
+            STAGE_RESET,
+            CHANGE_FAILED,
+            ROUTE_REMOVED,
+            SETTING_REMOVED,
+            SETTING_REVERTED,
+            UNEXPLAINED_CHANGE,
+        ];
+        let by_tool = self.trail.withdrawal.is_some_and(|it| it.by_tool);
+        faults.contains(&hold.reason) || hold.reason == ROLLED_BACK && by_tool
+    }
+
+    /// What only the stage's export shows is told, and never deployed unasked.
+    fn by_its_export(&self, memory: &Memory) -> Option<Finding> {
+        let Comparison {
+            definition,
+            runs,
+            looks,
+            ..
+        } = self.rules.evidence;
+        let served = self.rules.deployment()?;
+        let routes = memory.exports.get(&served.id)?.unlike(&definition.backends);
+        let routes = Vec::from_iter(routes.map(|(route, _)| route));
+        let has_event = |part: &&Part| {
+            let id = looks.id(part).unwrap_or_default();
+            let calls = runs.calls_on(&Target {
+                part,
+                id,
+                aspect: INTEGRATION,
+                is_gone: false,
+            });
+            calls.iter().any(|call| call.second >= served.created)
+        };
+        let (reason, what) = match routes.iter().all(has_event) {
+            true => (
+                STAGE_BEHIND,
+                "was deployed a moment before its API's last change",
+            ),
+            false => (
+                DEFINITION_DIFFERS,
+                "has other backends than its API, and no event says why",
+            ),
+        };
+        let parts = routes
+            .iter()
+            .map(|route| format!("{}: integration", route.label()));
+        let what = format!("{what} ({})", name(&parts.collect()));
+        (!routes.is_empty()).then(|| self.unprompted(reason, &what))
     }
 
     fn hold(&self, is_named: bool) -> Option<Finding> {
@@ -277,7 +333,11 @@ impl Case<'_, '_> {
         let parts = parts.filter(|parts| !parts.is_empty());
         let parts = parts.map(|parts| format!(" ({parts})")).unwrap_or_default();
         // The outcome's resource has only the API's id.
-        let summary = format!("Stage {} of {:?} {what}{parts}.", stage.name, api.name);
+        let summary = format!(
+            "Stage {} of {} {what}{parts}.",
+            stage.name,
+            quoted(&api.name)
+        );
         Vec::from_iter([summary.as_str()].into_iter().chain(policy.caveat())).join(" ")
     }
 

@@ -11,10 +11,11 @@ use super::difference::{Difference, Edit};
 use super::runs::{Call, Runs};
 use super::summary::comparable;
 use crate::change::{SET, Target};
+use crate::definition::Definition;
 use crate::fact::{Fact, forgotten_until};
 use crate::looks::Looks;
 use crate::model::PolicyWrite;
-use crate::parts::{ABSENT, AUTHORIZATION, Class, Definition, Part, Routes};
+use crate::parts::{ABSENT, AUTHORIZATION, Class, Part, Routes};
 
 /// How long after its event's time a call may still be at work, or a read may lag it.
 const LAG_SECONDS: i64 = 30;
@@ -22,6 +23,8 @@ const LAG_SECONDS: i64 = 30;
 /// A deployment, as far as we know it.
 pub(super) struct Served<'a> {
     pub(super) created: Second,
+    /// The second of its event, which unlike its date can be compared with another event's.
+    pub(super) heard: Option<Second>,
     /// We made it, between two looks that showed the same.
     pub(super) is_own: bool,
     pub(super) summary: Option<&'a Routes>,
@@ -47,8 +50,8 @@ struct Frame<'f> {
     before: Option<usize>,
     after: usize,
     is_forgotten: bool,
-    /// CloudTrail's times are whole seconds, and may be one late. A call of the deployment's own
-    /// second or the next is taken to be in it, unless its summary shows that one was not.
+    /// CloudTrail's times are whole seconds, and may be one late. A call that may have come
+    /// before the deployment is taken to be in it, unless its summary shows that one was not.
     ties_are_later: bool,
     /// A call from this second on came during the look after it, and first showed in the next.
     shows_later: Option<Second>,
@@ -129,12 +132,10 @@ impl<'a> Comparison<'_, 'a> {
 
     /// The parts that events show the API to have had when it was deployed.
     fn parts_told(&self, created: Second) -> BTreeSet<Part> {
-        let shown = self.notes.iter().filter_map(|note| match &note.fact {
-            Fact::Created { settings, .. } | Fact::Imported { settings, .. } => {
-                Some((note.second(), settings.as_ref()?))
-            }
-            _ => None,
-        });
+        let shown = self
+            .notes
+            .iter()
+            .filter_map(|note| Some((note.second(), note.fact.settings()?)));
         let earlier = shown.clone().map(|shown| shown.0);
         let since = earlier.filter(|second| *second < created).max();
         let is_then = |second: Second| Some(second) >= since && second.may_precede(created);
@@ -269,7 +270,11 @@ impl<'a> Comparison<'_, 'a> {
     /// What happened between the deployment and the first look after it.
     fn first_edit(&self, frame: &Frame<'_>, part: &Part, aspect: usize) -> Edit<'a> {
         let created = frame.served.created;
-        let first_later = created + if frame.ties_are_later { 0 } else { 2 };
+        let first_later = match frame.served.heard {
+            _ if frame.ties_are_later => created,
+            Some(heard) if heard <= created => created + 1,
+            _ => created + 2,
+        };
         let mut calls = self.calls_around(frame, part, aspect);
         calls.retain(|call| call.second >= first_later && call.change.call() != "ImportRestApi");
         // A summary does not show the policy, so our write in its second counts as later.

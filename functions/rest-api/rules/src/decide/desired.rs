@@ -1,6 +1,7 @@
 //! The rules for what a person hands in: a resource policy, or a write of one to take back.
 
 use aftercare_rules::reason::{CHANGED_SINCE, CONTENT_DIFFERS, UNDO};
+use aftercare_rules::text::quoted;
 use aftercare_rules::{Content, Origin, Undone};
 
 use super::policy::{Judgement, set_policy, with_diff};
@@ -20,8 +21,8 @@ pub(super) fn deliver(
         return Judgement::fine(whole.healthy("The API has this resource policy."));
     }
     let summary = format!(
-        "The resource policy of {:?} is not the one that was given.",
-        api.name
+        "The resource policy of {} is not the one that was given.",
+        quoted(&api.name)
     );
     let step = Step::SetPolicy(set_policy(context, api, Some(&content.text)));
     let finding = whole.repair(vec![step], CONTENT_DIFFERS, summary);

@@ -1,9 +1,14 @@
 //! A part in which a deployment now would change a stage, with the calls that can explain it.
 
+use std::collections::BTreeSet;
+
+use aftercare_rules::Second;
+
 use super::runs::Call;
 use crate::change::Target;
 use crate::parts::{ASPECTS, Class, Part};
-use aftercare_rules::Second;
+
+const PARTS_NAMED: usize = 5;
 
 /// One aspect's change from one look to the next.
 #[derive(Debug, Clone)]
@@ -55,5 +60,14 @@ impl Difference<'_> {
             _ => "changed".into(),
         };
         format!("{}: {what}", self.part.label())
+    }
+}
+
+/// The first few of some labels, and a count of the rest.
+pub(super) fn name(parts: &BTreeSet<String>) -> String {
+    let named = Vec::from_iter(parts.iter().take(PARTS_NAMED).map(String::as_str)).join("; ");
+    match parts.len().saturating_sub(PARTS_NAMED) {
+        0 => named,
+        more => format!("{named}; and {more} more"),
     }
 }

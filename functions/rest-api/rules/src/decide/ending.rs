@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use aftercare_rules::{Note, Second};
 
 use super::Context;
-use super::runs::{Run, operation_of};
+use super::runs::{Run, operation_of, role};
 use crate::change::{Change, HIDDEN};
+use crate::definition::Definition;
 use crate::fact::{Fact, Failure, began, forgotten_until};
 use crate::model::Operation;
-use crate::parts::Definition;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Ending {
@@ -18,21 +18,8 @@ pub(super) enum Ending {
     Died(String),
     /// Its stack has been at work since this second.
     UnderWay(Second),
-    /// Failures that named no API were dropped since.
+    /// Failures that named no API were dropped since, or its stack no longer tells.
     Unknown,
-}
-
-impl Failure {
-    fn is_transient(&self) -> bool {
-        let codes = [
-            "TooManyRequests",
-            "Throttl",
-            "Conflict",
-            "Internal",
-            "Unavailable",
-        ];
-        codes.iter().any(|code| self.code.contains(code))
-    }
 }
 
 /// What a repeat of a change has in common with it. Any import repeats any other.
@@ -83,6 +70,9 @@ impl Judge<'_, '_> {
             if operation.ended.is_none() {
                 return Ending::UnderWay(operation.began);
             }
+            if status.is_empty() {
+                return Ending::Unknown;
+            }
             if status.contains("ROLLBACK") || status.ends_with("FAILED") {
                 return Ending::Died(format!("Its stack's operation ended in {status}."));
             }
@@ -132,9 +122,18 @@ impl Judge<'_, '_> {
             true => failure.second,
             false => run.ended.max(failure.second) + 1,
         };
-        let mut successes = self.last_success.iter();
+        let own = self
+            .context
+            .notes
+            .iter()
+            .filter(|note| role(&note.caller) == role(run.caller));
+        let mut successes = own
+            .filter_map(|note| note.fact.changes())
+            .flat_map(|changes| &changes.done);
         !change.call().is_empty()
-            && successes.any(|((call, ..), second)| *call == change.call() && *second >= since)
+            && successes.any(|(done, seconds)| {
+                done.call() == change.call() && seconds.last() >= Some(&since)
+            })
     }
 
     /// Whether the run took "it exists" or "it is gone" in its stride.

@@ -10,10 +10,12 @@ mod compare;
 mod desired;
 mod difference;
 mod ending;
+mod losses;
 mod overtaken;
 mod plan;
 mod policy;
 mod proof;
+pub(crate) mod quiet;
 mod remember;
 mod revert;
 mod runs;
@@ -68,18 +70,57 @@ fn judge(context: &Context<'_>, api: &Api, memory: &mut Memory) -> Vec<Finding> 
         });
         return rules.map(|rules| rules.decide(desired)).collect();
     }
-    if let Some((since, until)) = settling(context, memory) {
-        if let Some(granted) = asked.filter(|asked| asked.finding.verdict == Verdict::Healthy) {
-            return vec![granted.finding];
-        }
-        let summary = "The API was just changed. Its tool gets time to finish and deploy.";
-        let all = [whole].into_iter().chain(api.stages.iter().map(on_stage));
-        return all
-            .map(|finding| finding.settling(since, until, summary))
-            .collect();
+    let Some((since, until)) = quiet::settling(context, memory) else {
+        return judge_at_rest(context, api, &whole, asked, memory);
+    };
+    if let Some(granted) = asked.filter(|asked| asked.finding.verdict == Verdict::Healthy) {
+        return vec![granted.finding];
     }
+    let mut repairs = repairs_after_a_stack(context, api, &whole, memory);
+    let until = quiet::next_look(context, api, until);
+    let summary = "The API was just changed. Its tool gets time to finish and deploy.";
+    let all = [whole].into_iter().chain(api.stages.iter().map(on_stage));
+    all.map(|finding| {
+        let repair = repairs
+            .extract_if(.., |repair| repair.resource == finding.resource)
+            .next();
+        repair.unwrap_or_else(|| finding.settling(since, until, summary))
+    })
+    .collect()
+}
 
-    let mut policy = asked.unwrap_or_else(|| policy::judge(context, api, &whole, memory));
+/// A stack that has finished needs no more time. Some of its events may still be on their way, so
+/// only a deployment that passes every test goes ahead, and any finding waits.
+fn repairs_after_a_stack(
+    context: &Context<'_>,
+    api: &Api,
+    whole: &Finding,
+    memory: &mut Memory,
+) -> Vec<Finding> {
+    if !quiet::has_stack_finished(context, api, memory) {
+        return Vec::new();
+    }
+    let mut draft = memory.clone();
+    let mut findings = judge_at_rest(context, api, whole, None, &mut draft);
+    let is_repair = |finding: &Finding| matches!(finding.verdict, Verdict::Repair(_));
+    if findings.first().is_some_and(is_repair) {
+        return Vec::new();
+    }
+    findings.retain(|finding| is_repair(finding) && finding.scope.opted_in());
+    if !findings.is_empty() {
+        *memory = draft;
+    }
+    findings
+}
+
+fn judge_at_rest(
+    context: &Context<'_>,
+    api: &Api,
+    whole: &Finding,
+    asked: Option<Judgement>,
+    memory: &mut Memory,
+) -> Vec<Finding> {
+    let mut policy = asked.unwrap_or_else(|| policy::judge(context, api, whole, memory));
     if context.desired.is_none() && policy.finding.verdict != Verdict::Healthy {
         policy.finding.evidence = Some(behind::policy(context, api, &memory.looks));
     }
@@ -149,6 +190,12 @@ fn judge_stages(
         {
             findings.push(decision.finding);
         }
+        findings.extend(
+            decision
+                .losses
+                .into_iter()
+                .filter(|_| context.desired.is_none()),
+        );
     }
     memory.stages = remembered;
 
@@ -184,24 +231,9 @@ fn cause(context: &Context<'_>) -> Option<Timestamp> {
 }
 
 /// The second of the last change, ours or anyone's.
-fn last_write(context: &Context<'_>, memory: &Memory) -> Option<Second> {
+pub(crate) fn last_write(context: &Context<'_>, memory: &Memory) -> Option<Second> {
     let own = memory.policy_write.as_ref().map(|write| write.second);
     changes(context).map(|(second, _)| second).max().max(own)
-}
-
-/// While the API is not quiet: since and until when.
-pub(crate) fn settling(context: &Context<'_>, memory: &Memory) -> Option<(Timestamp, Timestamp)> {
-    let activity = context.notes.iter().filter(|note| {
-        !matches!(
-            note.fact,
-            Fact::Created { .. } | Fact::StageTouched { .. } | Fact::Forgotten
-        )
-    });
-    let since = activity
-        .map(|note| note.arrived)
-        .max()
-        .max(memory.disturbed)?;
-    Some((since, context.settling(since)?))
 }
 
 pub(crate) fn api_scope(context: &Context<'_>, api: &Api) -> Scope {

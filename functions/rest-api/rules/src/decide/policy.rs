@@ -1,12 +1,17 @@
 //! Is the API's resource policy fit to publish?
 
-use aftercare_rules::policy::readable;
-use aftercare_rules::{Next, Note, Reason, Second, Verdict};
+use std::collections::BTreeSet;
 
+use aftercare_rules::policy::readable;
+use aftercare_rules::text::quoted;
+use aftercare_rules::{Mode, Next, Note, Reason, Second, Verdict};
+
+use super::difference::name;
 use super::revert::{Evidence, Revert, imports};
-use super::{Context, Finding, overtaken};
+use super::{Context, Finding, overtaken, stage_scope};
 use crate::fact::Fact;
-use crate::model::{Api, Memory, api_arn, policy_meaning};
+use crate::model::{Api, Memory, Stage, api_arn, policy_meaning};
+use crate::parts::{Part, setting};
 use crate::reason::{NO_BASELINE, POLICY_NOT_COMPARED, POLICY_REMOVED, POLICY_REVERTED};
 use crate::step::{SetPolicy, Step};
 
@@ -64,7 +69,7 @@ pub(super) fn judge(
 ) -> Judgement {
     match &api.policy_meaning {
         Some(live) => judge_present(context, api, live, whole, memory),
-        None => judge_absent(context, whole, memory),
+        None => judge_absent(context, api, whole, memory),
     }
 }
 
@@ -123,8 +128,9 @@ fn judge_present(
         } => (import, policy, certain),
     };
     let summary = format!(
-        "The import at {} set a resource policy on {:?}, and another replaced it.",
-        import.time, api.name
+        "The import at {} set a resource policy on {}, and another replaced it.",
+        import.time,
+        quoted(&api.name)
     );
     let whole = &whole.clone().about(&import.event);
     let Some(policy) = policy else {
@@ -160,7 +166,46 @@ fn judge_present(
     })
 }
 
-fn judge_absent(context: &Context<'_>, whole: &Finding, memory: &mut Memory) -> Judgement {
+/// The stages whose deployment was made after the API had lost the policy that it `had` in that second.
+fn deployed_since_the_loss(
+    context: &Context<'_>,
+    api: &Api,
+    had: Second,
+    memory: &Memory,
+) -> BTreeSet<String> {
+    let looks = &memory.looks;
+    let first_without = looks.changes(&Part::setting(setting::POLICY)).next_back();
+    let first_without = looks
+        .all
+        .iter()
+        .skip(first_without.unwrap_or(0))
+        .find(|look| had <= look.ended);
+    let gone_by = first_without.map(|look| {
+        let wipes = imports(context.notes).filter(|note| !note.fact.is_merge());
+        let mut wipes = wipes.map(Note::second);
+        let wipe = wipes.rfind(|second| had.may_precede(*second) && second.may_precede(look.ended));
+        wipe.unwrap_or(look.began)
+    });
+    let lacks_it = |stage: &&Stage| {
+        let served = api.deployments.get(&stage.deployment_id);
+        stage_scope(context, api, stage).mode != Mode::Off
+            && served
+                .zip(gone_by)
+                .is_some_and(|(served, gone)| gone.may_precede(served.created))
+    };
+    api.stages
+        .iter()
+        .filter(lacks_it)
+        .map(|stage| stage.name.clone())
+        .collect()
+}
+
+fn judge_absent(
+    context: &Context<'_>,
+    api: &Api,
+    whole: &Finding,
+    memory: &mut Memory,
+) -> Judgement {
     let last = |wanted: fn(&Fact) -> bool| context.notes.iter().rfind(|note| wanted(&note.fact));
     let told = last(|fact| {
         matches!(
@@ -196,10 +241,23 @@ fn judge_absent(context: &Context<'_>, whole: &Finding, memory: &mut Memory) -> 
         memory.policy_seen = None;
         return Judgement::in_order(whole);
     }
-    if had_policy.is_some() {
-        let summary = "The API's resource policy is gone, and no call removed it on purpose. A deployment would publish the API without it.";
+    if let Some(had) = had_policy {
+        let (mut whole, open) = (
+            whole.clone(),
+            deployed_since_the_loss(context, api, had, memory),
+        );
+        let mut harm = "A deployment would publish the API without it.".to_owned();
+        if !open.is_empty() {
+            harm = format!(
+                "That has been deployed, so these stages lack it now: {}.",
+                name(&open)
+            );
+            whole = whole.about(&harm);
+        }
+        let summary =
+            format!("The API's resource policy is gone, and no call removed it on purpose. {harm}");
         let advice = "Put the policy back. If the API should have none:";
-        return Judgement::held(context, whole, hold, summary.into(), advice);
+        return Judgement::held(context, &whole, hold, summary, advice);
     }
 
     let wipe = context.notes.iter().find(|note| {

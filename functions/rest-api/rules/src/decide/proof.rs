@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use aftercare_rules::{Family, Note, Second};
+use aftercare_rules::text::quoted;
+use aftercare_rules::{Family, Second};
 
 use super::compare::Comparison;
 use super::difference::{Difference, Edit};
 use super::ending::Ending;
-use super::revert::{REVERT_SECONDS, imports};
+use super::losses::patched_back;
+use super::revert::imports;
 use super::runs::{Call, Run, role};
 use super::trail::Withdrawal;
 use crate::change::{Change, HIDDEN, OVERWRITE};
-use crate::fact::Fact;
 use crate::hold::Hold;
 use crate::parts::{ABSENT, AUTHORIZATION, Class};
 
@@ -76,9 +77,9 @@ impl<'a> Test<'_, 'a> {
         proof
     }
 
-    /// A part stays withdrawn until an aspect that the stage lost has changed again.
+    /// A part stays withdrawn until an aspect that the stage lost has changed again, and not back.
     fn withdrawn(&self, difference: &Difference<'_>) -> Option<Second> {
-        let Withdrawal { until, at } = self.withdrawal?;
+        let Withdrawal { until, at, .. } = self.withdrawal?;
         let first_call = |edit: &Edit<'_>| {
             let own_write = self.evidence.policy_write.filter(|_| edit.is_own_write);
             let seconds = edit.calls.iter().map(|call| call.second);
@@ -89,7 +90,10 @@ impl<'a> Test<'_, 'a> {
         let (lost, later): (Vec<_>, Vec<_>) = difference.edits.iter().partition(was_lost);
         // The rollback is the last word on what was changed before it.
         let has_changed = |lost: &&Edit<'_>| {
-            (later.iter()).any(|later| later.aspect == lost.aspect && first_call(later) > at)
+            let mut since = later.iter().filter(|later| later.aspect == lost.aspect);
+            let now = self.evidence.looks.now(&difference.part)[lost.aspect];
+            since.clone().any(|later| first_call(later) > at)
+                && since.next().is_some_and(|first| first.from != Some(now))
         };
         let seen = lost.iter().map(|edit| edit.seen).max();
         seen.filter(|_| !lost.iter().any(has_changed))
@@ -124,7 +128,7 @@ impl<'a> Test<'_, 'a> {
             if let Some(other) = other.filter(|_| !run.deployed_to(self.stage)) {
                 holds.push((
                     Hold::StagedRollout,
-                    format!("That run deployed to stage {other:?}."),
+                    format!("That run deployed to stage {other}.", other = quoted(other)),
                 ));
             }
         }
@@ -137,8 +141,21 @@ impl<'a> Test<'_, 'a> {
                 let cause = edit.calls.iter().any(warned).then_some(cause);
                 holds.push((Hold::RouteRemoved, cause.unwrap_or_default().into()));
             }
+            // Another's CORS headers, say. A model or an authorizer that is gone served no route.
+            Class::GatewayResponse if difference.is_removal => {
+                let calls = self
+                    .evidence
+                    .runs
+                    .calls_on(&difference.target(AUTHORIZATION));
+                let named = calls.iter().filter(|call| !call.change.is_import());
+                let last =
+                    named.max_by_key(|call| (call.second, call.change.removed_part().is_none()));
+                if last.is_some_and(|call| call.change.removed_part().is_none()) {
+                    holds.push((Hold::SettingRemoved, String::new()));
+                }
+            }
             Class::Setting if !difference.part.is_policy() => {
-                if self.is_patched_back(difference) {
+                if patched_back(self.evidence, &difference.target(AUTHORIZATION)).is_some() {
                     holds.push((Hold::SettingReverted, String::new()));
                 } else if difference.is_removal && !self.is_asked_for(difference, edit) {
                     holds.push((Hold::SettingRemoved, String::new()));
@@ -179,7 +196,11 @@ impl<'a> Test<'_, 'a> {
             looks.at(part, look)[AUTHORIZATION] != ABSENT
                 && (look == 0 || looks.at(part, look - 1)[AUTHORIZATION] == ABSENT)
         });
-        let absent = appeared.and_then(|look| looks.all.get(look.checked_sub(1)?));
+        let absent = match appeared {
+            Some(look) => look.checked_sub(1),
+            None => looks.last_before(self.deployed),
+        };
+        let absent = absent.and_then(|look| looks.all.get(look));
         let seen = appeared.map_or(there, |look| looks.all[look].ended + 1);
 
         let mut target = difference.target(AUTHORIZATION);
@@ -200,7 +221,12 @@ impl<'a> Test<'_, 'a> {
             makers.extend(self.puts_on_lost_resources(there));
         }
         // An overwrite states every route that outlasts it.
-        let overwrites = makers.iter().filter(|call| call.change.overwrites());
+        // Of one that no look saw, we know that only if it surely came before the deployment.
+        let is_outlasted =
+            |call: &Call<'_>| !difference.id.is_empty() || call.second < self.deployed;
+        let overwrites = makers
+            .iter()
+            .filter(|call| call.change.overwrites() && is_outlasted(call));
         let last_overwrite = overwrites.map(|call| call.second).max();
         makers.retain(|call| Some(call.second) >= last_overwrite);
         let is_own_import = |call: &Call<'_>| {
@@ -221,46 +247,6 @@ impl<'a> Test<'_, 'a> {
                 && call.second <= until
                 && !ids.values().any(|live| live == id)
         })
-    }
-
-    /// Whether the import's own caller at once patched an earlier import's value over the last one's.
-    fn is_patched_back(&self, difference: &Difference<'_>) -> bool {
-        let Comparison {
-            notes, looks, runs, ..
-        } = self.evidence;
-        let live = looks.now(&difference.part)[AUTHORIZATION];
-        let shows_live = |fact: &Fact| match fact {
-            Fact::Imported { settings, .. } | Fact::Created { settings, .. } => {
-                let shown = settings.as_ref()?.get(&difference.part);
-                Some(shown.copied().unwrap_or(ABSENT) == live)
-            }
-            _ => None,
-        };
-        // A merge that shows the live value may only have kept it.
-        let has_a_say = |import: &&Note<Fact>| {
-            !import.fact.is_merge() || shows_live(&import.fact) != Some(true)
-        };
-        let Some(last) = imports(notes).rfind(has_a_say) else {
-            return false;
-        };
-        let mut patches = runs.calls_on(&difference.target(AUTHORIZATION));
-        patches.retain(|call| !call.change.is_import() && last.second().may_precede(call.second));
-        let follows = |patch: &Call<'_>| {
-            *runs.of_call(patch).caller == last.caller
-                && patch.second <= last.second() + REVERT_SECONDS
-        };
-        // A value that the API was created with is its owner's, whatever a body says.
-        let is_owners = live != ABSENT
-            && notes.iter().any(|note| {
-                matches!(note.fact, Fact::Created { .. })
-                    && shows_live(&note.fact) == Some(true)
-                    && !imports(notes).any(|import| import.event == note.event)
-            });
-        shows_live(&last.fact) == Some(false)
-            && !patches.is_empty()
-            && patches.iter().all(follows)
-            && !is_owners
-            && imports(notes).any(|old| old.time < last.time && shows_live(&old.fact) == Some(true))
     }
 }
 
@@ -290,6 +276,8 @@ fn decisive<'d, 'a>(difference: &'d Difference<'a>, aspect: usize) -> Option<&'d
         edit.seen > last.seen
             && !edit.calls.is_empty()
             && edit.calls.iter().all(|call| call.change.is_import())
+            // A look in the middle of a merge can find any route without its integration.
+            && (edit.from != Some(ABSENT) || edit.calls.iter().all(|call| call.change.overwrites()))
     });
     Some(restated.max_by_key(|edit| edit.seen).unwrap_or(last))
 }

@@ -3,13 +3,20 @@
 use aftercare_rules::{Note, Second};
 
 use super::{Context, trail};
+use crate::export::Backends;
 use crate::looks::Look;
 use crate::model::{Api, Memory, Operation};
 
 const OPERATIONS_KEPT: usize = 20;
+const BACKENDS_KEPT: usize = 10;
 
 pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
-    if api.policy.is_some() {
+    // It is compared only with the times of calls, so an API at rest costs no write.
+    let is_outdated = |seen| {
+        let mut notes = context.notes.iter();
+        notes.any(|note| note.arrived >= seen || Second::of(seen).may_precede(note.second()))
+    };
+    if api.policy.is_some() && memory.policy_seen.is_none_or(is_outdated) {
         memory.policy_seen = Some(context.now);
     }
     memory.stages.retain(|name, remembered| {
@@ -27,6 +34,10 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
         let remembered = memory.stages.entry(stage.name.clone()).or_default();
         trail::remember(context.notes, api, stage, remembered);
     }
+    note_exports(api, &definition.backends, memory);
+    if api.is_reused {
+        return;
+    }
     let began = Second::of(context.now);
     let own_write = memory.policy_write.as_ref().map(|write| write.second);
     let seconds = context.notes.iter().map(Note::second).chain(own_write);
@@ -38,10 +49,12 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
             .max()
             .unwrap_or_default(),
     };
-    let deployed = api
+    // One of ours holds the look before it, so it needs none after it.
+    let others = api
         .deployments
         .values()
-        .map(|deployment| deployment.created);
+        .filter(|it| it.own_definition().is_none());
+    let deployed = others.map(|deployment| deployment.created);
     memory.looks.add(look, definition, deployed.max());
     if let Some(operation) = &api.operation {
         note_operation(operation, began, memory);
@@ -49,15 +62,35 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
     verify_own_deployment(context, api, &definition.digest(), memory);
 }
 
+fn note_exports(api: &Api, live: &Backends, memory: &mut Memory) {
+    memory.exports.retain(|id, kept| {
+        // It may have had more differences than were kept, so it is exported again.
+        let is_spent = kept.0.len() == BACKENDS_KEPT && kept.unlike(live).next().is_none();
+        !is_spent && api.stages.iter().any(|stage| stage.deployment_id == *id)
+    });
+    for (id, exported) in &api.exports {
+        let unlike = exported.unlike(live).take(BACKENDS_KEPT);
+        let unlike = unlike.map(|(route, digests)| (route.clone(), *digests));
+        memory
+            .exports
+            .insert(id.clone(), Backends(unlike.collect()));
+    }
+}
+
 fn note_operation(latest: &Operation, now: Second, memory: &mut Memory) {
     let operations = &mut memory.operations;
     operations.retain(|known| known.began != latest.began);
-    // Another began before we saw how this one ended, so its own calls must say.
-    operations.retain(|known| known.ended.is_some() || known.status.contains("ROLLBACK"));
-    for known in operations.iter_mut() {
-        known.ended.get_or_insert(latest.began - 2);
+    // Another began before we saw how this one ended.
+    for known in operations.iter_mut().filter(|known| known.ended.is_none()) {
+        known.ended = Some(latest.began - 2);
+        if !known.status.contains("ROLLBACK") {
+            known.status = latest.after.clone().unwrap_or_default();
+        }
     }
-    operations.push(latest.clone());
+    operations.push(Operation {
+        after: None,
+        ..latest.clone()
+    });
     operations.drain(..operations.len().saturating_sub(OPERATIONS_KEPT));
     if latest.ended.is_some() {
         memory.stack_read = Some(now);

@@ -133,7 +133,18 @@ impl<'a> Evidence<'a> {
             return Some(true);
         }
         let shown = shown(import)?;
-        let others = self.notes.iter().filter(|note| note.event != import.event);
+        // What an earlier import showed was gone again if its provider patched the policy after it.
+        let was_patched = |earlier: &Note<Fact>| {
+            let mut patches = self.policy_calls_since(earlier);
+            matches!(earlier.fact, Fact::Imported { .. })
+                && patches.any(|patch| {
+                    follows(patch, earlier) && (earlier.time..import.time).contains(&patch.time)
+                })
+        };
+        let others = self
+            .notes
+            .iter()
+            .filter(|note| note.event != import.event && !was_patched(note));
         let said = others.filter_map(|note| match &note.fact {
             Fact::Created { policy, .. } => Some((note.second(), policy.as_deref())),
             Fact::PolicyRemoved => Some((note.second(), None)),

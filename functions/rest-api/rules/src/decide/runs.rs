@@ -7,9 +7,9 @@ use aftercare_rules::{Caller, Family, Note, Second};
 use super::Context;
 use super::ending::{Ending, Judge, same_call};
 use crate::change::{Change, Target};
+use crate::definition::Definition;
 use crate::fact::{Changes, Fact, Failure, began};
 use crate::model::Operation;
-use crate::parts::Definition;
 
 pub(super) struct Run<'a> {
     pub(super) caller: &'a Caller,

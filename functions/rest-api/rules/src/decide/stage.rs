@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use aftercare_rules::{Second, Verdict};
+use aftercare_rules::{Note, Second, Verdict};
 
 use super::case::Case;
 use super::compare::{Comparison, Served};
@@ -10,8 +10,8 @@ use super::difference::Difference;
 use super::policy::Judgement;
 use super::proof::{Proof, Test};
 use super::trail::{Position, Trail};
-use super::{Context, Finding, behind, overtaken};
-use crate::fact::began;
+use super::{Context, Finding, behind, losses, overtaken};
+use crate::fact::{Fact, began};
 use crate::hold::Hold;
 use crate::model::{Api, Deployment, Memory, Stage, StageMemory};
 
@@ -29,6 +29,8 @@ pub(super) struct Rules<'r, 'a> {
 /// What the rules made of a stage.
 pub(super) struct Decision {
     pub(super) finding: Finding,
+    /// About harm that has been deployed to it, whether it is behind or not.
+    pub(super) losses: Vec<Finding>,
     pub(super) lacks_our_policy: bool,
 }
 
@@ -77,8 +79,10 @@ impl<'a> Rules<'_, 'a> {
         let mut edits = lacks.iter().flat_map(|lack| &lack.edits);
         let lacks_our_policy = self.policy.writes() || edits.any(|edit| edit.is_own_write);
 
+        let has_accepted_a_loss = losses::remember(self, lacks, own);
         let case = Case {
             rules: self,
+            has_accepted_a_loss,
             trail,
             lacks,
             proof: &proof,
@@ -96,6 +100,7 @@ impl<'a> Rules<'_, 'a> {
         }
         Decision {
             finding,
+            losses: losses::findings(self, own),
             lacks_our_policy,
         }
     }
@@ -108,8 +113,13 @@ impl<'a> Rules<'_, 'a> {
     ) -> Served<'s> {
         let deployment = self.api.deployments.get(&position.id);
         let complete = memory.complete.as_ref();
+        let made = Fact::Deployed {
+            id: Some(position.id.clone()),
+        };
+        let event = self.context.notes.iter().find(|note| note.fact == made);
         Served {
             created: position.created,
+            heard: event.map(Note::second),
             is_own: deployment.is_some_and(|d| d.own_definition().is_some()),
             summary: deployment.and_then(|deployment| deployment.routes.as_ref()),
             complete_at: complete.filter(|(id, _)| *id == position.id).map(|at| at.1),

@@ -1,8 +1,9 @@
 //! Where a stage has been, and so what was withdrawn from it.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use aftercare_rules::{Note, Second};
+use aftercare_rules::{Family, Note, Second};
 
 use crate::fact::Fact;
 use crate::model::{Api, How, Sighting, Stage, StageMemory};
@@ -23,6 +24,8 @@ pub(super) struct Withdrawal {
     pub(super) until: Second,
     /// When the stage last went back.
     pub(super) at: Second,
+    /// A tool took it back, which may have been a reset to a state that we never saw.
+    pub(super) by_tool: bool,
 }
 
 pub(crate) struct Trail<'a> {
@@ -60,8 +63,11 @@ impl<'a> Trail<'a> {
         }
 
         let (mut base, mut left): (Option<Position>, Option<Position>) = (None, None);
-        let (mut on, mut in_state): (Option<String>, Option<String>) = (None, None);
+        let mut on: Option<String> = None;
+        // The deployment in each tool's state. `Unknown` has one that we found the stage on.
+        let mut in_state = BTreeMap::new();
         let (mut reset, mut resets, mut went_back) = (None, Vec::new(), Second::default());
+        let (mut by_tool, mut reset_to) = (false, None);
         let mut leave = |position: Position| {
             if left
                 .as_ref()
@@ -72,10 +78,16 @@ impl<'a> Trail<'a> {
         };
         for Step { at, to, how, call } in steps {
             if matches!(how, How::Tried | How::Suspected) {
+                // A canary is measured against what the stage really had, also after a reset.
+                if let Some(real) =
+                    reset_to.take_if(|_| how == How::Tried && reset.take().is_some())
+                {
+                    base.replace(real).into_iter().for_each(&mut leave);
+                }
                 // A promotion is a move, though it leaves the canary's deployment where it is.
                 on = on.filter(|on| *on != to.id).or(Some(String::new()));
                 leave(to);
-                went_back = at;
+                (went_back, by_tool) = (at, false);
                 continue;
             }
             let stays = on.as_ref().map(|on| *on == to.id);
@@ -87,24 +99,34 @@ impl<'a> Trail<'a> {
             let is_tool = call.is_some_and(|call| call.caller.family.is_tool());
             let is_new = call.is_some_and(|call| deploys(notes, call, &to.id));
             let goes_back = base.as_ref().is_none_or(|base| to.created <= base.created);
-            if is_tool && !is_new && goes_back && in_state.as_ref().is_none_or(|id| *id == to.id) {
+            let family = call.map_or(Family::Unknown, |call| call.caller.family);
+            let is_in_state = match in_state.get(&family) {
+                Some(id) => *id == to.id,
+                None => base.is_none() || in_state.values().any(|id| *id == to.id),
+            };
+            if is_tool && !is_new && goes_back && is_in_state {
                 resets.extend(call);
-                in_state = Some(to.id.clone());
+                in_state.insert(family, to.id.clone());
                 reset = call.filter(|_| base.as_ref().is_some_and(|base| base.id != to.id));
+                reset_to = Some(to.clone());
                 base.get_or_insert(to);
                 continue;
             }
+            // After a rollback, a reset goes forward. It is no roll-out either.
+            resets.extend(call.filter(|_| is_tool && !is_new && is_in_state));
             // Whoever asks for the deployment that is there, or may be, does not want a newer one.
             if is_asked_for && !is_tool && !is_new && stays != Some(false) {
                 let id = String::new();
                 leave(Position { id, created: at });
             }
-            if is_tool || call.is_none() && how == How::Found {
-                in_state = Some(to.id.clone());
+            if is_tool {
+                in_state.insert(family, to.id.clone());
+            } else if call.is_none() && how == How::Found {
+                in_state = [(family, to.id.clone())].into();
             }
             reset = None;
             if goes_back {
-                went_back = at;
+                (went_back, by_tool) = (at, is_tool);
             }
             if let Some(before) = base.replace(to) {
                 leave(before);
@@ -120,6 +142,7 @@ impl<'a> Trail<'a> {
             withdrawal: left.map(|left| Withdrawal {
                 until: left.created,
                 at,
+                by_tool,
             }),
             base,
             reset,
@@ -147,9 +170,30 @@ fn steps<'a>(
     remembered: &StageMemory,
 ) -> Vec<Step<'a>> {
     let sightings = remembered.sightings.iter();
+    // Once a move's event has come, it says better when that was.
+    let has_event = |seen: &Sighting| {
+        let moved = Fact::StageMoved {
+            stage: stage.name.clone(),
+            to: Some(seen.id.clone()),
+        };
+        notes
+            .iter()
+            .any(|note| note.fact == moved && note.second().ties_with(seen.at))
+    };
+    let created = |id: &str| {
+        remembered
+            .sightings
+            .iter()
+            .find(|seen| seen.id == id)
+            .map(|seen| seen.created)
+    };
     let sightings = sightings.filter(|seen| {
         remembered.created == stage.created
-            && (seen.how != How::Suspected || !is_explained(notes, stage, seen.at))
+            && match seen.how {
+                How::Suspected => !is_explained(notes, stage, seen.at),
+                How::Found => !has_event(seen),
+                _ => true,
+            }
     });
     let mut steps: Vec<_> = sightings.map(|seen| step(api, seen)).collect();
     for note in notes {
@@ -168,6 +212,7 @@ fn steps<'a>(
             id: Some(id.clone()),
         };
         let created = (api.deployments.get(&id).map(|known| known.created))
+            .or_else(|| created(&id))
             .or_else(|| Some(steps.iter().find(|step| step.to.id == id)?.to.created))
             .or_else(|| {
                 notes
@@ -214,7 +259,7 @@ fn found(api: &Api, stage: &Stage) -> Option<Sighting> {
 }
 
 /// Whether an event accounts for a `lastUpdatedDate`.
-fn is_explained(notes: &[Note<Fact>], stage: &Stage, updated: Second) -> bool {
+pub(super) fn is_explained(notes: &[Note<Fact>], stage: &Stage, updated: Second) -> bool {
     notes.iter().any(|note| match &note.fact {
         Fact::StageMoved { stage: name, .. }
         | Fact::CanarySet { stage: name, .. }

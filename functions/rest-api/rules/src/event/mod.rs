@@ -213,6 +213,10 @@ fn stage_facts(call: &Call) -> Vec<Fact> {
             let touched = stage.clone().map(|stage| Fact::StageTouched { stage });
             [main.or(touched), removed.or(tried)]
         }
+        "DeleteStage" => [
+            stage.clone().map(|stage| Fact::StageDeleted { stage }),
+            None,
+        ],
         _ => [None, None],
     };
     facts.into_iter().flatten().collect()

@@ -56,12 +56,21 @@ impl Rules<'_> {
         let notes = self.notes.iter();
         let mut removals =
             notes.filter(|n| n.fact == Fact::Removed && kept.predates(n) && is_unanswered(n));
+        let was_put_after = |wipe: &Note<Fact>| {
+            self.notes.iter().any(|put| {
+                put.fact == Fact::Put
+                    && put.time > wipe.time
+                    && put.second().may_precede(Second::of(kept.seen))
+            })
+        };
         let other = removals.clone().rfind(|removal| !may_wipe(removal));
         Some(match other.map(|removal| removal.caller.family) {
             Some(Family::Console) => "It was deleted in the console.",
             Some(Family::CloudFormation) => "A CloudFormation stack deleted it.",
             Some(Family::Script) => "The AWS CLI or a script deleted it.",
-            None if removals.any(|removal| open.may_begin_with(removal)) => return None,
+            None if removals.any(|wipe| open.may_begin_with(wipe) && !was_put_after(wipe)) => {
+                return None;
+            }
             // A person who names the bucket stands in for a missing event, and for nothing else.
             _ if self.context.names(self.context.name) => return None,
             _ => "No event says who deleted it.",

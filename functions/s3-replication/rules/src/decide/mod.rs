@@ -10,6 +10,7 @@ mod replaced;
 #[cfg(test)]
 mod tests;
 
+use aftercare_rules::text::quoted;
 use aftercare_rules::{Family, Mode, Next, Note, Reason, Second};
 use jiff::Timestamp;
 
@@ -174,8 +175,10 @@ impl<'a> Rules<'a> {
             .map(Configuration::role)
             .filter(|role| !context.settings.may_pass(role));
         if let Some(role) = barred.filter(|_| self.finding.scope.opted_in()) {
-            let summary =
-                format!("{summary} Its role {role:?} is not in the stack's ReplicationRoles.");
+            let summary = format!(
+                "{summary} Its role {role} is not in the stack's ReplicationRoles.",
+                role = quoted(role)
+            );
             let text = "Add the role to the stack parameter ReplicationRoles, or repair it with \
                         your own credentials.";
             let next = context.suggest_repair(text, context.name, None);

@@ -71,7 +71,9 @@ impl Rules<'_> {
                 (from, to, latest, at)
             }
             // The default has not moved, but the version that was added could still be promoted.
-            Some((Step::SetDefault { to, .. }, _)) if *to == document.latest.number => {
+            Some((Step::SetDefault { to, latest, .. }, _))
+                if *to == latest.number && *latest == document.latest =>
+            {
                 return self.keep_default(memory);
             }
             Some((Step::Update { base, .. }, _)) if base + 1 == document.latest.number => {

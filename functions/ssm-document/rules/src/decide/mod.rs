@@ -5,6 +5,7 @@ mod desired;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use aftercare_rules::text::quoted;
 use aftercare_rules::{
     DesiredContent, FailedUpdate, Family, Next, Note, Reason, Second, Verdict, later,
 };
@@ -112,7 +113,12 @@ impl Rules<'_> {
                     "A {named} document is promoted only by tag, by exact name or by hand."
                 ));
             }
-            other => return Some(format!("A document of type {other:?} is never promoted.")),
+            other => {
+                return Some(format!(
+                    "A document of type {other} is never promoted.",
+                    other = quoted(other)
+                ));
+            }
         }
         let review = self.document.review.as_deref();
         let unapproved = review.filter(|review| is_unapproved(review));

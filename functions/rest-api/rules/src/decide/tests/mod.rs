@@ -44,6 +44,8 @@ impl Case {
     fn new() -> Self {
         let tags = Tags::from([("aftercare".into(), "repair".into())]);
         let api = Api {
+            exports: Default::default(),
+            is_reused: false,
             name: "shop".into(),
             tags,
             policy: None,

@@ -1,8 +1,10 @@
 //! Redeploying stages, and every hold on that.
 
+mod policy;
+
 use aftercare_engine::Outcome;
 use aftercare_rules::Status;
-use aftercare_sandbox::{Fault, ImportPolicy, Quirks};
+use aftercare_sandbox::{Fault, Quirks};
 use aftercare_tests::{AFTERCARE, API, User, World, policy_document, said, wait};
 use aws_sdk_apigateway::primitives::Blob;
 use serde_json::json;
@@ -21,7 +23,16 @@ struct Shop {
 
 impl Shop {
     async fn unseen(policy: Option<u64>) -> Self {
+        Self::unseen_in(World::default(), policy).await
+    }
+
+    async fn with_a_shown_policy() -> Self {
         let world = World::default();
+        world.show_imported_policies();
+        Self::unseen_in(world, Some(1)).await
+    }
+
+    async fn unseen_in(world: World, policy: Option<u64>) -> Self {
         let api = world.user.import_api(policy).await;
         let prod = format!("{api}/prod");
         let first_deployment = world.user.deploy(&api, "prod").await;
@@ -321,87 +332,6 @@ async fn a_failed_change_holds_the_stage_unless_it_was_repeated_with_success() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_import_that_wipes_the_policy_is_never_published_without_an_override() {
-    for import_policy in [
-        ImportPolicy::Plain,
-        ImportPolicy::Escaped,
-        ImportPolicy::Masked,
-        ImportPolicy::Absent,
-    ] {
-        let shop = Shop::new(Some(1)).await;
-        shop.world.aws.set_quirks(Quirks {
-            import_policy,
-            ..Quirks::default()
-        });
-        shop.put("/v2", None).await;
-        shop.assert_held("policy-removed").await;
-        shop.put("/v3", None).await;
-        shop.world.settle().await;
-        assert_eq!(shop.world.writes(), NOTHING);
-        shop.lift("policy-removed").await;
-        shop.assert_serves("/v3");
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_wipe_is_held_even_if_we_first_look_after_it() {
-    let shop = Shop::unseen(Some(1)).await;
-    shop.put("/v2", None).await;
-    shop.assert_held("policy-removed").await;
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_policy_that_was_put_back_or_explicitly_removed_holds_nothing() {
-    for patch in [policy_document(1), String::new()] {
-        let shop = Shop::new(Some(1)).await;
-        if !patch.is_empty() {
-            shop.put("/v2", None).await;
-        }
-        shop.world
-            .user
-            .patch_api(&shop.api, "/policy", &patch)
-            .await;
-        shop.world.settle().await;
-        let published = shop.world[API].take_published();
-        assert_eq!(shop.world.writes(), REDEPLOYMENT, "{published:#?}");
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_overwrite_that_leaves_no_policy_is_held_unless_a_sweep_saw_the_api_before() {
-    for swept in [false, true] {
-        let shop = Shop::unseen(None).await;
-        shop.world.lose_events();
-        if swept {
-            shop.world[API].sweep().await;
-            wait(10).await;
-        }
-        shop.put("/v1", None).await;
-        shop.world
-            .user
-            .patch_api(&shop.api, "/minimumCompressionSize", "5")
-            .await;
-        if !swept {
-            shop.assert_held("no-baseline").await;
-            shop.lift("no-baseline").await;
-        }
-        shop.world.settle().await;
-        assert_eq!(shop.world.writes(), REDEPLOYMENT);
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_policy_patched_back_after_an_import_is_not_deployed() {
-    let shop = Shop::new(Some(1)).await;
-    shop.put("/v2", Some(2)).await;
-    shop.world
-        .user
-        .patch_api(&shop.api, "/policy", &policy_document(1))
-        .await;
-    shop.assert_held("policy-reverted").await;
-}
-
-#[tokio::test(start_paused = true)]
 async fn undo_moves_the_stage_back_and_it_is_not_repaired_away() {
     let shop = Shop::new(None).await;
     let repaired = shop.redeployed().await;
@@ -420,22 +350,4 @@ async fn undo_refuses_once_the_stage_has_moved_on() {
         ["attention changed-since"]
     );
     shop.assert_serves("/v2");
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_first_import_whose_event_masks_the_policy_is_no_baseline() {
-    let world = World::default();
-    world[API].set("AFTERCARE_REST_API_REPAIR", "*/prod");
-    world.aws.set_quirks(Quirks {
-        import_policy: ImportPolicy::Masked,
-        ..Quirks::default()
-    });
-    let api = world.user.import_api(Some(1)).await;
-    world.user.deploy(&api, "prod").await;
-    wait(5).await;
-    world.user.put_api(&api, "/v2", None).await;
-    world.settle().await;
-    assert_eq!(world.writes(), NOTHING);
-    let published = said(&world[API].take_published());
-    assert_eq!(published, ["attention no-baseline"]);
 }

@@ -1,0 +1,184 @@
+//! Settings that an import wiped or a tool patched back. Where the tool has deployed that itself, the
+//! stage is not behind, and has the harm already.
+
+use std::collections::BTreeSet;
+
+use aftercare_rules::{Note, Second};
+
+use super::Finding;
+use super::compare::Comparison;
+use super::difference::{Difference, name};
+use super::revert::{REVERT_SECONDS, imports};
+use super::runs::Call;
+use super::stage::Rules;
+use crate::change::{SET, Target};
+use crate::fact::Fact;
+use crate::hold::Hold;
+use crate::model::StageMemory;
+use crate::parts::{ABSENT, AUTHORIZATION, Class, Part};
+
+/// Keeps the stage's losses, which outlast their evidence. True if a person has just accepted one.
+pub(super) fn remember(
+    rules: &Rules<'_, '_>,
+    lacks: &[Difference<'_>],
+    own: &mut StageMemory,
+) -> bool {
+    let Comparison { notes, looks, .. } = rules.evidence;
+    let live = |part: &Part| looks.now(part)[AUTHORIZATION];
+    let shown = notes
+        .iter()
+        .filter_map(|note| note.fact.settings())
+        .flat_map(|shown| shown.keys());
+    let parts = looks.parts().chain(shown);
+    let settings = BTreeSet::from_iter(
+        parts.filter(|part| part.class() == Class::Setting && !part.is_policy()),
+    );
+    let is_news = |import: &Second| {
+        Some(*import) > own.losses_accepted && Second::of(rules.stage.created) < *import
+    };
+    let is_deployed = |import: &Second| {
+        rules
+            .deployment()
+            .is_some_and(|served| import.may_precede(served.created))
+    };
+    for part in settings {
+        let target = Target {
+            part,
+            id: "",
+            aspect: AUTHORIZATION,
+            is_gone: live(part) == ABSENT,
+        };
+        // A body that names the setting has its say on all of a list. One that does not wipes it,
+        // and a patch that puts it back does no harm.
+        let mut last_body = imports(notes)
+            .next_back()
+            .and_then(|import| import.fact.settings())
+            .into_iter()
+            .flat_map(|shown| shown.keys());
+        let (hold, import) = match last_body.any(|named| named.label() == part.label()) {
+            true => (Hold::SettingReverted, patched_back(rules.evidence, &target)),
+            false => (
+                Hold::SettingRemoved,
+                wiped(rules.evidence, &target).filter(is_deployed),
+            ),
+        };
+        let hold = import.filter(is_news).map(|_| hold);
+        own.lost
+            .extend(hold.map(|hold| (part.clone(), (hold, live(part)))));
+    }
+    own.lost.retain(|part, (_, digest)| {
+        live(part) == *digest && lacks.iter().all(|lack| lack.part != *part)
+    });
+
+    // An override also accepts a loss that it lets us deploy.
+    let is_accepted = |hold: Hold| {
+        rules
+            .context
+            .overrides(&rules.finding.resource, hold.reason())
+    };
+    let count = own.lost.len();
+    own.lost.retain(|_, (hold, _)| !is_accepted(*hold));
+    if is_accepted(Hold::SettingRemoved) || is_accepted(Hold::SettingReverted) {
+        own.losses_accepted = imports(notes)
+            .map(Note::second)
+            .max()
+            .max(own.losses_accepted);
+    }
+    own.lost.len() < count
+}
+
+pub(super) fn findings(rules: &Rules<'_, '_>, own: &StageMemory) -> Vec<Finding> {
+    let Rules {
+        context,
+        finding,
+        stage,
+        ..
+    } = rules;
+    let tell = |(hold, what): (Hold, &str)| {
+        let lost = own.lost.iter().filter(|(_, (its, _))| *its == hold);
+        let parts = BTreeSet::from_iter(lost.map(|(part, _)| part.label().to_owned()));
+        let summary = format!("Stage {} {what} ({}).", stage.name, name(&parts));
+        let advice = "Set them as they should be, and deploy. If this was meant, dismiss it:";
+        let next = context.suggest_repair(advice, &finding.resource, Some(hold.reason()));
+        (!parts.is_empty()).then(|| {
+            finding
+                .attention(hold.reason(), summary)
+                .about(name(&parts))
+                .then(next)
+        })
+    };
+    let sorts = [
+        (
+            Hold::SettingRemoved,
+            "lacks settings now, since an import wiped them and that was deployed",
+        ),
+        (
+            Hold::SettingReverted,
+            "serves old settings, which were patched back over an import's",
+        ),
+    ];
+    sorts.into_iter().filter_map(tell).collect()
+}
+
+/// The second of the import that wiped a setting, unless a patch asked for it to go.
+fn wiped(evidence: &Comparison<'_, '_>, target: &Target<'_>) -> Option<Second> {
+    let Comparison {
+        notes, looks, runs, ..
+    } = evidence;
+    let shows = |note: &&Note<Fact>| {
+        note.fact
+            .settings()
+            .is_some_and(|shown| shown.contains_key(target.part))
+    };
+    let calls = runs.calls_on(target);
+    let seen = looks
+        .changes(target.part)
+        .next_back()
+        .and_then(|gone| looks.all.get(gone.checked_sub(1)?));
+    let patches = calls
+        .iter()
+        .filter(|call| call.change.detail() == SET)
+        .map(|call| call.second);
+    let had = (notes.iter().filter(shows).map(Note::second))
+        .chain(patches)
+        .chain(seen.map(|look| look.began));
+    let had = had.max().filter(|_| target.is_gone)?;
+    let is_asked_for = calls
+        .iter()
+        .any(|call| had.may_precede(call.second) && call.change.removes(target));
+    let wipe = imports(notes)
+        .find(|note| !note.fact.is_merge() && had.may_precede(note.second()) && !shows(note));
+    wipe.map(Note::second).filter(|_| !is_asked_for)
+}
+
+/// The second of the last import, if its own caller at once patched an earlier import's value over it.
+pub(super) fn patched_back(evidence: &Comparison<'_, '_>, target: &Target<'_>) -> Option<Second> {
+    let Comparison {
+        notes, looks, runs, ..
+    } = evidence;
+    let live = looks.now(target.part)[AUTHORIZATION];
+    let shows_live =
+        |fact: &Fact| Some(*fact.settings()?.get(target.part).unwrap_or(&ABSENT) == live);
+    // A merge that shows the live value may only have kept it.
+    let has_a_say =
+        |import: &&Note<Fact>| !import.fact.is_merge() || shows_live(&import.fact) != Some(true);
+    let last = imports(notes).rfind(has_a_say)?;
+    let mut patches = runs.calls_on(target);
+    patches.retain(|call| !call.change.is_import() && last.second().may_precede(call.second));
+    let follows = |patch: &Call<'_>| {
+        *runs.of_call(patch).caller == last.caller && patch.second <= last.second() + REVERT_SECONDS
+    };
+    // A value that the API was created with is its owner's, whatever a body says.
+    let is_owners = live != ABSENT
+        && notes.iter().any(|note| {
+            matches!(note.fact, Fact::Created { .. })
+                && shows_live(&note.fact) == Some(true)
+                && !imports(notes).any(|import| import.event == note.event)
+        });
+    (shows_live(&last.fact) == Some(false)
+        && !patches.is_empty()
+        && patches.iter().all(follows)
+        && !is_owners
+        && imports(notes).any(|old| old.time < last.time && shows_live(&old.fact) == Some(true)))
+    .then(|| last.second())
+}
