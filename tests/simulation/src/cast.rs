@@ -20,13 +20,17 @@ use crate::weather::Weather;
 use crate::{Scenario, chance, pause_ms, pick};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
+const WORKING_TIME: Duration = Duration::from_secs(90);
 /// Within a second, within the settle time, just past it, and long after.
 const GAPS: [u64; 10] = [
     0, 700, 3_000, 25_000, 61_000, 64_000, 100_000, 200_000, 400_000, 900_000,
 ];
 
 pub(crate) async fn perform<S: Scenario>(installation: &Rc<Installation>) -> Result<()> {
-    let mut users = S::set_up(&installation.aws).await;
+    let mut teams = vec![S::set_up(&installation.aws, "").await];
+    if chance(20) {
+        teams.push(S::set_up(&installation.aws, "-2").await);
+    }
     if !chance(S::SET_UP_SEEN_PERCENT) {
         installation.aws.take_events();
     }
@@ -43,7 +47,9 @@ pub(crate) async fn perform<S: Scenario>(installation: &Rc<Installation>) -> Res
     }
     let (mut operator, cli) = (None, Rc::new(OnceCell::new()));
     for _ in 0..fastrand::u8(2..8) {
-        users.act().await;
+        for users in &mut teams {
+            users.act().await;
+        }
         if chance(8) {
             request_sweep(installation, pick(&[0, 1, 61]));
         }
@@ -56,7 +62,7 @@ pub(crate) async fn perform<S: Scenario>(installation: &Rc<Installation>) -> Res
         }
         pause_ms(&GAPS).await;
     }
-    users.record(&mut installation.shared().history);
+    installation.shared().history.resources = teams.into_iter().map(S::into_resource).collect();
     if let Some(operator) = operator {
         operator.await?;
     }
@@ -99,7 +105,8 @@ async fn drain(installation: &Installation) -> Result<()> {
 async fn deliver_events(installation: Rc<Installation>) {
     loop {
         installation.written.notified().await;
-        for event in installation.aws.take_events() {
+        for mut event in installation.aws.take_events() {
+            installation.sabotage.inspect(|it| it.deliver(&mut event));
             let name = event["detail"]["eventName"].as_str().unwrap();
             if installation.manifest.calls.contains(&name) {
                 let (delays, amiss) = installation.shared().weather.deliveries();
@@ -159,14 +166,22 @@ async fn invoke(
         events: messages.iter().filter_map(request_id).collect(),
         ..Turn::default()
     });
-    let deadline = installation.aws.now() + (TIMEOUT - Duration::from_secs(20));
-    let answer = timeout(
-        TIMEOUT,
-        handle(engine, json!({"Records": records}), deadline),
-    )
-    .await;
+    let deadline = installation.aws.now() + WORKING_TIME;
+    // A process that has crashed does not live to hand on its work.
+    let crash = async {
+        sleep(WORKING_TIME - Duration::from_secs(1)).await;
+        let has_crashed = installation.shared().turn_of(worker).unwrap().crashed;
+        if !has_crashed {
+            sleep(TIMEOUT - WORKING_TIME).await;
+        }
+    };
+    let answer = tokio::select! {
+        biased;
+        () = crash => None,
+        answer = handle(engine, json!({"Records": records}), deadline) => answer.ok(),
+    };
     let mut shared = installation.shared();
-    let Ok(Ok(answer)) = answer else {
+    let Some(answer) = answer else {
         return shared.end(worker, true);
     };
     let failures = answer["batchItemFailures"].as_array().unwrap();

@@ -1,6 +1,7 @@
 //! What happened in a run, as the sandbox and the wires saw it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use aftercare_engine::Outcome;
@@ -20,14 +21,18 @@ pub(crate) struct History {
     pub(crate) calls: Vec<Call>,
     /// Everyone's writes that took effect.
     pub(crate) writes: Vec<Write>,
-    /// What the users of a REST API meant, and since when.
+    pub(crate) resources: Vec<Resource>,
+    /// In the history of one resource, its [`Resource::intents`].
     pub(crate) intents: Vec<(Timestamp, Intent)>,
+    /// In the history of one resource: when a call on another failed, and its event named neither.
+    pub(crate) stray_failures: Vec<Timestamp>,
+    pub(crate) has_neighbour: bool,
     pub(crate) turns: Vec<Turn>,
     /// By the call's request id: when a function first acknowledged its event.
     pub(crate) handled: BTreeMap<String, Timestamp>,
     pub(crate) published: Vec<(Timestamp, Outcome)>,
     /// Each body written to the ledger, with the length of `writes` at that moment.
-    pub(crate) stored: Vec<(usize, String)>,
+    pub(crate) stored: Vec<(usize, Arc<str>)>,
     /// The journal at the end, each outcome with the copies that it leads to.
     pub(crate) journal: Vec<(Outcome, Vec<String>)>,
     pub(crate) pauses: Vec<(Timestamp, Timestamp)>,
@@ -40,6 +45,24 @@ pub(crate) struct History {
     pub(crate) end: State,
 }
 
+pub(crate) struct Resource {
+    pub(crate) name: String,
+    /// The name that the checks know it by.
+    pub(crate) alias: String,
+    /// What the users of a REST API meant, and since when.
+    pub(crate) intents: Vec<(Timestamp, Intent)>,
+}
+
+impl Resource {
+    pub(crate) fn known_as(name: String, alias: &str) -> Self {
+        Self {
+            name,
+            alias: alias.into(),
+            intents: Vec::new(),
+        }
+    }
+}
+
 pub(crate) struct Write {
     pub(crate) call: Call,
     pub(crate) before: State,
@@ -49,7 +72,7 @@ pub(crate) struct Write {
 }
 
 /// One invocation, or one command.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(crate) struct Turn {
     pub(crate) worker: &'static str,
     pub(crate) began: Timestamp,
@@ -61,6 +84,7 @@ pub(crate) struct Turn {
     pub(crate) faulted: bool,
     /// It froze for longer than its lease.
     pub(crate) stalled: bool,
+    pub(crate) crashed: bool,
     /// How far behind its stalest read was.
     pub(crate) stale: Duration,
     /// A message went back to the queue.
@@ -80,7 +104,7 @@ impl Turn {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Default, Clone)]
 pub(crate) struct Manual {
     pub(crate) resource: String,
     pub(crate) overrides: Vec<String>,

@@ -15,9 +15,9 @@ use aftercare_tests::Queue;
 use tokio::sync::Notify;
 
 use crate::history::{History, Turn, Write};
-use crate::weather::{Mishap, Weather};
+use crate::weather::{LONGER_THAN_A_LEASE, Mishap, Weather};
 use crate::wires::{Table, Wires};
-use crate::{Scenario, chance, pick};
+use crate::{Sabotage, Scenario, chance, pick};
 
 pub(crate) const FUNCTIONS: [&str; 2] = ["function-1", "function-2"];
 pub(crate) const CLI: &str = "cli";
@@ -29,6 +29,7 @@ pub(crate) fn is_ours(call: &Call) -> bool {
 pub(crate) struct Installation {
     pub(crate) aws: Sandbox,
     pub(crate) manifest: &'static Manifest,
+    pub(crate) sabotage: Option<Sabotage>,
     pub(crate) table: Table,
     pub(crate) queue: RefCell<Queue>,
     pub(crate) enqueued: Notify,
@@ -46,11 +47,14 @@ pub(crate) struct Shared {
 }
 
 impl Installation {
-    pub(crate) fn new<S: Scenario>() -> Self {
+    pub(crate) fn new<S: Scenario>(sabotage: Option<Sabotage>) -> Self {
         let aws = Sandbox::new();
         let mut variables = BTreeMap::from_iter(S::variables());
         variables.insert("AFTERCARE_DRY_RUN", chance(4).to_string());
         variables.insert("AFTERCARE_SETTLE_SECONDS", pick(&["60", "60", "20"]).into());
+        if let Some(Sabotage::Setting(name, _, told)) = sabotage {
+            variables.insert(name, told.into());
+        }
         let quirks = S::quirks(Quirks {
             null_parameters_on_failure: chance(25),
             late_event_time: chance(25),
@@ -93,6 +97,7 @@ impl Installation {
         Self {
             aws,
             manifest: <S::Kind as Driver>::Rules::MANIFEST,
+            sabotage,
             table: Table::default(),
             queue: RefCell::default(),
             enqueued: Notify::new(),
@@ -120,10 +125,19 @@ impl Installation {
     }
 
     pub(crate) fn engine<K: Driver>(self: &Rc<Self>, worker: &'static str) -> Box<dyn Reconciler> {
-        let variable = |name: &str| self.shared().history.variable(name).map(Into::into);
+        let variable = |name: &str| match self.sabotage {
+            Some(Sabotage::Setting(broken, value, _)) if broken == name => Some(value.into()),
+            _ => self.shared().history.variable(name).map(Into::into),
+        };
+        // A laptop's clock can be far off. Lambda's is not.
+        let skew = if worker == CLI {
+            pick(&[0, 0, 30, -30, 400, -400])
+        } else {
+            0
+        };
         let environment = Environment {
             actor: "arn:aws:iam::111122223333:user/operator".into(),
-            aws: self.aws.config(worker),
+            aws: self.aws.config_with_skew(worker, skew),
             ledger: self.ledger(worker),
             outbox: self.wires(worker),
         };
@@ -178,6 +192,7 @@ impl Shared {
         let turn = self.turn_of(worker)?;
         turn.faulted = true;
         turn.stalled |= mishap == Mishap::Stall;
+        turn.crashed |= matches!(mishap, Mishap::CrashBefore | Mishap::CrashAfter);
         self.note(mishap.name(), format!("{worker} {operation}"));
         Some(mishap)
     }
@@ -187,14 +202,17 @@ impl Shared {
     }
 
     fn fault(&mut self, call: &Call) -> Option<Fault> {
-        let can = |mishap| mishap != Mishap::Stall && !(mishap == Mishap::StaleRead && call.write);
+        let can = |mishap| !(mishap == Mishap::StaleRead && call.write);
+        let stall = |time| pick(&[Fault::StallBefore(time), Fault::StallAfter(time)]);
         Some(match self.befall(&call.caller, call.operation, can)? {
             Mishap::CrashBefore => Fault::HangBefore,
             Mishap::CrashAfter => Fault::HangAfter,
             Mishap::Throttle => Fault::Throttle,
             Mishap::ServerError => Fault::ServerError,
             Mishap::Timeout => Fault::TimeoutAfterEffect,
-            Mishap::StaleRead | Mishap::Stall => {
+            Mishap::Slow => stall(Duration::from_secs(pick(&[3, 9, 24]))),
+            Mishap::Stall => stall(LONGER_THAN_A_LEASE),
+            Mishap::StaleRead => {
                 let age = Duration::from_millis(pick(&[300, 1500, 4000]));
                 let turn = self.turn_of(&call.caller)?;
                 turn.stale = turn.stale.max(age);

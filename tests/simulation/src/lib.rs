@@ -11,7 +11,9 @@ mod cast;
 mod history;
 mod installation;
 mod kinds;
+mod one_resource;
 mod promises;
+mod sabotage;
 mod trace;
 mod weather;
 mod wires;
@@ -25,8 +27,10 @@ use aftercare_sandbox::{Quirks, Sandbox, State};
 use anyhow::{Result, anyhow};
 use tokio::task::LocalSet;
 
+pub use crate::sabotage::Sabotage;
+
 use crate::act::Act;
-use crate::history::History;
+use crate::history::{History, Resource};
 use crate::installation::Installation;
 
 /// One kind's users, and its own promises. All chance comes from `fastrand`, which the seed sets.
@@ -43,14 +47,14 @@ trait Scenario: Sized + 'static {
 
     fn quirks(common: Quirks) -> Quirks;
 
-    /// Makes the resources, before Aftercare is installed.
-    async fn set_up(aws: &Sandbox) -> Self;
+    /// Makes one resource, before Aftercare is installed. A neighbour gets `suffix` after its name.
+    async fn set_up(aws: &Sandbox, suffix: &str) -> Self;
 
     /// One thing that a tool or a person does.
     async fn act(&mut self);
 
-    /// Adds what only the users know.
-    fn record(self, _: &mut History) {}
+    /// Which resource was theirs, and what only they know of it.
+    fn into_resource(self) -> Resource;
 
     /// What a person might name in a manual repair.
     fn names(state: &State) -> Vec<String>;
@@ -62,7 +66,7 @@ trait Scenario: Sized + 'static {
     fn step_of(act: &Act<'_>) -> (&'static str, Option<String>);
 
     /// Once all is quiet: is each failure that could be seen repaired or reported?
-    fn check_end(history: &History) -> Result<()>;
+    fn check_end(history: &History, tally: &mut Tally) -> Result<()>;
 }
 
 /// How often each thing happened, which shows that the runs reach what they are meant to test.
@@ -72,18 +76,17 @@ pub type Tally = BTreeMap<String, u64>;
 pub const KINDS: [&str; 4] = ["iot-policy", "ssm-document", "rest-api", "s3-replication"];
 
 /// Plays one seed. An error has the broken promise, the seed and the trace.
-pub fn simulate(seed: u64, tally: &mut Tally) -> Result<(), String> {
-    let (history, verdict) = play(seed);
-    trace::count(&history, tally);
+pub fn simulate(seed: u64, sabotage: Option<Sabotage>, tally: &mut Tally) -> Result<(), String> {
+    let (history, verdict) = play(seed, sabotage, tally);
     verdict.map_err(|broken| format!("seed {seed}: {broken:#}\n{}", trace::of(&history)))
 }
 
 /// All that happened in one seed, a line each.
 pub fn trace(seed: u64) -> String {
-    trace::of(&play(seed).0)
+    trace::of(&play(seed, None, &mut Tally::new()).0)
 }
 
-fn play(seed: u64) -> (History, Result<()>) {
+fn play(seed: u64, sabotage: Option<Sabotage>, tally: &mut Tally) -> (History, Result<()>) {
     fastrand::seed(seed);
     let play = match seed % 4 {
         0 => run::<kinds::iot_policy::Users>,
@@ -91,19 +94,20 @@ fn play(seed: u64) -> (History, Result<()>) {
         2 => run::<kinds::rest_api::Users>,
         _ => run::<kinds::s3_replication::Users>,
     };
-    catch_unwind(AssertUnwindSafe(play))
+    catch_unwind(AssertUnwindSafe(|| play(sabotage, tally)))
         .unwrap_or_else(|_| (History::default(), Err(anyhow!("it panicked"))))
 }
 
-fn run<S: Scenario>() -> (History, Result<()>) {
+fn run<S: Scenario>(sabotage: Option<Sabotage>, tally: &mut Tally) -> (History, Result<()>) {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     let runtime = runtime.enable_time().start_paused(true).build().unwrap();
     let (history, ended) = LocalSet::new().block_on(&runtime, async {
-        let installation = Rc::new(Installation::new::<S>());
+        let installation = Rc::new(Installation::new::<S>(sabotage));
         let ended = cast::perform::<S>(&installation).await;
         (installation.take_history(), ended)
     });
-    let verdict = ended.and_then(|()| promises::check::<S>(&history));
+    trace::count(&history, tally);
+    let verdict = ended.and_then(|()| promises::check::<S>(&history, tally));
     (history, verdict)
 }
 

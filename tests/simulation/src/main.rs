@@ -45,7 +45,7 @@ fn main() -> ExitCode {
                 continue;
             }
             let mut counted = Tally::new();
-            let verdict = simulate(seed, &mut counted);
+            let verdict = simulate(seed, None, &mut counted);
             let Ok(mut results) = results.lock() else {
                 return;
             };

@@ -1,14 +1,26 @@
 //! The promises that hold for every kind.
 
+use std::time::Duration;
+
 use aftercare_engine::Outcome;
 use aftercare_rules::Status;
 use anyhow::{Context, Result, ensure};
 
-use crate::Scenario;
 use crate::act::Act;
 use crate::history::History;
+use crate::{Scenario, Tally};
 
-pub(crate) fn check<S: Scenario>(history: &History) -> Result<()> {
+const LEASE: Duration = Duration::from_secs(60);
+
+pub(crate) fn check<S: Scenario>(history: &History, tally: &mut Tally) -> Result<()> {
+    check_queue(history)?;
+    for resource in &history.resources {
+        check_resource::<S>(&history.about(resource), tally).context(resource.name.clone())?;
+    }
+    check_rest(history)
+}
+
+fn check_resource<S: Scenario>(history: &History, tally: &mut Tally) -> Result<()> {
     for act in history.acts() {
         let call = &act.write.call;
         check_write(&act)
@@ -16,9 +28,7 @@ pub(crate) fn check<S: Scenario>(history: &History) -> Result<()> {
             .and_then(|()| check_told(&act, S::step_of(&act)))
             .with_context(|| format!("{} at {:.3}", call.operation, call.time))?;
     }
-    check_queue(history)?;
-    check_rest(history)?;
-    S::check_end(history)
+    S::check_end(history, tally)
 }
 
 fn check_write(act: &Act<'_>) -> Result<()> {
@@ -32,7 +42,7 @@ fn check_write(act: &Act<'_>) -> Result<()> {
 }
 
 /// Every write is journalled. It is published too, unless someone wrote over it before it could be
-/// read back, or it was a first step that repaired nothing by itself.
+/// read back, it was a first step that repaired nothing by itself, or its process froze past its lease.
 fn check_told(act: &Act<'_>, (action, target): (&str, Option<String>)) -> Result<()> {
     let (history, call) = (act.history, &act.write.call);
     let step_in = |outcome: &Outcome| {
@@ -56,6 +66,7 @@ fn check_told(act: &Act<'_>, (action, target): (&str, Option<String>)) -> Result
     ensure!(
         is_published
             || is_preparation
+            || act.turn.stalled && call.time > act.turn.began + LEASE
             || is_overwritten && act.turn.faulted
             || act.unseen().count() > 0,
         "the repair was never published"

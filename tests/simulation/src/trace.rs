@@ -4,8 +4,7 @@ use aftercare_engine::Outcome;
 use jiff::Timestamp;
 
 use crate::Tally;
-use crate::history::History;
-use crate::kinds::rest_api::ordinary_runs_due;
+use crate::history::{History, Resource};
 
 pub(crate) fn of(history: &History) -> String {
     let mut lines: Vec<(Timestamp, String)> = Vec::new();
@@ -42,8 +41,12 @@ pub(crate) fn of(history: &History) -> String {
             format!("  published {} ({})", told(outcome), outcome.id),
         ));
     }
-    for (at, intent) in &history.intents {
-        lines.push((*at, format!("= {intent}")));
+    for Resource { name, intents, .. } in &history.resources {
+        lines.extend(
+            intents
+                .iter()
+                .map(|(at, intent)| (*at, format!("= {name}: {intent}"))),
+        );
     }
     for (from, to) in &history.pauses {
         lines.extend([(*from, "paused".into()), (*to, "resumed".into())]);
@@ -69,7 +72,10 @@ pub(crate) fn count(history: &History, tally: &mut Tally) {
     let mut add = |name: String, count: usize| *tally.entry(name).or_default() += count as u64;
     add("runs".into(), 1);
     add("calls to AWS".into(), history.calls.len());
-    add("ordinary runs due".into(), ordinary_runs_due(history));
+    add(
+        "runs with two resources".into(),
+        usize::from(history.resources.len() > 1),
+    );
     for (_, mishap, _) in &history.mishaps {
         add(format!("fault: {mishap}"), 1);
     }

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use crate::{chance, pick};
 
+pub(crate) const LONGER_THAN_A_LEASE: Duration = Duration::from_secs(75);
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Mishap {
     CrashBefore,
@@ -15,6 +17,8 @@ pub(crate) enum Mishap {
     /// The call takes effect, and its answer is lost.
     Timeout,
     StaleRead,
+    /// A call to AWS takes many seconds.
+    Slow,
     /// The process freezes for longer than its lease.
     Stall,
 }
@@ -28,6 +32,7 @@ impl Mishap {
             Self::ServerError => "server error",
             Self::Timeout => "timeout after effect",
             Self::StaleRead => "stale read",
+            Self::Slow => "slow call",
             Self::Stall => "lease expiry",
         }
     }
@@ -54,6 +59,7 @@ impl Weather {
             (Mishap::ServerError, 20),
             (Mishap::Timeout, 50),
             (Mishap::StaleRead, 300),
+            (Mishap::Slow, 60),
             (Mishap::Stall, 20),
         ];
         let calls = calls.into_iter().filter(|_| fastrand::bool());

@@ -14,10 +14,10 @@ use async_trait::async_trait;
 use tokio::time::sleep;
 
 use crate::installation::{CLI, Installation};
-use crate::weather::Mishap;
+use crate::weather::{LONGER_THAN_A_LEASE, Mishap};
+use crate::{Sabotage, chance};
 
 const LATENCY: Duration = Duration::from_millis(4);
-const LONGER_THAN_A_LEASE: Duration = Duration::from_secs(75);
 
 pub(crate) type Table = RefCell<BTreeMap<Key, Item>>;
 
@@ -35,7 +35,7 @@ impl Wires {
             refused,
         };
         sleep(LATENCY).await;
-        let can = |mishap| mishap != Mishap::StaleRead;
+        let can = |mishap| !matches!(mishap, Mishap::StaleRead | Mishap::Slow);
         let mishap = self
             .installation
             .shared()
@@ -97,12 +97,14 @@ impl Store for Wires {
                 Expect::Absent => revision.is_none(),
                 Expect::Revision(expected) => revision == Some(expected),
             };
-            if fits {
-                table.insert(item.key.clone(), item.clone());
+            let sabotage = self.installation.sabotage;
+            let item = sabotage.map_or_else(|| Some(item.clone()), |it| it.store(item));
+            if let Some(item) = item.filter(|_| fits) {
                 let history = &mut self.installation.shared().history;
                 history
                     .stored
-                    .push((history.writes.len(), item.body.clone()));
+                    .push((history.writes.len(), item.body.as_str().into()));
+                table.insert(item.key.clone(), item);
             }
             fits
         };
@@ -138,6 +140,13 @@ impl Outbox for Wires {
         if self.worker == CLI {
             return Ok(Delivery::Later);
         }
+        if self
+            .installation
+            .sabotage
+            .is_some_and(|it| it.withholds(outcome))
+        {
+            return Ok(Delivery::Done);
+        }
         let publish = || {
             let published = (self.installation.aws.now(), outcome.clone());
             self.installation.shared().history.published.push(published);
@@ -147,6 +156,9 @@ impl Outbox for Wires {
     }
 
     async fn resume(&self, resume: &Resume, delay: Duration) -> Result<bool> {
+        if self.installation.sabotage == Some(Sabotage::FailsToWait) && chance(50) {
+            return Err(Error::Input("it will not wait".into()));
+        }
         self.send(resume_message(resume), delay).await
     }
 

@@ -10,7 +10,7 @@ fn keeps_its_promises(kind: &str, write: &str) -> Tally {
     // Few of a REST API's runs are ordinary, so it takes more seeds to meet enough of them.
     let seeds = SEEDS * if kind == "rest-api" { 2 } else { 1 };
     for seed in (0..seeds).filter(|seed| KINDS[*seed as usize % KINDS.len()] == kind) {
-        if let Err(report) = simulate(seed, &mut tally) {
+        if let Err(report) = simulate(seed, None, &mut tally) {
             panic!("{report}");
         }
     }
@@ -19,7 +19,9 @@ fn keeps_its_promises(kind: &str, write: &str) -> Tally {
         write,
         "fault: crash after",
         "fault: lease expiry",
+        "fault: slow call",
         "fault: event lost",
+        "runs with two resources",
     ] {
         assert!(
             tally.get(reached) >= Some(&5),

@@ -72,7 +72,7 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
         "it is pinned"
     );
     ensure!(
-        !plainly(&|seen| seen.versions.keys().max() == Some(&version)),
+        act.is_undo() || !plainly(&|seen| seen.versions.keys().max() == Some(&version)),
         "it is the newest"
     );
     ensure!(
@@ -103,7 +103,10 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
                 .iter()
                 .all(keeps_default)
     });
-    ensure!(!is_held, "`undo` brought that version back");
+    ensure!(
+        !is_held || act.is_undo(),
+        "`undo` brought that version back"
+    );
     Ok(())
 }
 
@@ -146,7 +149,7 @@ pub(super) fn end(history: &History) -> Result<()> {
         .count();
     let was_undone = history.turns.iter().any(|turn| turn.undoes().is_some());
     // A spare version may be the previous default. So may a second, if a read or an event lagged,
-    // or if a rollback shares its second with an update.
+    // or if a rollback shares its second with an update or another rollback.
     let lagged = history.turns.iter().any(|turn| !turn.stale.is_zero());
     let calls = |operation| {
         history
@@ -155,7 +158,8 @@ pub(super) fn end(history: &History) -> Result<()> {
             .filter(move |call| call.operation == operation)
     };
     let is_tied = calls("SetDefaultPolicyVersion").any(|set| {
-        calls("CreatePolicyVersion").any(|update| update.time.as_second() == set.time.as_second())
+        let mut others = calls("CreatePolicyVersion").chain(calls("SetDefaultPolicyVersion"));
+        others.any(|other| other != set && other.time.as_second() == set.time.as_second())
     });
     let is_in_doubt = lagged
         || is_tied

@@ -11,8 +11,8 @@ use aws_sdk_iot::types::Tag;
 
 use super::any_scope_tag;
 use crate::act::Act;
-use crate::history::History;
-use crate::{Scenario, chance, pause_ms, pick};
+use crate::history::{History, Resource};
+use crate::{Scenario, Tally, chance, pause_ms, pick};
 
 const NAME: &str = "fleet";
 const KEEP: &str = "AFTERCARE_IOT_POLICY_KEEP_VERSIONS";
@@ -20,6 +20,7 @@ const REPAIR: &str = "AFTERCARE_IOT_POLICY_REPAIR";
 
 /// Their calls may fail, since Aftercare writes too. They carry on regardless.
 pub(crate) struct Users {
+    name: String,
     aws: Sandbox,
     iot: Client,
     stack: Client,
@@ -44,8 +45,9 @@ impl Scenario for Users {
         }
     }
 
-    async fn set_up(aws: &Sandbox) -> Self {
+    async fn set_up(aws: &Sandbox, suffix: &str) -> Self {
         let mut users = Self {
+            name: format!("{NAME}{suffix}"),
             aws: aws.clone(),
             iot: Client::new(&aws.config("pipeline")),
             stack: Client::new(&aws.config_as("stack", Agent::CloudFormation)),
@@ -56,7 +58,7 @@ impl Scenario for Users {
     }
 
     async fn act(&mut self) {
-        match fastrand::u8(..23) {
+        match fastrand::u8(..23) + u8::from(chance(10)) {
             // An old provider, or a script: one try.
             0..5 => drop(self.update(true).await),
             5..8 => {
@@ -75,18 +77,28 @@ impl Scenario for Users {
                     .await;
             }
             19 | 20 => {
-                let malformed = self.iot.create_policy_version().policy_name(NAME);
+                let malformed = self.iot.create_policy_version().policy_name(&self.name);
                 let _ = malformed.policy_document("{").send().await;
             }
             // A stack that fails says so itself.
             21 => {
                 self.revision += 1;
-                let update = self.stack.create_policy_version().policy_name(NAME);
+                let update = self.stack.create_policy_version().policy_name(&self.name);
                 let update = update.policy_document(policy_document(self.revision));
                 let _ = update.set_as_default(true).send().await;
             }
-            _ => self.recreate().await,
+            22 => self.recreate().await,
+            // A pipeline that has got into a loop.
+            _ => {
+                for _ in 0..25 {
+                    self.update_and_retry().await;
+                }
+            }
         }
+    }
+
+    fn into_resource(self) -> Resource {
+        Resource::known_as(self.name, NAME)
     }
 
     fn names(state: &State) -> Vec<String> {
@@ -104,7 +116,7 @@ impl Scenario for Users {
         }
     }
 
-    fn check_end(history: &History) -> Result<()> {
+    fn check_end(history: &History, _: &mut Tally) -> Result<()> {
         checks::end(history)
     }
 }
@@ -112,17 +124,24 @@ impl Scenario for Users {
 impl Users {
     fn versions(&self) -> Vec<String> {
         let state = self.aws.state();
-        Vec::from_iter(state.policies[NAME].versions.keys().map(u64::to_string))
+        Vec::from_iter(
+            state.policies[&self.name]
+                .versions
+                .keys()
+                .map(u64::to_string),
+        )
     }
 
     fn spare_versions(&self) -> Vec<String> {
-        let default = self.aws.state().policies[NAME].default_version.to_string();
+        let default = self.aws.state().policies[&self.name]
+            .default_version
+            .to_string();
         Vec::from_iter(self.versions().into_iter().filter(|id| *id != default))
     }
 
     async fn create(&mut self) {
         self.revision += 1;
-        let create = self.iot.create_policy().policy_name(NAME);
+        let create = self.iot.create_policy().policy_name(&self.name);
         let _ = create
             .policy_document(policy_document(self.revision))
             .send()
@@ -134,7 +153,7 @@ impl Users {
 
     async fn update(&mut self, as_default: bool) -> bool {
         self.revision += 1;
-        let update = self.iot.create_policy_version().policy_name(NAME);
+        let update = self.iot.create_policy_version().policy_name(&self.name);
         let update = update.policy_document(policy_document(self.revision));
         update.set_as_default(as_default).send().await.is_ok()
     }
@@ -152,17 +171,20 @@ impl Users {
     }
 
     async fn delete_version(&self, id: &str) {
-        let delete = self.iot.delete_policy_version().policy_name(NAME);
+        let delete = self.iot.delete_policy_version().policy_name(&self.name);
         let _ = delete.policy_version_id(id).send().await;
     }
 
     async fn roll_back(&self) {
-        let set = self.iot.set_default_policy_version().policy_name(NAME);
+        let set = self
+            .iot
+            .set_default_policy_version()
+            .policy_name(&self.name);
         let _ = set.policy_version_id(pick(&self.versions())).send().await;
     }
 
     async fn tag(&self, key: &str, value: &str) {
-        let arn = format!("arn:aws:iot:{REGION}:{ACCOUNT}:policy/{NAME}");
+        let arn = format!("arn:aws:iot:{REGION}:{ACCOUNT}:policy/{}", self.name);
         let tag = Tag::builder().key(key).value(value).build().unwrap();
         let _ = self
             .iot
@@ -180,7 +202,7 @@ impl Users {
         if self
             .iot
             .delete_policy()
-            .policy_name(NAME)
+            .policy_name(&self.name)
             .send()
             .await
             .is_ok()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use aftercare_sandbox::{Agent, Sandbox};
+use aftercare_sandbox::{Agent, Sandbox, State};
 use aftercare_tests::{User, policy_document};
 use aws_sdk_apigateway::operation::create_deployment::builders::CreateDeploymentFluentBuilder;
 use aws_sdk_apigateway::primitives::Blob;
@@ -15,6 +15,7 @@ pub(super) struct Caller {
     pub(super) name: &'static str,
     pub(super) user: User,
     aws: Sandbox,
+    api: String,
 }
 
 /// A team's OpenAPI document.
@@ -69,17 +70,29 @@ macro_rules! on_route {
 }
 
 impl Caller {
-    pub(super) fn new(aws: &Sandbox, name: &'static str, agent: Agent) -> Self {
+    pub(super) fn new(aws: &Sandbox, api: &str, name: &'static str, agent: Agent) -> Self {
         let (user, aws) = (User::with(aws, name, agent), aws.clone());
-        Self { name, user, aws }
+        Self {
+            name,
+            user,
+            aws,
+            api: api.into(),
+        }
     }
 
     pub(super) fn api(&self) -> String {
-        api(&self.aws.state()).id.clone()
+        self.api.clone()
+    }
+
+    /// The account, without the other API.
+    pub(super) fn state(&self) -> State {
+        let mut state = self.aws.state();
+        state.apis.retain(|id, _| *id == self.api);
+        state
     }
 
     pub(super) fn resource(&self, path: &str) -> Option<String> {
-        api(&self.aws.state()).resource_id(path).map(Into::into)
+        api(&self.state()).resource_id(path).map(Into::into)
     }
 
     pub(super) async fn import(&self, body: &Body, mode: PutMode) {

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use aftercare_sandbox::Fault;
 
+use super::Users;
 use super::calls::Caller;
 use super::facts::Parts;
-use super::{STACK, Users};
 use crate::{chance, pause_ms, pick};
 
 /// A run that died, and the call that it died on.
@@ -63,6 +63,40 @@ impl Users {
         if chance(25) {
             pause_ms(&[0, 5_000]).await;
             draft.edited.extend(caller.delete_route(path).await);
+        }
+        self.end(draft);
+    }
+
+    /// A large run, some of whose calls are throttled and retried. It may die at its very end.
+    pub(super) async fn add_many_routes(&mut self) {
+        let (mut draft, caller) = (self.begin("a large run"), self.team.clone());
+        let revision = self.next_revision();
+        for number in 0..30 {
+            draft
+                .edited
+                .push(caller.edit_route(&format!("/part{number}"), revision).await);
+            let (model, is_last) = (format!("Model{revision}x{number}"), number == 29);
+            if is_last || chance(20) {
+                self.aws.refuse(
+                    caller.name,
+                    Some(if is_last {
+                        Fault::BadRequest
+                    } else {
+                        Fault::Throttle
+                    }),
+                );
+                caller.add_model(&model).await;
+                self.aws.refuse(caller.name, None);
+                if is_last {
+                    draft.abandon();
+                } else {
+                    assert!(caller.add_model(&model).await);
+                    draft.edited.push(model);
+                }
+            }
+            if number == 28 && chance(60) {
+                break;
+            }
         }
         self.end(draft);
     }
@@ -156,7 +190,8 @@ impl Users {
         };
         let (mut draft, revision) = (self.begin("a stack's update"), self.next_revision());
         let was_there = caller.resource("/stock").is_some();
-        self.aws.set_stack_status(STACK, "UPDATE_IN_PROGRESS");
+        self.aws
+            .set_stack_status(&self.stack_name, "UPDATE_IN_PROGRESS");
         pause_ms(&[2_000, 20_000]).await;
         draft
             .edited
@@ -170,7 +205,7 @@ impl Users {
         } else {
             draft.abandon();
             self.aws
-                .set_stack_status(STACK, "UPDATE_ROLLBACK_IN_PROGRESS");
+                .set_stack_status(&self.stack_name, "UPDATE_ROLLBACK_IN_PROGRESS");
             pause_ms(&[2_000, 100_000]).await;
             if was_there || chance(40) {
                 "UPDATE_ROLLBACK_FAILED"
@@ -179,7 +214,7 @@ impl Users {
                 "UPDATE_ROLLBACK_COMPLETE"
             }
         };
-        self.aws.set_stack_status(STACK, status);
+        self.aws.set_stack_status(&self.stack_name, status);
         self.end(draft);
     }
 }

@@ -1,18 +1,66 @@
 //! What the manual promises of a REST API's findings once all is quiet.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 
-use super::facts::{api, api_scope, is_change, is_tied, live, served, stage_of, stage_scope};
+use super::facts::{
+    POLICY, SETTINGS, api, api_scope, changes, has_lost_a_route, is_change, is_tied, live, served,
+    stage_of, stage_scope, was_never_seen,
+};
 use crate::history::History;
+use crate::installation::is_ours;
 
-/// These tell of harm that a stage can have although it serves the live API.
-const LASTING: [&str; 5] = [
-    "overtaken",
-    "policy-removed",
-    "policy-reverted",
-    "setting-removed",
-    "setting-reverted",
-];
+/// A repair ends with its last read, which faults can put off.
+const RUN_TAIL: Duration = Duration::from_secs(900);
+
+/// Whether AWS's record shows a harm that a stage can have although it serves the live API.
+fn is_harmed(history: &History, reason: &str) -> bool {
+    let now = live(&history.end);
+    let imports = || {
+        history
+            .writes
+            .iter()
+            .filter(|write| write.call.operation == "PutRestApi")
+    };
+    let was_wiped =
+        |part: &str| !now.contains_key(part) && imports().any(|import| changes(import, part));
+    let was_reverted =
+        |part: &str| imports().any(|import| live(&import.after).get(part) != now.get(part));
+    match reason {
+        "overtaken" => history.acts().any(|act| {
+            let mut calls = history
+                .calls
+                .iter()
+                .filter(|call| call.write && !is_ours(call));
+            !history.stray_failures.is_empty()
+                || calls.any(|call| {
+                    history.heard_of(call)
+                        && !act.knew_of(call)
+                        && call.time < act.write.call.time + RUN_TAIL
+                })
+        }),
+        "policy-removed" => {
+            !now.contains_key(POLICY)
+                && history
+                    .writes
+                    .iter()
+                    .any(|write| changes(write, POLICY) || live(&write.after).contains_key(POLICY))
+        }
+        "policy-reverted" => now.contains_key(POLICY) && was_reverted(POLICY),
+        "setting-removed" => SETTINGS.into_iter().any(was_wiped) || has_lost_a_patch(history),
+        "setting-reverted" => SETTINGS.into_iter().any(was_reverted),
+        _ => false,
+    }
+}
+
+/// With no event of the patch that removed a setting, the next import seems to have wiped it.
+fn has_lost_a_patch(history: &History) -> bool {
+    let mut writes = history.writes.iter();
+    writes.any(|write| {
+        !history.heard_of(&write.call) && SETTINGS.iter().any(|part| changes(write, part))
+    })
+}
 
 pub(super) fn check(history: &History) -> Result<()> {
     let api = api(&history.end);
@@ -21,6 +69,12 @@ pub(super) fn check(history: &History) -> Result<()> {
         api_scope(api) != "off" || on_api.is_empty(),
         "{on_api:?} on an API that is off"
     );
+    for reason in &on_api {
+        ensure!(
+            is_harmed(history, reason),
+            "{reason} on the API is a false alarm"
+        );
+    }
     let heard_all = (history.writes.iter())
         .filter(|write| write.call.time >= history.installed && write.turn.is_none())
         .all(|write| !is_change(write) || history.heard_of(&write.call));
@@ -35,20 +89,11 @@ pub(super) fn check(history: &History) -> Result<()> {
         // The deployment that an undo went back to may be one whose parts we never saw.
         let is_undone =
             (history.acts()).any(|act| act.is_undo() && stage_of(&act.write.call) == Some(name));
-        // A tool that erases a route may also reset the stage to before it, which is a loss.
-        let has_lost_route = history.writes.iter().any(|write| {
-            let then = write
-                .after
-                .apis
-                .get(&api.id)
-                .and_then(|api| api.served(name));
-            let mut routes = then.into_iter().flat_map(|then| then.routes().into_keys());
-            routes.any(|route| !api.definition.routes().contains_key(&route))
-        });
         for reason in &open {
-            let may_last = LASTING.contains(reason)
+            let may_last = is_harmed(history, reason)
                 || *reason == "rolled-back" && is_undone
-                || *reason == "route-removed" && has_lost_route;
+                || *reason == "route-removed" && has_lost_a_route(history, &history.end, name)
+                || was_never_seen(history, &history.end, name);
             ensure!(
                 scope != Some("off") && (!is_in_order || may_last),
                 "{reason} on {name} is a false alarm"

@@ -101,3 +101,40 @@ pub(super) fn is_tied(history: &History, state: &State, stage: &str) -> bool {
         && (deployment.definition.routes().keys()).eq(api.definition.routes().keys())
         && soon.is_some_and(|write| live(&write.after) == live(state))
 }
+
+/// Whether the API changed after the stage's deployment was made, before any look had seen it so.
+pub(super) fn was_never_seen(history: &History, state: &State, stage: &str) -> bool {
+    let api = api(state);
+    let deployment = &api.deployments[&api.stages[stage].deployment_id];
+    let later = history
+        .writes
+        .iter()
+        .filter(|write| write.call.time > deployment.created);
+    let mut changes =
+        later.filter(|write| is_change(write) || write.call.operation == "PutRestApi");
+    changes.next().is_some_and(|next| {
+        let mut looks = history.sightings("GetResources");
+        deployment.description.is_none()
+            && !looks.any(|(ended, _)| (deployment.created..next.call.time).contains(&ended))
+    })
+}
+
+/// Whether the stage once served a route that the API lacks in `state`. A tool that erases a route may
+/// also reset the stage to before it, which is a loss.
+pub(super) fn has_lost_a_route(history: &History, state: &State, stage: &str) -> bool {
+    let now = api(state).definition.routes();
+    let served = history
+        .writes
+        .iter()
+        .filter_map(|write| api(&write.after).served(stage));
+    let erased = |route: &String| {
+        let mut imports = history
+            .writes
+            .iter()
+            .filter(|write| write.call.operation == "PutRestApi");
+        !now.contains_key(route) && imports.any(|import| changes(import, route))
+    };
+    served
+        .flat_map(|then| then.routes().into_keys())
+        .any(|route| erased(&route))
+}

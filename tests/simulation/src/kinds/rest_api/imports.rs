@@ -44,7 +44,7 @@ impl Users {
         let mut draft = self.begin("a Terraform apply");
         let body = self.commit(commit, &mut draft);
         let caller = self.terraform.clone();
-        let read = api(&self.aws.state()).definition.policy.clone();
+        let read = api(&self.terraform.state()).definition.policy.clone();
         caller.import(&body, self.code.mode.clone()).await;
         pause_ms(&[0, 100, 900]).await;
         if let Some(read) = read.filter(|_| self.code.patches_policy) {
@@ -128,7 +128,7 @@ impl Users {
     /// The provider puts each stage back on the deployment in its state. Nobody means that.
     async fn reset_stages(&self) {
         for (stage, id) in &self.deployments_in_state {
-            let is_moved = api(&self.aws.state()).stages[stage].deployment_id != *id;
+            let is_moved = api(&self.terraform.state()).stages[stage].deployment_id != *id;
             if is_moved && self.code.resets_stages {
                 self.terraform.move_stage(stage, id).await;
             }

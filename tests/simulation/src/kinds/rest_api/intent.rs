@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -9,6 +10,7 @@ use super::APART;
 use super::facts::{POLICY, Parts, api, differences, served, stage_of};
 use crate::history::History;
 
+#[derive(Clone)]
 pub(crate) enum Intent {
     Run(Run),
     /// Someone deployed the stage, and so means it to serve this.
@@ -20,7 +22,7 @@ pub(crate) enum Intent {
 }
 
 /// One thing that a user did, from its first call to its last.
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub(crate) struct Run {
     pub(super) name: &'static str,
     pub(super) began: Timestamp,
@@ -163,9 +165,29 @@ pub(super) fn is_ordinary(history: &History, ended: Timestamp, run: &Run) -> boo
         other.is_ordinary || its_end + APART <= run.began || ended + APART <= other.began
     };
     let saw_it_made = history.heard_of(&history.writes[0].call);
+    let is_tied = |(its_end, other): (Timestamp, &Run)| {
+        other.reverts_policy
+            && other.began < run.began
+            && run.began < its_end + Duration::from_secs(1)
+    };
     run.is_ordinary
+        && !runs(history).any(is_tied)
+        && !may_have_died(history, ended, run)
         && runs(history).all(is_apart)
+        && !history
+            .stray_failures
+            .iter()
+            .any(|at| (run.began - APART..ended + APART).contains(at))
         && (saw_it_made || !run.drops_route && !run.reverts_policy)
+}
+
+/// An "already exists" that names nothing, in the run's last second, may have been its last call.
+fn may_have_died(history: &History, ended: Timestamp, run: &Run) -> bool {
+    let last_second = run.began.max(ended - Duration::from_secs(1))..=ended;
+    history.quirks.null_parameters_on_failure
+        && history.calls.iter().any(|call| {
+            call.error.as_deref() == Some("ConflictException") && last_second.contains(&call.time)
+        })
 }
 
 /// The operator sees each diff, and means each move that they order.

@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use aftercare_rest_api::RestApi;
 use aftercare_sandbox::{Agent, ImportPolicy, Quirks, Sandbox, State};
-use aftercare_tests::policy_document;
+use aftercare_tests::{User, policy_document};
 use anyhow::Result;
 use aws_sdk_apigateway::types::PutMode;
 use jiff::Timestamp;
@@ -30,11 +30,10 @@ use self::facts::{POLICY, Parts, SETTINGS, differences};
 use self::imports::{Commit, OWN_POLICIES, ROUTES, Terraform};
 use self::intent::Run;
 use crate::act::Act;
-use crate::history::History;
-use crate::{Scenario, chance, pause_ms, pick};
+use crate::history::{History, Resource};
+use crate::{Scenario, Tally, chance, pause_ms, pick};
 
 const CONSOLE: &str = "person";
-const STACK: &str = "shop";
 /// Runs this far apart can be told from each other.
 const APART: Duration = Duration::from_secs(70);
 
@@ -47,6 +46,7 @@ pub(crate) struct Users {
     console: Rc<Caller>,
     /// The stack that owns the API, if one does.
     stack: Option<Rc<Caller>>,
+    stack_name: String,
     code: Terraform,
     /// By stage.
     deployments_in_state: BTreeMap<String, String>,
@@ -86,15 +86,24 @@ impl Scenario for Users {
         }
     }
 
-    async fn set_up(aws: &Sandbox) -> Self {
-        let caller = |name, agent| Rc::new(Caller::new(aws, name, agent));
+    async fn set_up(aws: &Sandbox, suffix: &str) -> Self {
         let body = Body {
             routes: ROUTES[..2].iter().map(|path| ((*path).into(), 1)).collect(),
             policy: chance(45).then_some(1),
             typo: None,
             has_responses: chance(25),
         };
+        let (began, creator) = (aws.now(), User::with(aws, "pipeline", Agent::Terraform));
+        let created = creator
+            .gateway
+            .import_rest_api()
+            .body(body.to_blob())
+            .send()
+            .await;
+        let api = created.unwrap().id.unwrap();
+        let caller = |name, agent| Rc::new(Caller::new(aws, &api, name, agent));
         let mut users = Self {
+            stack_name: format!("shop{suffix}"),
             aws: aws.clone(),
             terraform: caller("pipeline", Agent::Terraform),
             // One role may run both the tool and the scripts around it.
@@ -122,10 +131,13 @@ impl Scenario for Users {
             revision: 1,
             intents: Vec::new(),
         };
-        users.create_api().await;
+        users.finish_api(began).await;
         users.create_stage("prod", 95).await;
         if chance(45) {
             users.create_stage("test", 75).await;
+            for number in 0..if chance(12) { 6 } else { 0 } {
+                users.create_stage(&format!("team{number}"), 75).await;
+            }
         }
         users
     }
@@ -142,6 +154,7 @@ impl Scenario for Users {
             19 => self.patch_policy().await,
             20..23 => self.import_second_body().await,
             23..28 => self.change_route().await,
+            28 if chance(40) => self.add_many_routes().await,
             28 => self.finish().await,
             29..32 => {
                 self.die().await;
@@ -161,12 +174,16 @@ impl Scenario for Users {
         }
     }
 
-    fn record(self, history: &mut History) {
-        history.intents = self.intents;
+    fn into_resource(self) -> Resource {
+        let id = self.terraform.api();
+        Resource {
+            intents: self.intents,
+            ..Resource::known_as(id.clone(), &id)
+        }
     }
 
     fn names(state: &State) -> Vec<String> {
-        let api = facts::api(state);
+        let api = pick(&Vec::from_iter(state.apis.values()));
         let stages = api.stages.keys().map(|stage| format!("{}/{stage}", api.id));
         stages.chain([api.id.clone()]).collect()
     }
@@ -187,22 +204,15 @@ impl Scenario for Users {
         }
     }
 
-    fn check_end(history: &History) -> Result<()> {
-        ordinary::check(history)?;
+    fn check_end(history: &History, tally: &mut Tally) -> Result<()> {
+        ordinary::check(history, tally)?;
         end::check(history)
     }
 }
 
-/// How many times a stage had to serve an ordinary run.
-pub(crate) fn ordinary_runs_due(history: &History) -> usize {
-    ordinary::duties(history).len()
-}
-
 impl Users {
-    async fn create_api(&mut self) {
-        let (caller, began) = (&self.terraform, self.aws.now());
-        let import = caller.user.gateway.import_rest_api();
-        import.body(self.code.body.to_blob()).send().await.unwrap();
+    async fn finish_api(&mut self, began: Timestamp) {
+        let caller = &self.terraform;
         if let Some(policy) = self.code.own_policy {
             caller.set_policy(&policy_document(policy)).await;
         }
@@ -215,7 +225,7 @@ impl Users {
             caller.user.scope_api(&caller.api(), "repair").await;
         }
         if self.stack.is_some() {
-            self.aws.put_api_in_stack(&caller.api(), STACK);
+            self.aws.put_api_in_stack(&caller.api(), &self.stack_name);
         }
         let edits = [(POLICY.into(), self.live().remove(POLICY))].into();
         let name = "the set-up";
@@ -229,7 +239,7 @@ impl Users {
     }
 
     fn live(&self) -> Parts {
-        facts::live(&self.aws.state())
+        facts::live(&self.terraform.state())
     }
 
     fn stages(&self) -> Vec<String> {

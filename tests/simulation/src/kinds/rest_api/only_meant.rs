@@ -69,7 +69,8 @@ fn is_excused(
     value: Option<&String>,
 ) -> bool {
     let is_raced = |write: &Write| changes(write, part) || stage_of(&write.call) == Some(stage);
-    if act.unseen().any(is_raced) {
+    // A model or an authorizer goes only when no route uses it, so no caller can miss one.
+    if act.unseen().any(is_raced) || !part.contains('/') && value.is_none() {
         return true;
     }
     let made_it = |write: &&Write| changes(write, part) && live(&write.after).get(part) == value;
@@ -84,6 +85,8 @@ fn is_excused(
         .is_some_and(|turn| act.history.turns[turn].undoes().is_some());
     turns.any(|turn| approves(act, turn, stage, origin))
         || was_undone
+        || part == POLICY && value == meant.policy.as_ref() && !was_ever_deployed(act, value)
+        || seems_finished(act, origin)
         || was_not_told(act, stage, part, origin)
         || SETTINGS.contains(&part) && was_never_seen(act, origin)
         || part == POLICY && value.is_some() && hides_imported_policies(act.history)
@@ -103,7 +106,7 @@ fn users_calls<'a>(act: &Act<'a>) -> impl Iterator<Item = &'a Call> + use<'a> {
 }
 
 /// An event that we had could explain the part, and the one that would have stopped us was lost or
-/// late: a call of the run that made the part, or a user's deployment of it.
+/// late: a call of the run that made the part, or a user's deployment or move since.
 fn was_not_told(act: &Act<'_>, stage: &str, part: &str, origin: &Write) -> bool {
     let before = api(&act.write.before);
     let deployed = before.deployments[&before.stages[stage].deployment_id].created;
@@ -115,14 +118,36 @@ fn was_not_told(act: &Act<'_>, stage: &str, part: &str, origin: &Write) -> bool 
     let its_run = runs(act.history).rfind(|(_, run)| run.began <= origin.call.time);
     let would_tell = |call: &Call| {
         its_run.is_some_and(|(ended, run)| (run.began..=ended).contains(&call.time))
-            || call.operation == "CreateDeployment" && call.time >= origin.call.time
+            || (call.operation == "CreateDeployment" || stage_of(call) == Some(stage))
+                && call.time >= origin.call.time
     };
     act.earlier().any(explains)
         && users_calls(act).any(|call| would_tell(call) && !act.knew_of(call))
 }
 
+/// A rollback cannot have withdrawn a policy that we restored only afterwards.
+fn was_ever_deployed(act: &Act<'_>, policy: Option<&String>) -> bool {
+    let mut deployments = act
+        .earlier()
+        .filter(|write| write.call.operation == "CreateDeployment" && write.turn != act.write.turn);
+    deployments.any(|write| live(&write.after).get(POLICY) == policy)
+}
+
+/// Where a failure's event names nothing, any later success of the same call by its caller seems to
+/// be its repeat.
+fn seems_finished(act: &Act<'_>, origin: &Write) -> bool {
+    let mut since = users_calls(act).filter(|call| {
+        call.caller == origin.call.caller
+            && call.time >= origin.call.time
+            && call.operation == "CreateModel"
+    });
+    act.history.quirks.null_parameters_on_failure
+        && since.any(|call| call.error.is_some())
+        && since.any(|call| call.error.is_none())
+}
+
 /// Nothing shows the settings of a deployment, so one that went before our first look is unknown.
 fn was_never_seen(act: &Act<'_>, origin: &Write) -> bool {
-    let mut sightings = act.history.sightings("GetRestApi");
+    let mut sightings = act.history.sightings("GetResources");
     sightings.all(|(ended, _)| ended >= origin.call.time)
 }

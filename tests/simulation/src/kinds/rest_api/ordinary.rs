@@ -7,25 +7,27 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::facts::{
-    POLICY, api, api_scope, differences, hides_imported_policies, is_tied, live, served,
-    stage_scope,
+    POLICY, api, api_scope, differences, has_lost_a_route, hides_imported_policies, is_tied, live,
+    served, stage_scope, was_never_seen,
 };
 use super::intent::{Meant, Run, is_ordinary, runs};
+use crate::Tally;
 use crate::history::History;
 use crate::installation::is_ours;
 
-/// Beyond the settle time: for the event to arrive, and for our own calls.
+/// Beyond the settle time: for the event to arrive, and for our own calls. Another API may be first.
 const GRACE: Duration = Duration::from_secs(20);
 
 /// A stage that has to serve a run's edits by a certain time.
-pub(super) struct Duty<'a> {
+struct Duty<'a> {
     run: &'a Run,
     stage: &'a str,
     deadline: Timestamp,
     is_done: bool,
 }
 
-pub(super) fn check(history: &History) -> Result<()> {
+pub(super) fn check(history: &History, tally: &mut Tally) -> Result<()> {
+    count_holds(history, tally);
     for Duty {
         run,
         stage,
@@ -33,6 +35,7 @@ pub(super) fn check(history: &History) -> Result<()> {
         is_done,
     } in duties(history)
     {
+        *tally.entry("ordinary runs due".into()).or_default() += 1;
         ensure!(
             is_done,
             "{} at {:.3} was ordinary, and {stage} did not serve it by {deadline:.0}",
@@ -43,7 +46,43 @@ pub(super) fn check(history: &History) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn duties(history: &History) -> Vec<Duty<'_>> {
+/// With no excuse at all: of the opted-in stages that an ordinary run left behind, how many had not
+/// caught up when the next run began, five minutes or more later, or at the end.
+fn count_holds(history: &History, tally: &mut Tally) {
+    let is_first = |stage: &String, state: &State, run: &Run| {
+        differences(&served(api(state), stage), &live(state))
+            .iter()
+            .all(|part| run.changed.contains(*part))
+    };
+    for (ended, run) in runs(history).filter(|(_, run)| run.is_ordinary && !history.is_dry_run()) {
+        let next = runs(history)
+            .map(|(_, next)| next.began)
+            .find(|began| *began >= ended);
+        let until = next.unwrap_or(history.rested);
+        let (state, then) = (state_at(history, ended), state_at(history, until));
+        for stage in &run.stages {
+            let is_due = stage_scope(api(state), stage) == Some("repair")
+                && served(api(state), stage) != live(state);
+            if is_due && (next.is_none() || until >= ended + Duration::from_secs(300)) {
+                let sort = if is_first(stage, state, run) {
+                    "on a stage in order"
+                } else {
+                    "behind earlier work"
+                };
+                let verdict = if served(api(then), stage) == live(then) {
+                    "published"
+                } else {
+                    "held"
+                };
+                *tally
+                    .entry(format!("ordinary runs {sort}: {verdict}"))
+                    .or_default() += 1;
+            }
+        }
+    }
+}
+
+fn duties(history: &History) -> Vec<Duty<'_>> {
     let mut duties = Vec::new();
     for (ended, run) in runs(history) {
         let deadline = deadline(history, run, ended).filter(|deadline| {
@@ -66,7 +105,19 @@ pub(super) fn duties(history: &History) -> Vec<Duty<'_>> {
             let is_wanted = |part: &&String| {
                 intent.ordinary.contains(*part) && intent.parts.get(*part) == target.get(*part)
             };
+            // A route that came and went between two looks could have been anybody's.
+            let drops_unseen = |state: &State| {
+                was_never_seen(history, state, stage)
+                    && served(api(state), stage)
+                        .keys()
+                        .any(|part| !target.contains_key(part))
+            };
             if stage_scope(api(state), stage) == Some("repair")
+                && !was_overtaken(history, stage, deadline)
+                && !was_reset_past_a_route(history, state, stage)
+                && ![state_at(history, run.began), state]
+                    .into_iter()
+                    .any(drops_unseen)
                 && target.get(POLICY) == meant.policy.as_ref()
                 && pending.iter().any(|part| run.edits.contains_key(*part))
                 && pending.iter().all(is_wanted)
@@ -87,9 +138,7 @@ pub(super) fn duties(history: &History) -> Vec<Duty<'_>> {
 
 /// Soon, if nothing has gone wrong, and else by the end. None if a user acts again before then.
 fn deadline(history: &History, run: &Run, ended: Timestamp) -> Option<Timestamp> {
-    // A stack's end has no event, so it is found by asking again.
-    let polling = history.settle() * u32::from(!history.end.stacks.is_empty()) * 5;
-    let soon = ended + history.settle() + polling + GRACE;
+    let soon = ended + history.settle() + GRACE * if history.has_neighbour { 2 } else { 1 };
     let is_calm = history.mishaps.iter().all(|(at, ..)| *at > soon)
         && history.pauses.iter().all(|(from, _)| *from > soon);
     // A write of ours that the run overwrites at once keeps us waiting to read it back.
@@ -102,6 +151,20 @@ fn deadline(history: &History, run: &Run, ended: Timestamp) -> Option<Timestamp>
     };
     let is_disturbed = runs(history).any(|(_, next)| (ended..deadline).contains(&next.began));
     (!is_disturbed).then_some(deadline)
+}
+
+fn was_reset_past_a_route(history: &History, state: &State, stage: &str) -> bool {
+    let (serves, live) = (served(api(state), stage), live(state));
+    has_lost_a_route(history, state, stage) && serves.keys().all(|part| live.contains_key(part))
+}
+
+/// That finding blocks the stage until a person decides. `end` checks that it is no false alarm.
+fn was_overtaken(history: &History, stage: &str, deadline: Timestamp) -> bool {
+    history.published.iter().any(|(at, told)| {
+        *at <= deadline
+            && told.reason == "overtaken"
+            && told.resource.as_ref().is_some_and(|it| it.ends_with(stage))
+    })
 }
 
 fn could_act(history: &History, run: &Run, deadline: Timestamp) -> bool {
@@ -118,7 +181,7 @@ fn could_act(history: &History, run: &Run, deadline: Timestamp) -> bool {
             && (turn.began >= run.began || turn.faulted)
     });
     let first_change = runs(history).find(|(_, run)| run.began >= history.installed);
-    let first_look = history.sightings("GetRestApi").next();
+    let first_look = history.sightings("GetResources").next();
     let has_baseline =
         (first_look.zip(first_change)).is_some_and(|((at, _), (_, run))| at <= run.began);
     !history.is_dry_run() && has_baseline && has_all_events && !operator_took_over

@@ -22,7 +22,7 @@ impl Users {
             if by_name != Some(stage) {
                 caller.move_stage(stage, &id).await;
             }
-            let deployed = served(api(&self.aws.state()), stage);
+            let deployed = served(api(&self.terraform.state()), stage);
             self.mean(Intent::Deploy(stage.clone(), deployed));
         }
         id
@@ -38,7 +38,9 @@ impl Users {
             .push(caller.edit_route("/reports", revision).await);
         draft.choose(&self.stages());
         let stage = draft.run.stages[0].clone();
-        let good = api(&self.aws.state()).stages[&stage].deployment_id.clone();
+        let good = api(&self.terraform.state()).stages[&stage]
+            .deployment_id
+            .clone();
         self.deploy(&caller, &draft.run.stages).await;
         self.end(draft);
         pause_ms(&[500, 10_000, 45_000, 200_000]).await;
@@ -55,7 +57,7 @@ impl Users {
 
     /// Anyone takes a stage back to an older deployment, whoever deployed the one that it has.
     pub(super) async fn roll_back(&mut self) {
-        let (state, stage) = (self.aws.state(), pick(&self.stages()));
+        let (state, stage) = (self.terraform.state(), pick(&self.stages()));
         let (api, in_state) = (api(&state), &self.deployments_in_state[&stage]);
         let caller = pick(&[&self.script, &self.script, &self.console, &self.terraform]).clone();
         let is_terraform = Rc::ptr_eq(&caller, &self.terraform);
@@ -80,9 +82,9 @@ impl Users {
 
     async fn move_back(&mut self, caller: &Caller, stage: &str, deployment: &str) {
         let mut draft = self.begin("a rollback");
-        let from = served(api(&self.aws.state()), stage);
+        let from = served(api(&self.terraform.state()), stage);
         caller.move_stage(stage, deployment).await;
-        let to = parts(&api(&self.aws.state()).deployments[deployment].definition);
+        let to = parts(&api(&self.terraform.state()).deployments[deployment].definition);
         self.mean(Intent::Withdraw(stage.into(), from, to));
         draft.abandon();
         self.end(draft);
@@ -90,7 +92,7 @@ impl Users {
 
     /// A stage gets what the stage with the newest deployment has.
     pub(super) async fn promote(&mut self) {
-        let state = self.aws.state();
+        let state = self.terraform.state();
         let api = api(&state);
         let mut stages = Vec::from_iter(api.stages.values());
         stages.sort_by_key(|stage| api.deployments[&stage.deployment_id].created);
@@ -119,7 +121,7 @@ impl Users {
         let created = create.canary_settings(tenth.build()).send().await;
         let id = created.unwrap().id.unwrap();
         pause_ms(&[1_000, 30_000, 100_000, 400_000]).await;
-        let state = self.aws.state();
+        let state = self.terraform.state();
         let (main, canary) = (
             served(api(&state), &stage),
             parts(&api(&state).deployments[&id].definition),
@@ -150,7 +152,7 @@ impl Users {
             user.scope_api(&format!("{api}/{stage}"), "repair").await;
         }
         self.deployments_in_state.insert(stage.into(), id);
-        let deployed = served(super::facts::api(&self.aws.state()), stage);
+        let deployed = served(super::facts::api(&self.terraform.state()), stage);
         self.mean(Intent::Deploy(stage.into(), deployed));
     }
 

@@ -11,7 +11,10 @@ pub(super) fn check(act: &Act<'_>) -> Result<()> {
         !act.plainly(|state| api_scope(api(state)) == "off"),
         "the API is off"
     );
-    let mut changes = act.earlier().filter(|w| w.turn.is_none() && is_change(w));
+    // A stack says when it has finished. `only_meant` fails a write that came before that.
+    let mut changes = act
+        .earlier()
+        .filter(|w| w.turn.is_none() && is_change(w) && w.call.caller != "stack");
     ensure!(
         act.is_undo() && act.write.call.operation == "UpdateStage"
             || !changes.any(|change| act.is_settling_after(&change.call)),

@@ -1,6 +1,7 @@
 //! What the manual promises of a bucket's replication.
 
-use aftercare_rules::Status;
+use std::time::Duration;
+
 use aftercare_sandbox::s3::Bucket;
 use aftercare_sandbox::{Call, State};
 use aftercare_tests::REPLICATION_ROLE;
@@ -14,6 +15,8 @@ use crate::kinds::scope;
 
 const PUT: &str = "PutBucketReplication";
 const WIPE: &str = "DeleteBucketReplication";
+/// The longest that a worker takes.
+const TURN: Duration = Duration::from_secs(120);
 const READ: &str = "GetBucketReplication";
 
 fn bucket(state: &State) -> Option<&Bucket> {
@@ -153,8 +156,12 @@ fn restore(act: &Act<'_>, earlier: &[Write], since: &[Write]) -> Result<()> {
         );
     }
     // Where a put's event is missing, the wipe before it still looks like the last.
-    let is_known_put =
-        |w: &&Write| w.call.operation == PUT && (w.turn.is_some() || act.knew_of(&w.call));
+    let is_known_put = |w: &&Write| {
+        w.call.operation == PUT
+            && w.turn.map_or(act.knew_of(&w.call), |turn| {
+                act.history.turns[turn].was_undisturbed()
+            })
+    };
     let unanswered = || {
         earlier
             .iter()
@@ -242,12 +249,9 @@ pub(super) fn end(history: &History) -> Result<()> {
     // An earlier gap may be told as part of a later one.
     let healed = changes.last_chunk::<3>().is_some_and(|three| {
         let operations = three.iter().map(|write| write.call.operation);
-        let told = history.handled.get(&three[2].call.request_id);
-        let is_taken_for_ours =
-            |at| three[2].call.time < at && told.is_some_and(|told| at <= *told);
         operations.eq([PUT, WIPE, PUT])
             && three.iter().all(is_told)
-            && !restores(history).any(is_taken_for_ours)
+            && !may_pass_for_ours(history, three[1], three[2])
     });
     ensure!(
         !healed || open.contains(&"replication-gap") || history.was_overridden("replication-gap"),
@@ -256,10 +260,29 @@ pub(super) fn end(history: &History) -> Result<()> {
     Ok(())
 }
 
-/// When each restore was published. A call with no answer counts if the same put followed it unseen.
-fn restores(history: &History) -> impl Iterator<Item = Timestamp> {
-    let published = history.published.iter();
-    published.filter_map(|(at, outcome)| (outcome.status == Status::Repaired).then_some(*at))
+/// A restore of ours that got no answer cannot be told from another's put of the same configuration.
+fn may_pass_for_ours(history: &History, wipe: &Write, put: &Write) -> bool {
+    let mut turns = history.turns.iter();
+    turns.any(|turn| turn.faulted && (wipe.call.time - TURN..=put.call.time).contains(&turn.began))
+}
+
+/// The puts that ended a gap and were ours, or may pass for ours.
+fn restores(history: &History) -> usize {
+    let changes = history
+        .writes
+        .iter()
+        .filter(|write| replication(&write.before) != replication(&write.after));
+    let changes = Vec::from_iter(changes);
+    let unanswered = changes.windows(2).filter(|pair| {
+        replication(&pair[0].after).is_none()
+            && pair[1].turn.is_none()
+            && may_pass_for_ours(history, pair[0], pair[1])
+    });
+    history
+        .acts()
+        .filter(|act| act.write.call.operation == PUT)
+        .count()
+        + unanswered.count()
 }
 
 fn is_warranted(history: &History, reason: &str) -> bool {
@@ -293,20 +316,27 @@ fn is_warranted(history: &History, reason: &str) -> bool {
         }),
         "role-not-passable" => is_absent && !may_pass_role(history),
         "not-retroactive" => is_absent && history.was_called("PutBucketTagging"),
-        "rolled-back" => is_absent && history.turns.iter().any(|turn| turn.manual.is_some()),
-        "restore-limit" => {
-            // A restore counts even if it was wiped before it could be read back.
-            let steps = history
-                .journal
-                .iter()
-                .flat_map(|(outcome, _)| &outcome.steps);
-            let begun = steps.filter(|step| step.action == "put-replication");
-            is_absent && begun.count().max(history.acts().count()) >= 3
-        }
+        "rolled-back" => is_absent && history.turns.iter().any(|turn| turn.undoes().is_some()),
+        "restore-limit" => is_absent && restores(history) >= 3,
         "stale-copy" => {
             is_absent && (!has_a_good_copy(history) || is_warranted(history, "overtaken"))
         }
-        "replication-gap" => history.was_called(WIPE) || history.was_called("DeleteBucket"),
+        "replication-gap" => {
+            let had = writes
+                .iter()
+                .position(|write| replication(&write.after).is_some());
+            let mut since = writes[had.unwrap_or(writes.len())..]
+                .iter()
+                .map(|write| replication(&write.after).is_some());
+            let seconds = |operation| {
+                writes
+                    .iter()
+                    .filter(move |w| w.call.operation == operation)
+                    .map(|w| w.call.time.as_second())
+            };
+            since.any(|is_there| !is_there) && since.any(|is_there| is_there)
+                || seconds(WIPE).any(|wipe| seconds(PUT).any(|put| put == wipe))
+        }
         "replication-replaced" => {
             let mut configurations = writes.iter().filter_map(|write| replication(&write.after));
             configurations.next_back().is_some_and(|last| {

@@ -9,14 +9,15 @@ use anyhow::Result;
 
 use super::any_scope_tag;
 use crate::act::Act;
-use crate::history::History;
-use crate::{Scenario, chance, pause_ms, pick};
+use crate::history::{History, Resource};
+use crate::{Scenario, Tally, chance, pause_ms, pick};
 
 const NAME: &str = "orders";
 const REPAIR: &str = "AFTERCARE_S3_REPLICATION_REPAIR";
 const ROLES: &str = "AFTERCARE_S3_REPLICATION_ROLES";
 
 pub(crate) struct Users {
+    name: String,
     pipeline: User,
     /// Whoever removes the replication and means it.
     person: User,
@@ -40,13 +41,17 @@ impl Scenario for Users {
     }
 
     fn quirks(common: Quirks) -> Quirks {
-        common
+        Quirks {
+            verbatim_xml: chance(25),
+            ..common
+        }
     }
 
-    async fn set_up(aws: &Sandbox) -> Self {
+    async fn set_up(aws: &Sandbox, suffix: &str) -> Self {
         let tool = pick(&[Agent::Terraform, Agent::Pulumi]);
         let other = pick(&[Agent::Console, Agent::AwsCli, Agent::CloudFormation]);
         let mut users = Self {
+            name: format!("{NAME}{suffix}"),
             pipeline: User::with(aws, "pipeline", tool),
             person: User::with(aws, "person", other),
             rules: Vec::new(),
@@ -58,10 +63,10 @@ impl Scenario for Users {
 
     async fn act(&mut self) {
         match fastrand::u8(..24) {
-            0..7 => self.pipeline.wipe_replication(NAME).await,
+            0..7 => self.pipeline.wipe_replication(&self.name).await,
             // The bucket's resource wipes it, and the other resource puts it back in the same apply.
             7..10 => {
-                self.pipeline.wipe_replication(NAME).await;
+                self.pipeline.wipe_replication(&self.name).await;
                 pause_ms(&[0, 300, 3_000, 40_000]).await;
                 self.put().await;
             }
@@ -75,25 +80,33 @@ impl Scenario for Users {
             // A tool that wipes it whenever it is back.
             16 => {
                 for _ in 0..4 {
-                    self.pipeline.wipe_replication(NAME).await;
+                    self.pipeline.wipe_replication(&self.name).await;
                     pause_ms(&[70_000, 100_000]).await;
                 }
             }
-            17 => self.pipeline.scope_bucket(NAME, any_scope_tag()).await,
-            18 | 19 => self.person.wipe_replication(NAME).await,
+            17 => {
+                self.pipeline
+                    .scope_bucket(&self.name, any_scope_tag())
+                    .await
+            }
+            18 | 19 => self.person.wipe_replication(&self.name).await,
             20 | 21 => {
-                self.pipeline.botch_replication(NAME).await;
+                self.pipeline.botch_replication(&self.name).await;
                 if chance(40) {
                     pause_ms(&[1_500, 30_000]).await;
                     self.put().await;
                 }
             }
             _ => {
-                self.pipeline.delete_bucket(NAME).await;
+                self.pipeline.delete_bucket(&self.name).await;
                 pause_ms(&[1_000, 2_000, 90_000]).await;
                 self.create(40).await;
             }
         }
+    }
+
+    fn into_resource(self) -> Resource {
+        Resource::known_as(self.name, NAME)
     }
 
     fn names(state: &State) -> Vec<String> {
@@ -111,14 +124,14 @@ impl Scenario for Users {
         }
     }
 
-    fn check_end(history: &History) -> Result<()> {
+    fn check_end(history: &History, _: &mut Tally) -> Result<()> {
         checks::end(history)
     }
 }
 
 impl Users {
     async fn create(&mut self, replicated_percent: u8) {
-        self.pipeline.create_bucket(NAME).await;
+        self.pipeline.create_bucket(&self.name).await;
         self.rules.clear();
         if chance(replicated_percent) {
             self.add_rule().await;
@@ -134,7 +147,7 @@ impl Users {
     async fn put(&self) {
         let ids = Vec::from_iter(self.rules.iter().map(String::as_str));
         if !ids.is_empty() {
-            self.pipeline.replicate(NAME, &ids).await;
+            self.pipeline.replicate(&self.name, &ids).await;
         }
     }
 }

@@ -4,7 +4,7 @@ use aftercare_sandbox::ssm::Document;
 use aftercare_sandbox::{Call, State};
 use anyhow::{Result, ensure};
 
-use super::{NAME, REPAIR};
+use super::{BY_NAME, NAME, REPAIR};
 use crate::act::Act;
 use crate::history::{History, Write};
 use crate::kinds::scope;
@@ -21,7 +21,7 @@ fn scope_of(history: &History, document: &Document) -> &'static str {
 
 fn is_eligible(history: &History, document: &Document, is_named: bool) -> bool {
     let is_singled_out = scope_of(history, document) == "repair"
-        && (document.tags.contains_key("aftercare") || history.variable(REPAIR) == Some(NAME));
+        && (document.tags.contains_key("aftercare") || history.variable(REPAIR) == Some(BY_NAME));
     let latest = &document.versions[&document.latest_version()];
     let is_approved = (latest.review_status.as_deref()).is_none_or(|review| review == "APPROVED");
     is_approved

@@ -11,13 +11,15 @@ use anyhow::Result;
 
 use super::any_scope_tag;
 use crate::act::Act;
-use crate::history::History;
-use crate::{Scenario, chance, pause_ms, pick};
+use crate::history::{History, Resource};
+use crate::{Scenario, Tally, chance, pause_ms, pick};
 
 const NAME: &str = "runbook";
+const BY_NAME: &str = "runbook,runbook-2";
 const REPAIR: &str = "AFTERCARE_SSM_DOCUMENT_REPAIR";
 
 pub(crate) struct Users {
+    name: String,
     aws: Sandbox,
     pipeline: User,
     person: User,
@@ -29,7 +31,7 @@ impl Scenario for Users {
     type Kind = SsmDocument;
 
     fn variables() -> Vec<(&'static str, String)> {
-        vec![(REPAIR, pick(&["*", "*", NAME, NAME, ""]).into())]
+        vec![(REPAIR, pick(&["*", "*", BY_NAME, BY_NAME, ""]).into())]
     }
 
     fn quirks(common: Quirks) -> Quirks {
@@ -41,8 +43,9 @@ impl Scenario for Users {
         }
     }
 
-    async fn set_up(aws: &Sandbox) -> Self {
+    async fn set_up(aws: &Sandbox, suffix: &str) -> Self {
         let mut users = Self {
+            name: format!("{NAME}{suffix}"),
             aws: aws.clone(),
             pipeline: User::new(aws, "pipeline"),
             person: User::new(aws, "person"),
@@ -74,29 +77,39 @@ impl Scenario for Users {
                 self.set_default(&self.person, version).await;
             }
             15 | 16 => {
-                self.pipeline.botch_document_update(NAME).await;
+                self.pipeline.botch_document_update(&self.name).await;
                 if chance(40) {
                     pause_ms(&[0, 1_500, 30_000]).await;
                     self.update().await;
                 }
             }
-            17 => self.person.scope_document(NAME, any_scope_tag()).await,
+            17 => {
+                self.person
+                    .scope_document(&self.name, any_scope_tag())
+                    .await
+            }
             18 => {
                 let version = self.update().await;
                 let review = pick(&["PENDING", "REJECTED", "APPROVED"]);
-                self.aws.set_review_status(NAME, version, review);
+                self.aws.set_review_status(&self.name, version, review);
             }
             19 | 20 => {
                 self.revision += 1;
-                self.console.update_document(NAME, self.revision).await;
+                self.console
+                    .update_document(&self.name, self.revision)
+                    .await;
             }
-            21 => self.console.botch_document_update(NAME).await,
+            21 => self.console.botch_document_update(&self.name).await,
             _ => {
-                self.pipeline.delete_document(NAME).await;
+                self.pipeline.delete_document(&self.name).await;
                 pause_ms(&[0, 2_000, 90_000]).await;
                 self.create().await;
             }
         }
+    }
+
+    fn into_resource(self) -> Resource {
+        Resource::known_as(self.name, NAME)
     }
 
     fn names(state: &State) -> Vec<String> {
@@ -112,21 +125,23 @@ impl Scenario for Users {
         ("set-default-version", Some(default.to_string()))
     }
 
-    fn check_end(history: &History) -> Result<()> {
+    fn check_end(history: &History, _: &mut Tally) -> Result<()> {
         checks::end(history)
     }
 }
 
 impl Users {
     fn latest(&self) -> u64 {
-        self.aws.state().documents[NAME].latest_version()
+        self.aws.state().documents[&self.name].latest_version()
     }
 
     async fn create(&mut self) {
         let rare = pick(&["Session", "ApplicationConfiguration"]);
         let usual = pick(&["Command", "Automation"]);
         let document_type = if chance(15) { rare } else { usual };
-        self.pipeline.create_document(NAME, document_type).await;
+        self.pipeline
+            .create_document(&self.name, document_type)
+            .await;
         // A recreated document often gets its predecessor's contents again.
         if chance(50) {
             self.revision = 1;
@@ -138,13 +153,15 @@ impl Users {
 
     async fn update(&mut self) -> u64 {
         self.revision += 1;
-        self.pipeline.update_document(NAME, self.revision).await;
+        self.pipeline
+            .update_document(&self.name, self.revision)
+            .await;
         self.latest()
     }
 
     /// AWS refuses a version that is not active.
     async fn set_default(&self, user: &User, version: u64) {
-        let set = user.ssm.update_document_default_version().name(NAME);
+        let set = user.ssm.update_document_default_version().name(&self.name);
         let _ = set.document_version(version.to_string()).send().await;
     }
 }
