@@ -365,3 +365,16 @@ async fn a_purge_does_not_block_the_way_back_to_a_version_that_is_still_there() 
         .await;
     assert_eq!(steps(&undone[0]), ["set-default-version 5 done"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_undo_of_an_undo_keeps_a_version_that_was_pinned_since() {
+    let broken = Broken::new(IOT).await;
+    let (world, engine) = (&broken.world, broken.function().engine());
+    let plain = RepairOptions::default();
+    let pruned = broken.repaired().await;
+    let restored = engine.undo(&pruned.id, &plain).await.remove(0);
+    world.user.tag_policy("fleet", "aftercare:pin", "6").await;
+    let redone = engine.undo(&restored.id, &plain).await;
+    assert_eq!(said(&redone), ["attention changed-since"]);
+    assert!(documents(world).contains(&policy_document(1)));
+}

@@ -2,7 +2,7 @@
 
 use aftercare_rules::policy::{meaning, readable};
 use aftercare_rules::reason::{CHANGED_SINCE, CONTENT_DIFFERS, ROLLBACK, UNDO};
-use aftercare_rules::{Content, Reason, Second, Undone, Verdict};
+use aftercare_rules::{Content, Next, Reason, Second, Undone, Verdict};
 
 use super::{Finding, Rules};
 use crate::model::{self, MOST_VERSIONS, Step};
@@ -132,6 +132,12 @@ impl Rules<'_> {
                 .filter(|made| policy.holder_of(meaning) == Some(*made) && *made != policy.default),
             _ => None,
         });
+        if let Some(version) = brought_back.clone().find(|it| self.chosen.contains(it)) {
+            let summary =
+                format!("Version {version} is pinned by now, or is the previous default.");
+            let next = Next::advice("Delete it yourself, if it is no longer needed.");
+            return self.finding.attention(CHANGED_SINCE, summary).then(next);
+        }
         let counts = (1..=policy.versions.len()).rev();
         let deletions = brought_back
             .zip(counts)

@@ -32,6 +32,7 @@ pub(crate) fn decide(context: &Context<'_>, policy: &Policy, memory: &mut Memory
     let notes: Vec<_> = notes
         .filter(|note| note.second() >= Second::of(policy.created))
         .collect();
+    let chosen = chosen(policy, &notes, memory);
     let rules = Rules {
         context,
         policy,
@@ -39,7 +40,8 @@ pub(crate) fn decide(context: &Context<'_>, policy: &Policy, memory: &mut Memory
             context.name,
             context.scope(context.name, None, &policy.tags),
         ),
-        protected: protected(policy, &notes, memory),
+        protected: protected(policy, &chosen, memory),
+        chosen,
         notes,
     };
 
@@ -88,17 +90,23 @@ fn remember(context: &Context<'_>, policy: &Policy, memory: &mut Memory) {
         .retain(|event| context.notes.iter().any(|note| note.event == *event));
 }
 
-/// The versions that are never deleted.
-fn protected(policy: &Policy, notes: &[&Note<Fact>], memory: &Memory) -> BTreeSet<u64> {
-    let mut protected = BTreeSet::from([policy.default, policy.newest()]);
-    protected.extend(previous_default(policy, notes, memory));
+/// The previous default and the pinned versions, which not even an `undo` deletes.
+fn chosen(policy: &Policy, notes: &[&Note<Fact>], memory: &Memory) -> BTreeSet<u64> {
     // Any run of digits counts, so that a stray comma or "v" does not cost a pinned version.
     let pins = policy
         .tags
         .iter()
         .filter(|(key, _)| key.eq_ignore_ascii_case(PIN_TAG));
     let pins = pins.flat_map(|(_, pins)| pins.split(|c: char| !c.is_ascii_digit()));
-    protected.extend(pins.filter_map(|pin| pin.parse::<u64>().ok()));
+    let pins = pins.filter_map(|pin| pin.parse().ok());
+    pins.chain(previous_default(policy, notes, memory))
+        .collect()
+}
+
+/// The versions that are never pruned.
+fn protected(policy: &Policy, chosen: &BTreeSet<u64>, memory: &Memory) -> BTreeSet<u64> {
+    let mut protected = BTreeSet::from([policy.default, policy.newest()]);
+    protected.extend(chosen);
     if let Some(undone) = memory.undone {
         protected.extend(
             policy
@@ -131,6 +139,7 @@ struct Rules<'a> {
     context: &'a Context<'a>,
     policy: &'a Policy,
     notes: Vec<&'a Note<Fact>>,
+    chosen: BTreeSet<u64>,
     protected: BTreeSet<u64>,
     finding: Finding,
 }
