@@ -331,3 +331,19 @@ async fn an_import_in_the_second_of_a_deployment_does_not_own_the_route_that_it_
     }
     shop.assert_held("route-removed").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_route_that_was_erased_and_made_again_between_two_looks_is_still_its_makers() {
+    let shop = Shop::new().await;
+    shop.script().add_route("reports").await;
+    shop.script().deploy("prod").await;
+    shop.world.settle().await;
+    shop.terraform().overwrite(&release("two")).await;
+    wait(10).await;
+    shop.script().add_route("reports").await;
+    wait(10).await;
+    shop.script().deploy("prod").await;
+    wait(10).await;
+    shop.terraform().overwrite(&release("three")).await;
+    shop.assert_held("route-removed").await;
+}

@@ -217,9 +217,11 @@ impl<'a> Test<'_, 'a> {
         };
         let mut makers = runs.calls_on(&target);
         makers.retain(is_maker);
-        if difference.id.is_empty() {
-            makers.extend(self.puts_on_lost_resources(there));
-        }
+        let mut sightings = looks.all.iter().enumerate();
+        let last_seen = sightings.rfind(|(look, _)| looks.at(part, *look)[AUTHORIZATION] != ABSENT);
+        let is_unseen =
+            |call: &Call<'_>| last_seen.is_none_or(|(_, look)| call.second > look.heard);
+        makers.extend(self.puts_on_lost_resources(there).filter(is_unseen));
         // An overwrite states every route that outlasts it.
         // Of one that no look saw, we know that only if it surely came before the deployment.
         let is_outlasted =
@@ -238,7 +240,7 @@ impl<'a> Test<'_, 'a> {
         !makers.is_empty() && makers.iter().all(is_own_import)
     }
 
-    /// For a route that no look saw, any of these may have made it.
+    /// Any of these may have made a route, or made it again, since we last saw it.
     fn puts_on_lost_resources(&self, until: Second) -> impl Iterator<Item = Call<'a>> {
         let ids = &self.evidence.definition.resource_ids;
         self.evidence.runs.calls().filter(move |call| {
