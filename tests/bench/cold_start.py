@@ -57,7 +57,7 @@ def invoke_once(command: Sequence[str | Path], variables: dict[str, str], expect
     return Sample(ended - began, int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024)
 
 
-def measure(function: Path, folder: Path, key_exchange: str) -> None:
+def measure(function: Path, bare: Path, folder: Path, key_exchange: str) -> None:
     tls, roots = certify(folder, ROOTS)
     tls.set_ecdh_curve(key_exchange)
     # Two hosts, as on AWS, so that no side saves a handshake.
@@ -73,10 +73,13 @@ def measure(function: Path, folder: Path, key_exchange: str) -> None:
             "AFTERCARE_TABLE": "aftercare",
             "PYTHONDONTWRITEBYTECODE": "1",
         }
+        invoke_once([function], variables, '"healthy"')
+        calls = [host.address + path for host in (dynamodb, iot) for path in host.paths]
         python = [sys.executable, "-m", "awslambdaric"]
         sides: dict[str, tuple[Sequence[str | Path], str]] = {
             "`aftercare-iot-policy`": ([function], '"healthy"'),
-            "boto3, the same four calls": ([*python, "with_boto3.handler"], '"healthy"'),
+            f"Bare TLS client, the same {len(calls)} calls": ([bare, *calls], "policyVersions"),
+            "boto3, four calls": ([*python, "with_boto3.handler"], '"healthy"'),
             "Cloud Custodian, no call": ([*python, "with_custodian.handler"], '"loaded"'),
         }
         runs = [partial(invoke_once, command, variables, word) for command, word in sides.values()]
@@ -86,9 +89,9 @@ def measure(function: Path, folder: Path, key_exchange: str) -> None:
         [
             name,
             f"{sample.seconds * 1000:.1f} ms",
-            f"{sample.seconds / ours.seconds:.1f}",
+            f"{sample.seconds / ours.seconds:.2f}",
             f"{sample.peak_mib:.1f} MiB",
-            f"{sample.peak_mib / ours.peak_mib:.1f}",
+            f"{sample.peak_mib / ours.peak_mib:.2f}",
         ]
         for name, sample in zip(sides, samples, strict=True)
     ]

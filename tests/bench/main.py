@@ -28,8 +28,9 @@ def zips(target: Path, _: Path) -> None:
 
 def start(target: Path, folder: Path) -> None:
     function = unpack(target, "aftercare-iot-policy", folder)
+    bare = unpack(target, "bare", folder)
     for key_exchange in cold_start.KEY_EXCHANGES:
-        cold_start.measure(function, folder, key_exchange)
+        cold_start.measure(function, bare, folder, key_exchange)
 
 
 def files(target: Path, folder: Path) -> None:

@@ -32,6 +32,8 @@ class Server(ThreadingHTTPServer):
     """`answer` takes the path and the body."""
 
     def __init__(self, answer: Callable[[str, bytes], Answer], tls: ssl.SSLContext | None = None):
+        paths: list[str] = []
+
         class Connection(BaseHTTPRequestHandler):
             protocol_version = "HTTP/1.1"
             disable_nagle_algorithm = True
@@ -39,6 +41,7 @@ class Server(ThreadingHTTPServer):
 
             def respond(self) -> None:
                 request = self.rfile.read(int(self.headers.get("content-length", 0)))
+                paths.append(self.path)
                 status, headers, body = answer(self.path, request)
                 self.send_response(status)
                 for name, value in (headers | {"content-length": str(len(body))}).items():
@@ -54,6 +57,7 @@ class Server(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Connection)
         if tls:
             self.socket = tls.wrap_socket(self.socket, True, do_handshake_on_connect=False)
+        self.paths = paths
         self.address = f"127.0.0.1:{self.server_port}"
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
