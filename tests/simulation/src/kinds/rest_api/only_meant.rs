@@ -1,5 +1,7 @@
 //! We never publish anything but what the users meant. The manual lists each excuse here.
 
+use std::ptr;
+
 use aftercare_sandbox::Call;
 use anyhow::{Result, ensure};
 
@@ -83,8 +85,10 @@ fn is_excused(
     let was_undone = origin
         .turn
         .is_some_and(|turn| act.history.turns[turn].undoes().is_some());
+    let is_its_excused_restore = |own: Act<'_>| ptr::eq(own.write, origin) && may_restore(&own);
     turns.any(|turn| approves(act, turn, stage, origin))
         || was_undone
+        || act.history.acts().any(is_its_excused_restore)
         || part == POLICY && value == meant.policy.as_ref() && !was_ever_deployed(act, value)
         || seems_finished(act, origin)
         || was_not_told(act, stage, part, origin)
