@@ -89,3 +89,22 @@ async fn a_policy_call_that_comes_after_our_restore_is_told() {
     shop.rest().await;
     assert_eq!(said(&shop.published()), ["attention overtaken"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_late_patch_that_removed_a_setting_clears_the_import_that_seemed_to_wipe_it() {
+    let types = json!(["image/png"]);
+    let shop = Shop::of(&with(release("one"), "binary-media-types", types)).await;
+    let script = shop.script();
+    script
+        .patch("remove", "/binaryMediaTypes/image~1png", "")
+        .await;
+    let late = shop.world.aws.take_events();
+    wait(20).await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.terraform().deploy("prod").await;
+    shop.rest().await;
+    assert_eq!(said(&shop.published()), ["attention setting-removed"]);
+    shop.world.send(late);
+    shop.rest().await;
+    assert_eq!(said(&shop.published()), ["healthy setting-removed"]);
+}

@@ -57,10 +57,17 @@ pub(super) fn remember(
             .flat_map(|shown| shown.keys());
         let (hold, import) = match last_body.any(|named| named.label() == part.label()) {
             true => (Hold::SettingReverted, patched_back(rules.evidence, &target)),
-            false => (
-                Hold::SettingRemoved,
-                wiped(rules.evidence, &target).filter(is_deployed),
-            ),
+            false => match absence(rules.evidence, &target) {
+                Some(Absence::Wiped(import)) => {
+                    (Hold::SettingRemoved, Some(import).filter(is_deployed))
+                }
+                // The patch's event may have come after we blamed the import.
+                Some(Absence::AskedFor) => {
+                    own.lost.remove(part);
+                    continue;
+                }
+                None => continue,
+            },
         };
         let hold = import.filter(is_news).map(|_| hold);
         own.lost
@@ -120,8 +127,14 @@ pub(super) fn findings(rules: &Rules<'_, '_>, own: &StageMemory) -> Vec<Finding>
     sorts.into_iter().filter_map(tell).collect()
 }
 
-/// The second of the import that wiped a setting, unless a patch asked for it to go.
-fn wiped(evidence: &Comparison<'_, '_>, target: &Target<'_>) -> Option<Second> {
+enum Absence {
+    AskedFor,
+    /// By the import of this second.
+    Wiped(Second),
+}
+
+/// Why a setting that the API once had is gone.
+fn absence(evidence: &Comparison<'_, '_>, target: &Target<'_>) -> Option<Absence> {
     let Comparison {
         notes, looks, runs, ..
     } = evidence;
@@ -143,12 +156,13 @@ fn wiped(evidence: &Comparison<'_, '_>, target: &Target<'_>) -> Option<Second> {
         .chain(patches)
         .chain(seen.map(|look| look.began));
     let had = had.max().filter(|_| target.is_gone)?;
-    let is_asked_for = calls
-        .iter()
-        .any(|call| had.may_precede(call.second) && call.change.removes(target));
+    let asks = |call: &Call<'_>| had.may_precede(call.second) && call.change.removes(target);
+    if calls.iter().any(asks) {
+        return Some(Absence::AskedFor);
+    }
     let wipe = imports(notes)
         .find(|note| !note.fact.is_merge() && had.may_precede(note.second()) && !shows(note));
-    wipe.map(Note::second).filter(|_| !is_asked_for)
+    wipe.map(|import| Absence::Wiped(import.second()))
 }
 
 /// The second of the last import, if its own caller at once patched an earlier import's value over it.
