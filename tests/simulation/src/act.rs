@@ -47,8 +47,7 @@ impl<'a> Act<'a> {
 
     /// Whether any worker had been given this call's event.
     pub(crate) fn may_know_of(&self, call: &Call) -> bool {
-        let mut turns = self.history.turns.iter();
-        turns.any(|t| t.began <= self.write.call.time && t.events.contains(&call.request_id))
+        self.history.was_given(call, self.write.call.time)
     }
 
     /// The states that earlier turns read with `operation`.

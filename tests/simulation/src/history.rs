@@ -141,6 +141,12 @@ impl History {
         self.handled.contains_key(&call.request_id)
     }
 
+    /// Whether a function was given this call's event by then. It may have kept it and then failed.
+    pub(crate) fn was_given(&self, call: &Call, by: Timestamp) -> bool {
+        let mut turns = self.turns.iter();
+        turns.any(|turn| turn.began <= by && turn.events.contains(&call.request_id))
+    }
+
     pub(crate) fn was_called(&self, operation: &str) -> bool {
         self.writes
             .iter()

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use jiff::Timestamp;
 
 use super::facts::{
     POLICY, SETTINGS, api, api_scope, changes, has_lost_a_route, is_change, is_tied, live, served,
@@ -35,7 +36,7 @@ fn is_harmed(history: &History, reason: &str) -> bool {
                 .filter(|call| call.write && !is_ours(call));
             !history.stray_failures.is_empty()
                 || calls.any(|call| {
-                    history.heard_of(call)
+                    history.was_given(call, Timestamp::MAX)
                         && !act.knew_of(call)
                         && call.time < act.write.call.time + RUN_TAIL
                 })

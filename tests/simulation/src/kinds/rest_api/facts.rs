@@ -8,6 +8,7 @@ use aftercare_sandbox::{Call, ImportPolicy, State};
 
 use serde_json::{Value, json};
 
+use crate::act::Act;
 use crate::history::{History, Write};
 use crate::kinds::scope;
 
@@ -102,7 +103,7 @@ pub(super) fn is_tied(history: &History, state: &State, stage: &str) -> bool {
         && soon.is_some_and(|write| live(&write.after) == live(state))
 }
 
-/// Whether the API changed after the stage's deployment was made, before any look had seen it so.
+/// Whether no look saw the API as the stage's deployment has it, since a change came just before or after.
 pub(super) fn was_never_seen(history: &History, state: &State, stage: &str) -> bool {
     let api = api(state);
     let deployment = &api.deployments[&api.stages[stage].deployment_id];
@@ -112,11 +113,14 @@ pub(super) fn was_never_seen(history: &History, state: &State, stage: &str) -> b
         .filter(|write| write.call.time > deployment.created);
     let mut changes =
         later.filter(|write| is_change(write) || write.call.operation == "PutRestApi");
-    changes.next().is_some_and(|next| {
-        let mut looks = history.sightings("GetResources");
-        deployment.description.is_none()
-            && !looks.any(|(ended, _)| (deployment.created..next.call.time).contains(&ended))
-    })
+    let is_raced =
+        |act: Act<'_>| act.write.call.time == deployment.created && act.unseen().any(is_change);
+    history.acts().any(is_raced)
+        || changes.next().is_some_and(|next| {
+            let mut looks = history.sightings("GetResources");
+            deployment.description.is_none()
+                && !looks.any(|(ended, _)| (deployment.created..next.call.time).contains(&ended))
+        })
 }
 
 /// Whether the stage once served a route that the API lacks in `state`. A tool that erases a route may

@@ -120,10 +120,14 @@ fn was_not_told(act: &Act<'_>, stage: &str, part: &str, origin: &Write) -> bool 
             && act.may_know_of(&write.call)
     };
     let its_run = runs(act.history).rfind(|(_, run)| run.began <= origin.call.time);
+    // A run may put back a value that a rollback had withdrawn.
+    let value = live(&origin.after).remove(part);
+    let first = (act.earlier())
+        .find(|write| changes(write, part) && live(&write.after).remove(part) == value);
     let would_tell = |call: &Call| {
         its_run.is_some_and(|(ended, run)| (run.began..=ended).contains(&call.time))
-            || (call.operation == "CreateDeployment" || stage_of(call) == Some(stage))
-                && call.time >= origin.call.time
+            || call.operation == "CreateDeployment" && call.time >= origin.call.time
+            || stage_of(call) == Some(stage) && call.time >= first.unwrap_or(origin).call.time
     };
     act.earlier().any(explains)
         && users_calls(act).any(|call| would_tell(call) && !act.knew_of(call))

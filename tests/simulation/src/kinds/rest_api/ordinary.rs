@@ -1,5 +1,6 @@
 //! An ordinary run is always published. The manual lists each excuse here.
 
+use std::ptr;
 use std::time::Duration;
 
 use aftercare_sandbox::State;
@@ -105,12 +106,13 @@ fn duties(history: &History) -> Vec<Duty<'_>> {
             let is_wanted = |part: &&String| {
                 intent.ordinary.contains(*part) && intent.parts.get(*part) == target.get(*part)
             };
-            // A route that came and went between two looks could have been anybody's.
+            // A route that came and went between two looks could have been anybody's, or withdrawn.
             let drops_unseen = |state: &State| {
                 was_never_seen(history, state, stage)
-                    && served(api(state), stage)
-                        .keys()
-                        .any(|part| !target.contains_key(part))
+                    && (intent.last_withdrawal > history.installed
+                        || served(api(state), stage)
+                            .keys()
+                            .any(|part| !target.contains_key(part)))
             };
             if stage_scope(api(state), stage) == Some("repair")
                 && !was_overtaken(history, stage, deadline)
@@ -154,8 +156,19 @@ fn deadline(history: &History, run: &Run, ended: Timestamp) -> Option<Timestamp>
 }
 
 fn was_reset_past_a_route(history: &History, state: &State, stage: &str) -> bool {
-    let (serves, live) = (served(api(state), stage), live(state));
-    has_lost_a_route(history, state, stage) && serves.keys().all(|part| live.contains_key(part))
+    let now = api(state).definition.routes();
+    let has_extra_route = |state: &State| {
+        let served = api(state).served(stage);
+        served.is_some_and(|it| it.routes().keys().any(|route| !now.contains_key(route)))
+    };
+    let earlier = history
+        .writes
+        .iter()
+        .take_while(|write| !ptr::eq(&write.after, state));
+    let mut earlier = earlier.map(|write| &write.after);
+    !has_extra_route(state)
+        && (has_lost_a_route(history, state, stage)
+            || earlier.any(|then| has_extra_route(then) && was_never_seen(history, then, stage)))
 }
 
 /// That finding blocks the stage until a person decides. `end` checks that it is no false alarm.

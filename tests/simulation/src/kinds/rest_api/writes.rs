@@ -1,5 +1,6 @@
 //! What the manual promises of each write to a REST API, whatever it publishes.
 
+use aftercare_sandbox::Call;
 use aftercare_sandbox::apigateway::{RestApi, Stage};
 use anyhow::{Result, bail, ensure};
 
@@ -15,9 +16,18 @@ pub(super) fn check(act: &Act<'_>) -> Result<()> {
     let mut changes = act
         .earlier()
         .filter(|w| w.turn.is_none() && is_change(w) && w.call.caller != "stack");
+    // The same call again within a second is no news.
+    let repeats = |call: &Call| {
+        act.earlier().map(|write| &write.call).any(|other| {
+            (other.operation, &other.params) == (call.operation, &call.params)
+                && other.time.as_second() == call.time.as_second()
+                && act.knew_of(other)
+                && !act.is_settling_after(other)
+        })
+    };
     ensure!(
         act.is_undo() && act.write.call.operation == "UpdateStage"
-            || !changes.any(|change| act.is_settling_after(&change.call)),
+            || !changes.any(|change| act.is_settling_after(&change.call) && !repeats(&change.call)),
         "the API was not quiet yet"
     );
     match act.write.call.operation {

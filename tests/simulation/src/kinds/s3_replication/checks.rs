@@ -297,7 +297,7 @@ fn is_warranted(history: &History, reason: &str) -> bool {
         "overtaken" => history.acts().any(|act| {
             let is_missed = |call: &Call| {
                 (call.operation == PUT && call.caller == "pipeline" || is_meant_removal(call))
-                    && history.heard_of(call)
+                    && history.was_given(call, Timestamp::MAX)
                     && !act.knew_of(call)
                     && (call.time.as_second() <= act.write.call.time.as_second() + 3
                         || !act.turn.was_undisturbed()
@@ -334,14 +334,16 @@ fn is_warranted(history: &History, reason: &str) -> bool {
                     .filter(move |w| w.call.operation == operation)
                     .map(|w| w.call.time.as_second())
             };
+            let tie = u64::from(history.quirks.late_event_time);
             since.any(|is_there| !is_there) && since.any(|is_there| is_there)
-                || seconds(WIPE).any(|wipe| seconds(PUT).any(|put| put == wipe))
+                || seconds(WIPE).any(|wipe| seconds(PUT).any(|put| put.abs_diff(wipe) <= tie))
         }
         "replication-replaced" => {
             let mut configurations = writes.iter().filter_map(|write| replication(&write.after));
+            let drops = |new, old| rule_ids(old).any(|id| rule_ids(new).all(|kept| kept != id));
+            let may_be_swapped = history.turns.iter().any(|turn| !turn.stale.is_zero());
             configurations.next_back().is_some_and(|last| {
-                let mut earlier = configurations.flat_map(rule_ids);
-                earlier.any(|id| rule_ids(last).all(|kept| kept != id))
+                configurations.any(|old| drops(last, old) || may_be_swapped && drops(old, last))
             })
         }
         _ => false,
