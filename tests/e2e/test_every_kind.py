@@ -156,17 +156,19 @@ def test_a_call_that_is_not_watched_is_skipped(aws, make):
     assert function.writes() == []
 
 
-def test_a_denied_write_fails_with_awss_code_and_the_retry_finishes(aws, make):
+def test_a_denied_write_is_told_once_and_the_sweep_finishes_it(aws, make):
     function, resource, events = spoilt(aws, make)
     aws.relay.deny(function.name, resource.repair_calls[-1])
 
-    assert function.batch(events) != []
+    assert function.batch(events) == []
     with pytest.raises(InvocationError, match="AccessDenied"):
         function.invoke(events[-1])
     assert not resource.is_sound()
+    [told] = [line for line in function.log_lines() if line.get("reason") == "permission-missing"]
+    assert "AccessDenied" in told["summary"]
 
     aws.relay.allow(function.name, resource.repair_calls[-1])
-    assert function.batch(events) == []
+    function.sweep()
     assert resource.is_sound()
     assert function.writes().count("CreateDeployment") <= 1
 

@@ -68,7 +68,8 @@ def test_nothing_is_deleted_when_the_tags_cannot_be_read(aws):
     policy.spoil()
     aws.relay.deny(function.name, "ListTagsForResource")
 
-    assert function.batch(aws.events("iot-policy")) != []
+    assert function.batch(aws.events("iot-policy")) == []
+    assert ("failed", "permission-missing") in verdicts(function.log_lines())
     assert function.writes() == []
 
 
