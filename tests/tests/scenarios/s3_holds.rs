@@ -257,3 +257,38 @@ async fn the_event_of_our_own_refused_put_starts_no_further_try() {
     assert_eq!(tries.count(), 15);
     assert_eq!(published(&world), ["failed aws-error"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_wipe_in_the_second_of_a_put_that_outlasted_it_explains_no_later_removal() {
+    let (world, _) = opted_in().await;
+    world.user.wipe_replication(NAME).await;
+    let late = world.aws.take_events();
+    world.user.replicate(NAME, &["backup"]).await;
+    pass(&world).await;
+    let person = User::with(&world.aws, "person", Agent::Console);
+    person.wipe_replication(NAME).await;
+    world.lose_events();
+    world.send(late);
+    pass(&world).await;
+    assert_eq!(published(&world), [REMOVED]);
+    assert_eq!(world.writes(), NOTHING);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_late_refusal_is_answered_by_a_put_from_before_an_accepted_removal() {
+    let (world, _) = opted_in().await;
+    world.user.botch_replication(NAME).await;
+    let late = world.aws.take_events();
+    wait(5).await;
+    world.user.replicate(NAME, &["backup"]).await;
+    pass(&world).await;
+    let person = User::with(&world.aws, "person", Agent::Console);
+    person.wipe_replication(NAME).await;
+    pass(&world).await;
+    world[S3].repair(NAME, &["on-purpose"]).await;
+    published(&world);
+    wait(5).await;
+    world.send(late);
+    pass(&world).await;
+    assert_eq!(published(&world), NOTHING);
+}

@@ -59,7 +59,7 @@ impl Rules<'_> {
         let was_put_after = |wipe: &Note<Fact>| {
             self.notes.iter().any(|put| {
                 put.fact == Fact::Put
-                    && put.time > wipe.time
+                    && put.time >= wipe.time
                     && put.second().may_precede(Second::of(kept.seen))
             })
         };

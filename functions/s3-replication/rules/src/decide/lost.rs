@@ -17,10 +17,10 @@ impl Rules<'_> {
             note: refusal,
             what,
         };
-        let succeeded = |put: &&Note<Fact>| {
+        let succeeded = |put: &Note<Fact>| {
             put.fact == Fact::Put && failed.is_followed_by(put, is_retried(code))
         };
-        if self.notes.iter().any(succeeded)
+        if self.context.notes.iter().any(succeeded)
             || self.memory.delivered >= Some(refusal.time)
             || self.memory.accepted >= Some(refusal.arrived)
         {
