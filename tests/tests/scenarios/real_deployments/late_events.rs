@@ -1,5 +1,7 @@
 //! An event that comes after we acted without it.
 
+use aftercare_tests::policy_document;
+
 use super::*;
 
 /// Delivers only the first event, and returns the others once we have acted.
@@ -107,4 +109,17 @@ async fn a_late_patch_that_removed_a_setting_clears_the_import_that_seemed_to_wi
     shop.world.send(late);
     shop.rest().await;
     assert_eq!(said(&shop.published()), ["healthy setting-removed"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn two_merges_in_one_second_that_show_a_new_policy_are_no_revert() {
+    let body = |revision| {
+        let policy = policy_document(revision).parse().unwrap();
+        with(release("one"), "policy", policy)
+    };
+    let shop = Shop::with_shown_policies(&body(1)).await;
+    for _ in 0..2 {
+        shop.terraform().import("merge", &body(2)).await;
+    }
+    shop.assert_published().await;
 }

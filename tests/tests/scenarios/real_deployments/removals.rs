@@ -347,3 +347,20 @@ async fn a_route_that_was_erased_and_made_again_between_two_looks_is_still_its_m
     shop.terraform().overwrite(&release("three")).await;
     shop.assert_held("route-removed").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn any_put_on_a_lost_resource_shows_that_no_import_made_its_route() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&release("two")).await;
+    let import = shop.world.aws.take_events();
+    wait(3).await;
+    shop.script().add_route("reports").await;
+    let integration = shop.world.aws.take_events().pop();
+    shop.world.send(import.into_iter().chain(integration));
+    wait(3).await;
+    terraform.deploy("prod").await;
+    wait(3).await;
+    terraform.overwrite(&release("three")).await;
+    shop.assert_held("route-removed").await;
+}

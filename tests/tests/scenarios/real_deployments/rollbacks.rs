@@ -347,3 +347,17 @@ async fn a_canary_that_is_abandoned_after_a_reset_withdraws_all_that_it_had_more
     shop.terraform().add_model("Order").await;
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_later_merge_does_not_explain_a_route_of_the_second_that_was_rolled_back_to() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    let good = script.deploy("prod").await;
+    script.add_route("reports").await;
+    script.deploy("prod").await;
+    wait(10).await;
+    script.move_to(&good).await;
+    wait(30).await;
+    shop.terraform().import("merge", &release("one")).await;
+    shop.assert_held("rolled-back").await;
+}

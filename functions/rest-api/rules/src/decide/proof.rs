@@ -86,7 +86,17 @@ impl<'a> Test<'_, 'a> {
             let first = seconds.chain(own_write.map(|write| write.decided)).min();
             first.filter(|_| !edit.is_forgotten).unwrap_or(edit.after)
         };
-        let was_lost = |edit: &&Edit<'_>| edit.after <= until && first_call(edit) <= until + 1;
+        // An edit leaves out the calls of the deployment's own second, which may have made it.
+        let has_a_tie = |edit: &Edit<'_>| {
+            let calls = self.evidence.runs.calls_on(&difference.target(edit.aspect));
+            edit.after == self.deployed
+                && calls
+                    .iter()
+                    .any(|call| (0..=1).contains(&(call.second - self.deployed)))
+        };
+        let was_lost = |edit: &&Edit<'_>| {
+            edit.after <= until && (first_call(edit) <= until + 1 || has_a_tie(edit))
+        };
         let (lost, later): (Vec<_>, Vec<_>) = difference.edits.iter().partition(was_lost);
         // The rollback is the last word on what was changed before it.
         let has_changed = |lost: &&Edit<'_>| {
@@ -245,7 +255,7 @@ impl<'a> Test<'_, 'a> {
         let ids = &self.evidence.definition.resource_ids;
         self.evidence.runs.calls().filter(move |call| {
             let id = call.change.subject().split(' ').next().unwrap_or(HIDDEN);
-            call.change.call() == "PutMethod"
+            matches!(call.change.call(), "PutMethod" | "PutIntegration")
                 && call.second <= until
                 && !ids.values().any(|live| live == id)
         })

@@ -141,10 +141,12 @@ impl<'a> Evidence<'a> {
                     follows(patch, earlier) && (earlier.time..import.time).contains(&patch.time)
                 })
         };
-        let others = self
-            .notes
-            .iter()
-            .filter(|note| note.event != import.event && !was_patched(note));
+        // Of two merges that show the same policy in one second, only one can have kept the other's.
+        let is_twin = |note: &Note<Fact>| {
+            note.event == import.event || note.time == import.time && note.fact == import.fact
+        };
+        let others = self.notes.iter();
+        let others = others.filter(|note| !is_twin(note) && !was_patched(note));
         let said = others.filter_map(|note| match &note.fact {
             Fact::Created { policy, .. } => Some((note.second(), policy.as_deref())),
             Fact::PolicyRemoved => Some((note.second(), None)),

@@ -62,31 +62,23 @@ impl<'a> Trail<'a> {
             None => steps.extend(found(api, stage).map(|found| step(api, &found))),
         }
 
-        let (mut base, mut left): (Option<Position>, Option<Position>) = (None, None);
+        let (mut base, mut left): (Option<Position>, Vec<Position>) = (None, Vec::new());
         let mut on: Option<String> = None;
         // The deployment in each tool's state. `Unknown` has one that we found the stage on.
         let mut in_state = BTreeMap::new();
         let (mut reset, mut resets, mut went_back) = (None, Vec::new(), Second::default());
         let (mut by_tool, mut reset_to) = (false, None);
-        let mut leave = |position: Position| {
-            if left
-                .as_ref()
-                .is_none_or(|left| left.created <= position.created)
-            {
-                left = Some(position);
-            }
-        };
         for Step { at, to, how, call } in steps {
             if matches!(how, How::Tried | How::Suspected) {
                 // A canary is measured against what the stage really had, also after a reset.
                 if let Some(real) =
                     reset_to.take_if(|_| how == How::Tried && reset.take().is_some())
                 {
-                    base.replace(real).into_iter().for_each(&mut leave);
+                    left.extend(base.replace(real));
                 }
                 // A promotion is a move, though it leaves the canary's deployment where it is.
                 on = on.filter(|on| *on != to.id).or(Some(String::new()));
-                leave(to);
+                left.push(to);
                 (went_back, by_tool) = (at, false);
                 continue;
             }
@@ -117,7 +109,7 @@ impl<'a> Trail<'a> {
             // Whoever asks for the deployment that is there, or may be, does not want a newer one.
             if is_asked_for && !is_tool && !is_new && stays != Some(false) {
                 let id = String::new();
-                leave(Position { id, created: at });
+                left.push(Position { id, created: at });
             }
             if is_tool {
                 in_state.insert(family, to.id.clone());
@@ -128,22 +120,17 @@ impl<'a> Trail<'a> {
             if goes_back {
                 (went_back, by_tool) = (at, is_tool);
             }
-            if let Some(before) = base.replace(to) {
-                leave(before);
-            }
+            left.extend(base.replace(to));
         }
         let base = base?;
-        let left = left.filter(|left| left.id != base.id && left.created >= base.created);
+        left.retain(|left| left.id != base.id && left.created >= base.created);
+        let until = left.iter().map(|left| left.created).max();
         let canary_removed = notes.iter().rfind(
             |note| matches!(&note.fact, Fact::CanaryRemoved { stage: name } if *name == stage.name),
         );
         let at = canary_removed.map_or(went_back, |note| went_back.max(note.second()));
         Some(Self {
-            withdrawal: left.map(|left| Withdrawal {
-                until: left.created,
-                at,
-                by_tool,
-            }),
+            withdrawal: until.map(|until| Withdrawal { until, at, by_tool }),
             base,
             reset,
             resets,
