@@ -147,6 +147,11 @@ impl History {
         turns.any(|turn| turn.began <= by && turn.events.contains(&call.request_id))
     }
 
+    pub(crate) fn state_at(&self, time: Timestamp) -> &State {
+        let mut writes = self.writes.iter();
+        &writes.rfind(|write| write.call.time <= time).unwrap().after
+    }
+
     pub(crate) fn was_called(&self, operation: &str) -> bool {
         self.writes
             .iter()

@@ -48,18 +48,23 @@ fn is_harmed(history: &History, reason: &str) -> bool {
                     .iter()
                     .any(|write| changes(write, POLICY) || live(&write.after).contains_key(POLICY))
         }
-        "policy-reverted" => now.contains_key(POLICY) && was_reverted(POLICY),
-        "setting-removed" => SETTINGS.into_iter().any(was_wiped) || has_lost_a_patch(history),
+        "policy-reverted" => {
+            now.contains_key(POLICY)
+                && (was_reverted(POLICY) || has_lost_an_event(history, &[POLICY]))
+        }
+        "setting-removed" => {
+            SETTINGS.into_iter().any(was_wiped) || has_lost_an_event(history, &SETTINGS)
+        }
         "setting-reverted" => SETTINGS.into_iter().any(was_reverted),
         _ => false,
     }
 }
 
-/// With no event of the patch that removed a setting, the next import seems to have wiped it.
-fn has_lost_a_patch(history: &History) -> bool {
+/// With no event of the call that changed a setting, an import seems to have lost it.
+fn has_lost_an_event(history: &History, parts: &[&str]) -> bool {
     let mut writes = history.writes.iter();
     writes.any(|write| {
-        !history.heard_of(&write.call) && SETTINGS.iter().any(|part| changes(write, part))
+        !history.heard_of(&write.call) && parts.iter().any(|part| changes(write, part))
     })
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use aftercare_sandbox::apigateway::{Definition, RestApi};
+use aftercare_sandbox::apigateway::{Definition, Deployment, RestApi};
 use aftercare_sandbox::{Call, ImportPolicy, State};
 
 use serde_json::{Value, json};
@@ -103,10 +103,13 @@ pub(super) fn is_tied(history: &History, state: &State, stage: &str) -> bool {
         && soon.is_some_and(|write| live(&write.after) == live(state))
 }
 
-/// Whether no look saw the API as the stage's deployment has it, since a change came just before or after.
 pub(super) fn was_never_seen(history: &History, state: &State, stage: &str) -> bool {
     let api = api(state);
-    let deployment = &api.deployments[&api.stages[stage].deployment_id];
+    is_unseen(history, &api.deployments[&api.stages[stage].deployment_id])
+}
+
+/// Whether no look saw the API as the deployment has it, since a change came just before or after.
+pub(super) fn is_unseen(history: &History, deployment: &Deployment) -> bool {
     let later = history
         .writes
         .iter()

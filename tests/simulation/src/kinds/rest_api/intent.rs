@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::APART;
-use super::facts::{POLICY, Parts, api, differences, served, stage_of};
+use super::facts::{POLICY, Parts, api, differences, live, served, stage_of};
 use crate::history::History;
 
 #[derive(Clone)]
@@ -89,9 +89,11 @@ impl Meant {
             }
             Intent::Promote(stage, from, to) => {
                 let stage = self.stages.entry(stage.clone()).or_default();
+                let live = live(history.state_at(at));
                 for name in differences(from, to) {
                     // A newer edit that is on its way is still meant.
-                    if stage.parts.get(name) == from.get(name) {
+                    let is_newest = name != POLICY && live.get(name) == to.get(name);
+                    if is_newest || stage.parts.get(name) == from.get(name) {
                         set(&mut stage.parts, name, to.get(name));
                     }
                 }

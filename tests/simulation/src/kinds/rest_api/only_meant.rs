@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 
 use super::CONSOLE;
 use super::facts::{
-    POLICY, SETTINGS, api, changes, differences, hides_imported_policies, live, served, stage_of,
+    self, POLICY, SETTINGS, api, changes, differences, hides_imported_policies, live, served,
+    stage_of,
 };
 use super::intent::{Meant, runs};
 use crate::act::Act;
@@ -93,6 +94,7 @@ fn is_excused(
         || seems_finished(act, origin)
         || was_not_told(act, stage, part, origin)
         || SETTINGS.contains(&part) && was_never_seen(act, origin)
+        || value.is_none() && was_made_unheard(act, stage, part, origin)
         || part == POLICY && value.is_some() && hides_imported_policies(act.history)
 }
 
@@ -114,9 +116,10 @@ fn users_calls<'a>(act: &Act<'a>) -> impl Iterator<Item = &'a Call> + use<'a> {
 fn was_not_told(act: &Act<'_>, stage: &str, part: &str, origin: &Write) -> bool {
     let before = api(&act.write.before);
     let deployed = before.deployments[&before.stages[stage].deployment_id].created;
+    let is_unseen = facts::was_never_seen(act.history, &act.write.before, stage);
     let explains = |write: &Write| {
         (write.call.operation == "PutRestApi" || changes(write, part))
-            && write.call.time >= deployed
+            && (write.call.time >= deployed || is_unseen)
             && act.may_know_of(&write.call)
     };
     let its_run = runs(act.history).rfind(|(_, run)| run.began <= origin.call.time);
@@ -131,6 +134,15 @@ fn was_not_told(act: &Act<'_>, stage: &str, part: &str, origin: &Write) -> bool 
     };
     act.earlier().any(explains)
         && users_calls(act).any(|call| would_tell(call) && !act.knew_of(call))
+}
+
+/// An import removed a part of which we had neither a look nor the event that made it.
+fn was_made_unheard(act: &Act<'_>, stage: &str, part: &str, origin: &Write) -> bool {
+    let mut earlier = act.earlier().filter(|w| w.call.time < origin.call.time);
+    let made =
+        earlier.rfind(|write| changes(write, part) && !live(&write.before).contains_key(part));
+    made.is_some_and(|made| !act.knew_of(&made.call))
+        && facts::was_never_seen(act.history, &act.write.before, stage)
 }
 
 /// A rollback cannot have withdrawn a policy that we restored only afterwards.

@@ -8,8 +8,8 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::facts::{
-    POLICY, api, api_scope, differences, has_lost_a_route, hides_imported_policies, is_tied, live,
-    served, stage_scope, was_never_seen,
+    POLICY, api, api_scope, differences, has_lost_a_route, hides_imported_policies, is_tied,
+    is_unseen, live, served, stage_scope, was_never_seen,
 };
 use super::intent::{Meant, Run, is_ordinary, runs};
 use crate::Tally;
@@ -60,7 +60,7 @@ fn count_holds(history: &History, tally: &mut Tally) {
             .map(|(_, next)| next.began)
             .find(|began| *began >= ended);
         let until = next.unwrap_or(history.rested);
-        let (state, then) = (state_at(history, ended), state_at(history, until));
+        let (state, then) = (history.state_at(ended), history.state_at(until));
         for stage in &run.stages {
             let is_due = stage_scope(api(state), stage) == Some("repair")
                 && served(api(state), stage) != live(state);
@@ -90,7 +90,7 @@ fn duties(history: &History) -> Vec<Duty<'_>> {
             is_ordinary(history, ended, run) && could_act(history, run, *deadline)
         });
         let Some(deadline) = deadline else { continue };
-        let (state, then) = (state_at(history, ended), state_at(history, deadline));
+        let (state, then) = (history.state_at(ended), history.state_at(deadline));
         let meant = Meant::before(history, ended + Duration::from_nanos(1));
         let mut target = live(state);
         if run.reverts_policy
@@ -106,18 +106,21 @@ fn duties(history: &History) -> Vec<Duty<'_>> {
             let is_wanted = |part: &&String| {
                 intent.ordinary.contains(*part) && intent.parts.get(*part) == target.get(*part)
             };
-            // A route that came and went between two looks could have been anybody's, or withdrawn.
+            // A route that came and went between two looks could have been anybody's.
             let drops_unseen = |state: &State| {
                 was_never_seen(history, state, stage)
-                    && (intent.last_withdrawal > history.installed
-                        || served(api(state), stage)
-                            .keys()
-                            .any(|part| !target.contains_key(part)))
+                    && served(api(state), stage)
+                        .keys()
+                        .any(|part| !target.contains_key(part))
             };
+            let mut deployments = api(state).deployments.values();
+            let withdrew_unseen = intent.last_withdrawal > history.installed
+                && deployments.any(|deployment| is_unseen(history, deployment));
             if stage_scope(api(state), stage) == Some("repair")
+                && !withdrew_unseen
                 && !was_overtaken(history, stage, deadline)
                 && !was_reset_past_a_route(history, state, stage)
-                && ![state_at(history, run.began), state]
+                && ![history.state_at(run.began), state]
                     .into_iter()
                     .any(drops_unseen)
                 && target.get(POLICY) == meant.policy.as_ref()
@@ -198,9 +201,4 @@ fn could_act(history: &History, run: &Run, deadline: Timestamp) -> bool {
     let has_baseline =
         (first_look.zip(first_change)).is_some_and(|((at, _), (_, run))| at <= run.began);
     !history.is_dry_run() && has_baseline && has_all_events && !operator_took_over
-}
-
-fn state_at(history: &History, time: Timestamp) -> &State {
-    let mut writes = history.writes.iter();
-    &writes.rfind(|write| write.call.time <= time).unwrap().after
 }

@@ -294,6 +294,7 @@ fn is_warranted(history: &History, reason: &str) -> bool {
             is_absent && (scope_of(history, live) != "repair" || history.is_dry_run())
         }
         "replication-removed" => is_absent && !was_plainly_wiped(history),
+        "overtaken" if restores(history) > history.acts().count() => true,
         "overtaken" => history.acts().any(|act| {
             let is_missed = |call: &Call| {
                 (call.operation == PUT && call.caller == "pipeline" || is_meant_removal(call))
@@ -359,6 +360,7 @@ fn was_plainly_wiped(history: &History) -> bool {
         .rfind(removes)
         .is_some_and(|wipe| wipe.call.caller == "pipeline" && history.heard_of(&wipe.call))
         && !writes.iter().any(|write| is_meant_removal(&write.call))
+        && (writes.iter().filter(removes)).all(|wipe| history.heard_of(&wipe.call))
         && history.turns.iter().all(|turn| turn.stale.is_zero())
 }
 
