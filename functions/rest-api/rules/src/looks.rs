@@ -12,6 +12,8 @@ use crate::parts::{ABSENT, Digests, Part};
 const MOST_LOOKS: usize = 100;
 /// In bytes. With the notes and one more look, a record stays within DynamoDB's 400 KB.
 const ROOM: usize = 130_000;
+/// How long after its event's time a call may still be at work, or a read may lag it.
+pub(crate) const LAG_SECONDS: i64 = 30;
 pub(crate) const NOTHING: Digests = [ABSENT; 3];
 
 /// One read, in seconds since the epoch.
@@ -43,12 +45,15 @@ impl Versions {
     }
 }
 
+fn live(definition: &Definition, part: &Part) -> Digests {
+    definition.parts.get(part).map_or(NOTHING, |shape| shape.1)
+}
+
 impl Looks {
     /// Adds a look, unless it tells nothing new about the time since the last, or since `deployed`.
     pub(crate) fn add(&mut self, look: Look, definition: &Definition, deployed: Option<Second>) {
-        let live = |part: &Part| definition.parts.get(part).map_or(NOTHING, |shape| shape.1);
-        let mut parts = self.parts.keys().chain(definition.parts.keys());
-        let is_same = parts.all(|part| self.now(part) == live(part));
+        let live = |part: &Part| live(definition, part);
+        let is_same = self.is_same(definition);
         let last = self.all.last();
         if is_same && last.is_some_and(|l| l.heard >= look.heard && Some(l.began) > deployed) {
             return;
@@ -66,6 +71,26 @@ impl Looks {
             }
         }
         self.all.push(look);
+    }
+
+    /// Forgets the last look if the API has changed since, and it may have caught one of these imports
+    /// half way. It would show changes that nobody made.
+    pub(crate) fn forget_torn(&mut self, imports: &[Second], definition: &Definition) {
+        let is_torn = |look: &mut Look| {
+            let meanwhile = (look.heard + 1).max(look.began - LAG_SECONDS)..=look.ended + 1;
+            imports.iter().any(|import| meanwhile.contains(import))
+        };
+        if !self.is_same(definition) && self.all.pop_if(is_torn).is_some() {
+            self.parts.retain(|_, versions| {
+                versions.1.retain(|(since, _)| *since < self.all.len());
+                !versions.1.is_empty()
+            });
+        }
+    }
+
+    fn is_same(&self, definition: &Definition) -> bool {
+        let mut parts = self.parts.keys().chain(definition.parts.keys());
+        parts.all(|part| self.now(part) == live(definition, part))
     }
 
     /// An API too large to remember is judged by its deployments' summaries, as if never seen.

@@ -364,3 +364,38 @@ async fn any_put_on_a_lost_resource_shows_that_no_import_made_its_route() {
     terraform.overwrite(&release("three")).await;
     shop.assert_held("route-removed").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_import_just_after_the_look_that_saw_a_route_did_not_make_it() {
+    let shop = Shop::new().await;
+    shop.script().add_route("reports").await;
+    shop.script().deploy("prod").await;
+    let late = shop.world.aws.take_events();
+    wait(60).await;
+    let terraform = shop.terraform();
+    let erase = async {
+        tokio::time::sleep(std::time::Duration::from_millis(900)).await;
+        terraform.overwrite(&release("two")).await;
+    };
+    tokio::join!(shop.world[API].sweep(), erase);
+    shop.world.send(late);
+    wait(20).await;
+    terraform.overwrite(&release("three")).await;
+    shop.assert_held("route-removed").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_route_that_was_deleted_and_made_again_is_not_meant_to_go() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    let reports = script.add_route("reports").await;
+    script.deploy("prod").await;
+    shop.rest().await;
+    script.delete_method(&reports).await;
+    wait(5).await;
+    script.put_method(&reports).await;
+    script.put_integration(&reports, "reports").await;
+    wait(5).await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.assert_held("route-removed").await;
+}

@@ -361,3 +361,30 @@ async fn a_later_merge_does_not_explain_a_route_of_the_second_that_was_rolled_ba
     shop.terraform().import("merge", &release("one")).await;
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_look_in_the_middle_of_a_merge_is_no_fix() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    let reports = script.add_route("reports").await;
+    let good = script.deploy("prod").await;
+    shop.rest().await;
+    script.put_integration(&reports, "broken").await;
+    script.deploy("prod").await;
+    wait(45).await;
+    script.move_to(&good).await;
+    let late = shop.world.aws.take_events();
+    shop.world.aws.set_quirks(Quirks {
+        import_takes: std::time::Duration::from_secs(10),
+        ..Quirks::default()
+    });
+    wait(60).await;
+    let sweep = async {
+        wait(3).await;
+        shop.world[API].sweep().await;
+    };
+    let (terraform, body) = (shop.terraform(), release("two"));
+    tokio::join!(terraform.import("merge", &body), sweep);
+    shop.world.send(late);
+    shop.assert_held("rolled-back").await;
+}

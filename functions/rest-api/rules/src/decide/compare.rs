@@ -13,12 +13,9 @@ use super::summary::comparable;
 use crate::change::{SET, Target};
 use crate::definition::Definition;
 use crate::fact::{Fact, forgotten_until};
-use crate::looks::Looks;
+use crate::looks::{LAG_SECONDS, Looks};
 use crate::model::PolicyWrite;
 use crate::parts::{ABSENT, AUTHORIZATION, Class, Part, Routes};
-
-/// How long after its event's time a call may still be at work, or a read may lag it.
-const LAG_SECONDS: i64 = 30;
 
 /// A deployment, as far as we know it.
 pub(super) struct Served<'a> {

@@ -185,7 +185,7 @@ impl<'a> Test<'_, 'a> {
     /// A call named the route, or a clean import left out what its own role had imported.
     fn is_meant(&self, difference: &Difference<'_>, edit: &Edit<'a>) -> bool {
         if self.is_asked_for(difference, edit) {
-            return true;
+            return !self.was_erased_since(difference, edit);
         }
         let Some(dropping) = edit.calls.iter().max_by_key(|call| call.second) else {
             return false;
@@ -194,6 +194,25 @@ impl<'a> Test<'_, 'a> {
             .iter()
             .all(|call| call.succeeded && is_clean(call.change))
             && self.was_imported(difference, edit, dropping)
+    }
+
+    /// Whether the route may have been made again after it was deleted, and lost to an import.
+    fn was_erased_since(&self, difference: &Difference<'_>, edit: &Edit<'a>) -> bool {
+        let target = difference.target(AUTHORIZATION);
+        let calls = self.evidence.runs.calls_on(&target);
+        let deletions = calls.iter().filter(|call| call.change.removes(&target));
+        let deleted = deletions.map(|call| call.second).max();
+        let overwrites = edit.calls.iter().filter(|call| call.change.overwrites());
+        overwrites
+            .map(|call| call.second)
+            .max()
+            .is_some_and(|erased| {
+                let mut puts = calls
+                    .iter()
+                    .copied()
+                    .chain(self.puts_on_lost_resources(erased));
+                puts.any(|put| put.change.call() == "PutMethod" && Some(put.second) > deleted)
+            })
     }
 
     fn was_imported(&self, difference: &Difference<'_>, edit: &Edit<'a>, by: &Call<'a>) -> bool {

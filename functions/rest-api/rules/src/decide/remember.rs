@@ -2,6 +2,7 @@
 
 use aftercare_rules::{Note, Second};
 
+use super::revert::imports;
 use super::{Context, trail};
 use crate::export::Backends;
 use crate::looks::Look;
@@ -55,6 +56,8 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
         .values()
         .filter(|it| it.own_definition().is_none());
     let deployed = others.map(|deployment| deployment.created);
+    let imports = Vec::from_iter(imports(context.notes).map(Note::second));
+    memory.looks.forget_torn(&imports, definition);
     memory.looks.add(look, definition, deployed.max());
     if let Some(operation) = &api.operation {
         note_operation(operation, began, memory);
