@@ -144,7 +144,8 @@ fn a_missing_region_credentials_or_network_each_have_their_own_advice() {
         aftercare("check").env_remove("AWS_ACCESS_KEY_ID"),
         "no usable AWS credentials",
     );
-    refuses(&mut aftercare("check"), "AWS cannot be reached");
+    let unreachable = "AWS cannot be reached: no answer from 127.0.0.1:";
+    refuses(&mut aftercare("check"), unreachable);
 }
 
 #[test]
