@@ -399,3 +399,20 @@ async fn a_route_that_was_deleted_and_made_again_is_not_meant_to_go() {
     shop.terraform().overwrite(&release("two")).await;
     shop.assert_held("route-removed").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_put_of_its_integration_shows_that_no_import_made_a_route_that_we_saw() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&release("two")).await;
+    let import = shop.world.aws.take_events();
+    wait(3).await;
+    shop.script().add_route("reports").await;
+    let integration = shop.world.aws.take_events().pop();
+    shop.world.send(import.into_iter().chain(integration));
+    wait(3).await;
+    terraform.deploy("prod").await;
+    shop.rest().await;
+    terraform.overwrite(&release("three")).await;
+    shop.assert_held("route-removed").await;
+}

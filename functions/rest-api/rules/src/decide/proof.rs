@@ -14,7 +14,7 @@ use super::runs::{Call, Run, role};
 use super::trail::Withdrawal;
 use crate::change::{Change, HIDDEN, OVERWRITE};
 use crate::hold::Hold;
-use crate::parts::{ABSENT, AUTHORIZATION, Class};
+use crate::parts::{ABSENT, AUTHORIZATION, Class, INTEGRATION};
 
 /// Why one part may not be published.
 #[derive(Debug)]
@@ -236,15 +236,19 @@ impl<'a> Test<'_, 'a> {
         target.is_gone = false;
         let is_maker = |call: &Call<'_>| {
             let is_merge = call.change.is_import() && !call.change.overwrites();
+            // It tells of a `PutMethod` whose event is lost.
+            let is_sequel = call.change.call() == "PutIntegration";
             call.succeeded
                 && call.second <= there
                 && (call.second < by.second || call.change != by.change)
                 && absent.is_none_or(|absent| call.second > absent.heard)
-                // A merge that came later may have had nothing to do with it.
-                && (!is_merge || call.second <= seen)
-                && (call.change.is_import() || matches!(call.change.call(), "PutMethod" | ""))
+                // One that came later may have had nothing to do with it.
+                && (!(is_merge || is_sequel) || call.second <= seen)
+                && (call.change.is_import() || is_sequel || matches!(call.change.call(), "PutMethod" | ""))
         };
         let mut makers = runs.calls_on(&target);
+        target.aspect = INTEGRATION;
+        makers.extend(runs.calls_on(&target));
         makers.retain(is_maker);
         let mut sightings = looks.all.iter().enumerate();
         let last_seen = sightings.rfind(|(look, _)| looks.at(part, *look)[AUTHORIZATION] != ABSENT);
