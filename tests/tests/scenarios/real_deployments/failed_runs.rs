@@ -268,3 +268,24 @@ async fn a_throttled_call_that_was_retried_does_not_hide_a_refused_one_of_its_na
     );
     shop.assert_held("change-failed").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_runs_change_in_the_second_of_a_deployment_does_not_ride_along() {
+    for is_new in [false, true] {
+        let shop = Shop::new().await;
+        let script = shop.script();
+        let stock = script.resource("/stock").await;
+        let route = match is_new {
+            true => script.add_route("reports").await,
+            false => script.resource("/orders").await,
+        };
+        script.deploy("prod").await;
+        script.put_integration(&route, "half").await;
+        script
+            .failing(Fault::Deny, script.put_integration(&stock, "half"))
+            .await;
+        shop.rest().await;
+        shop.terraform().add_model("Order").await;
+        shop.assert_held("change-failed").await;
+    }
+}

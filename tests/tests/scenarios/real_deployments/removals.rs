@@ -416,3 +416,17 @@ async fn a_put_of_its_integration_shows_that_no_import_made_a_route_that_we_saw(
     terraform.overwrite(&release("three")).await;
     shop.assert_held("route-removed").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_route_that_was_erased_and_merged_in_again_between_two_looks_is_still_its_teams() {
+    let shop = Shop::new().await;
+    let (terraform, team) = (shop.terraform(), shop.actor("payments", Agent::Pulumi));
+    team.import("merge", &body(&[("/pay", "one")])).await;
+    shop.assert_published().await;
+    terraform.overwrite(&release("two")).await;
+    wait(3).await;
+    team.import("merge", &body(&[("/pay", "two")])).await;
+    shop.assert_published().await;
+    terraform.overwrite(&release("three")).await;
+    shop.assert_held("route-removed").await;
+}

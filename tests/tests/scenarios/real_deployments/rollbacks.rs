@@ -388,3 +388,36 @@ async fn a_look_in_the_middle_of_a_merge_is_no_fix() {
     shop.world.send(late);
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_reset_that_goes_forward_lifts_no_hold_on_what_the_stage_still_lacks() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&release("two")).await;
+    let in_state = terraform.deploy("prod").await;
+    shop.rest().await;
+    terraform.overwrite(&release("three")).await;
+    wait(5).await;
+    shop.script().move_to(&shop.first).await;
+    shop.assert_held("rolled-back").await;
+    terraform.overwrite(&release("three")).await;
+    terraform.move_to(&in_state).await;
+    shop.assert_held("rolled-back").await;
+    terraform.overwrite(&release("four")).await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_an_earlier_rollback_withdrew_is_no_fix_after_a_later_one() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    for backend in ["bad", "worse"] {
+        script.overwrite(&release(backend)).await;
+        script.deploy("prod").await;
+        shop.rest().await;
+        script.move_to(&shop.first).await;
+        shop.rest().await;
+    }
+    script.overwrite(&release("bad")).await;
+    shop.assert_held("rolled-back").await;
+}

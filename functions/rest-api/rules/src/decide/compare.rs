@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use aftercare_rules::{Note, Second};
 
 use super::difference::{Difference, Edit};
+use super::ending::Ending;
 use super::runs::{Call, Runs};
 use super::summary::comparable;
 use crate::change::{SET, Target};
@@ -52,6 +53,18 @@ struct Frame<'f> {
     ties_are_later: bool,
     /// A call from this second on came during the look after it, and first showed in the next.
     shows_later: Option<Second>,
+}
+
+impl Frame<'_> {
+    /// A call from this second on is taken to have come after the deployment.
+    fn first_later(&self) -> Second {
+        let created = self.served.created;
+        match self.served.heard {
+            _ if self.ties_are_later => created,
+            Some(heard) if heard <= created => created + 1,
+            _ => created + 2,
+        }
+    }
 }
 
 impl<'a> Comparison<'_, 'a> {
@@ -218,7 +231,7 @@ impl<'a> Comparison<'_, 'a> {
         if frame.before == Some(frame.after) {
             return (Some(after), None);
         }
-        let edit = self.first_edit(frame, part, aspect);
+        let mut edit = self.first_edit(frame, part, aspect);
         let calls = self.calls_around(frame, part, aspect);
         let is_later = !edit.calls.is_empty() || edit.is_own_write;
         let is_earlier = calls.len() > edit.calls.len()
@@ -228,6 +241,16 @@ impl<'a> Comparison<'_, 'a> {
             Some(before) => before != after && !was_added,
             None => frame.served.lacks_unseen || frame.is_forgotten,
         };
+        // What a run did as it died is not taken to be deployed, if it may have come too late.
+        let is_dead_tie = |call: &&Call<'_>| {
+            (frame.served.created..frame.first_later()).contains(&call.second)
+                && matches!(self.runs.of_call(call).ending, Ending::Died(_))
+        };
+        if before != Some(after) && calls.iter().any(|call| is_dead_tie(&call)) {
+            edit.calls.extend(calls.iter().filter(is_dead_tie));
+            edit.is_tie = !is_later;
+            return (None, Some(edit));
+        }
         match (is_earlier, is_later) {
             (false, true) if before == Some(after) => (before, None),
             (false, true) => (
@@ -267,11 +290,7 @@ impl<'a> Comparison<'_, 'a> {
     /// What happened between the deployment and the first look after it.
     fn first_edit(&self, frame: &Frame<'_>, part: &Part, aspect: usize) -> Edit<'a> {
         let created = frame.served.created;
-        let first_later = match frame.served.heard {
-            _ if frame.ties_are_later => created,
-            Some(heard) if heard <= created => created + 1,
-            _ => created + 2,
-        };
+        let first_later = frame.first_later();
         let mut calls = self.calls_around(frame, part, aspect);
         calls.retain(|call| call.second >= first_later && call.change.call() != "ImportRestApi");
         // A summary does not show the policy, so our write in its second counts as later.

@@ -99,11 +99,13 @@ impl<'a> Test<'_, 'a> {
         };
         let (lost, later): (Vec<_>, Vec<_>) = difference.edits.iter().partition(was_lost);
         // The rollback is the last word on what was changed before it.
-        let has_changed = |lost: &&Edit<'_>| {
-            let mut since = later.iter().filter(|later| later.aspect == lost.aspect);
-            let now = self.evidence.looks.now(&difference.part)[lost.aspect];
-            since.clone().any(|later| first_call(later) > at)
-                && since.next().is_some_and(|first| first.from != Some(now))
+        let has_changed = |edit: &&Edit<'_>| {
+            let is_alike = |other: &&&Edit<'_>| other.aspect == edit.aspect;
+            let mut since = later.iter().filter(is_alike);
+            let now = self.evidence.looks.now(&difference.part)[edit.aspect];
+            // Each edit but the first began from a value that was withdrawn.
+            let mut replaced = (lost.iter().filter(is_alike).skip(1)).chain(since.clone().take(1));
+            since.any(|later| first_call(later) > at) && replaced.all(|it| it.from != Some(now))
         };
         let seen = lost.iter().map(|edit| edit.seen).max();
         seen.filter(|_| !lost.iter().any(has_changed))
@@ -230,7 +232,10 @@ impl<'a> Test<'_, 'a> {
             None => looks.last_before(self.deployed),
         };
         let absent = absent.and_then(|look| looks.all.get(look));
-        let seen = appeared.map_or(there, |look| looks.all[look].ended + 1);
+        // It may have been erased and made again by the last look that found it changed.
+        let is_there = |look: &usize| looks.at(part, *look)[AUTHORIZATION] != ABSENT;
+        let changed = looks.changes(part).rfind(is_there);
+        let seen = changed.map_or(there, |look| looks.all[look].ended + 1);
 
         let mut target = difference.target(AUTHORIZATION);
         target.is_gone = false;

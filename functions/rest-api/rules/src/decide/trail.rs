@@ -104,8 +104,12 @@ impl<'a> Trail<'a> {
                 base.get_or_insert(to);
                 continue;
             }
-            // After a rollback, a reset goes forward. It is no roll-out either.
-            resets.extend(call.filter(|_| is_tool && !is_new && is_in_state));
+            // After a rollback, a reset goes forward. It is no roll-out, and decides nothing.
+            if is_tool && !is_new && is_in_state {
+                resets.extend(call);
+                let (id, created) = (String::new(), went_back);
+                left.push(Position { id, created });
+            }
             // Whoever asks for the deployment that is there, or may be, does not want a newer one.
             if is_asked_for && !is_tool && !is_new && stays != Some(false) {
                 let id = String::new();
