@@ -1,6 +1,7 @@
 """The watched resources, changed the way a pipeline changes them."""
 
 import json
+import time
 from abc import ABC, abstractmethod
 
 from botocore.exceptions import ClientError
@@ -213,7 +214,7 @@ class Bucket(Resource):
         }
         configuration = {"Role": role, "Rules": [rule]}
         self.s3.put_bucket_replication(Bucket=self.name, ReplicationConfiguration=configuration)
-        self._written = self.replication()
+        self._written, self._written_at = self.replication(), time.time()
 
     def replication(self) -> Json | None:
         return replication_of(self._account, self.name)
@@ -222,6 +223,8 @@ class Bucket(Resource):
         self.remove_replication(TERRAFORM)
 
     def remove_replication(self, agent: str | None) -> None:
+        # Events have whole seconds. A wipe in the second of a put and its copy may have come first.
+        time.sleep(max(0, int(self._written_at) + 1 - time.time()))
         self._account.client("s3", agent=agent).delete_bucket_replication(Bucket=self.name)
 
     def is_sound(self) -> bool:
