@@ -1,6 +1,7 @@
 //! What every kind needs around an SDK call.
 
 use std::error::Error as StdError;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -155,6 +156,7 @@ pub fn timestamp(date: Option<&DateTime>) -> Option<Timestamp> {
 pub struct OwnCallMarker {
     token: String,
     request_id: Arc<OnceLock<String>>,
+    may_have_landed: Arc<AtomicBool>,
 }
 
 impl OwnCallMarker {
@@ -162,11 +164,17 @@ impl OwnCallMarker {
         Self {
             token,
             request_id: Arc::default(),
+            may_have_landed: Arc::default(),
         }
     }
 
     pub(crate) fn request_id(&self) -> Option<&str> {
         self.request_id.get().map(String::as_str)
+    }
+
+    /// Whether AWS did not refuse one of the SDK's tries. Its error speaks only for the last.
+    pub(crate) fn may_have_landed(&self) -> bool {
+        self.may_have_landed.load(Relaxed)
     }
 }
 
@@ -185,6 +193,18 @@ impl Intercept for OwnCallMarker {
         let sdk = headers.get("user-agent").unwrap_or_default();
         let agent = format!("{MARKER_PREFIX}{} {sdk}", self.token);
         headers.try_insert("user-agent", agent)?;
+        Ok(())
+    }
+
+    fn read_after_attempt(
+        &self,
+        context: &FinalizerInterceptorContextRef<'_>,
+        _: &RuntimeComponents,
+        _: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        let answer = context.response();
+        let is_refused = answer.is_some_and(|answer| answer.status().is_client_error());
+        self.may_have_landed.fetch_or(!is_refused, Relaxed);
         Ok(())
     }
 

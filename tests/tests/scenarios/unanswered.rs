@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use aftercare_engine::Outcome;
 use aftercare_sandbox::Fault;
-use aftercare_tests::{AFTERCARE, API, IOT, S3, policy_document, said, wait};
+use aftercare_tests::{AFTERCARE, API, IOT, S3, SSM, policy_document, said, wait};
 
 use crate::broken::Broken;
 
@@ -95,4 +95,15 @@ async fn replication_that_its_owner_put_back_is_a_gap_and_not_our_repair() {
     let published = world[S3].take_published();
     assert!(has(&published, "attention replication-gap"));
     assert!(!has(&published, "repaired replication-wiped"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_with_no_answer_is_reported_though_its_retries_are_throttled() {
+    let broken = Broken::new(SSM).await;
+    let mut faults = [Fault::TimeoutAfterEffect, Fault::Throttle, Fault::Throttle].into_iter();
+    let aws = &broken.world.aws;
+    aws.set_faults(move |call| call.write.then(|| faults.next())?);
+    broken.world.settle().await;
+    let published = broken.world[SSM].take_published();
+    assert_eq!(said(&published), ["repaired default-behind"]);
 }

@@ -193,7 +193,7 @@ impl<K: Rules> Run<'_, K> {
                 K::remember(&mut work.memory, step, Phase::Made, now);
                 Progress::Accepted(now)
             }
-            Err(error) if error.left_no_effect() => Progress::Refused,
+            Err(error) if error.left_no_effect() && !marker.may_have_landed() => Progress::Refused,
             Err(_) => Progress::Begun,
         };
         if let Some(taken) = work
