@@ -289,3 +289,16 @@ async fn a_dead_runs_change_in_the_second_of_a_deployment_does_not_ride_along() 
         shop.assert_held("change-failed").await;
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_console_edit_of_a_new_route_in_the_second_of_a_deployment_does_not_ride_along() {
+    let shop = Shop::new().await;
+    let reports = shop.script().add_route("reports").await;
+    wait(5).await;
+    shop.script().deploy("prod").await;
+    let ann = shop.actor("ann", Agent::Console);
+    ann.put_integration(&reports, "draft").await;
+    shop.rest().await;
+    shop.terraform().add_model("Order").await;
+    shop.assert_held("console-change").await;
+}

@@ -264,6 +264,8 @@ impl<'a> Comparison<'_, 'a> {
             (_, false) if is_doubted && (!is_earlier || frame.is_forgotten) => (None, Some(edit)),
             (_, false) => {
                 let mut ties = calls;
+                // A summary shows that a route is there, and nothing of its integration.
+                let is_doubted = is_doubted || was_added && aspect != AUTHORIZATION;
                 ties.retain(|call| is_doubted && self.is_anothers_tie(frame, call));
                 let tie = (!ties.is_empty()).then_some(Edit {
                     calls: ties,
