@@ -92,14 +92,15 @@ async fn one_change(stages: usize, agent: Agent) {
     world.settle().await;
     assert!((0..stages).all(|stage| world.served(&api, &format!("s{stage}")) == ["GET /v2"]));
     let calls = our_calls(&world);
-    let ended = calls.last().unwrap().time.duration_since(due).as_secs_f64();
+    let moved = calls.iter().rfind(|call| call.operation == "UpdateStage");
+    let ended = moved.unwrap().time.duration_since(due).as_secs_f64();
     let since = if has_stack {
         "its stack's end"
     } else {
         "the settle time"
     };
     println!(
-        "| One change, stages: {stages} | {} calls; done {ended:.1} s after {since} |",
+        "| One change, stages: {stages} | {} calls; moved {ended:.1} s after {since} |",
         calls.len()
     );
 }
@@ -113,7 +114,7 @@ async fn changes(apis: usize, each: usize) {
         world.user.deploy(&id, "prod").await;
         ids.push(id);
     }
-    world.lose_events();
+    world.settle().await;
     wait(600).await;
     for id in &ids {
         for change in 1..=each {
