@@ -1,5 +1,6 @@
 """Runs the simulation on each mutant and, if that passes, the tests that reach it."""
 
+import argparse
 import json
 import os
 import re
@@ -9,9 +10,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from weave import Mutant, build, list_mutants
+from weave import FILES, Mutant, build, list_mutants
 
-SEEDS = "2000"
+RUNS = 500
 LONGEST_SECONDS = "180"
 HARMLESS = Path(__file__).with_name("harmless.txt")
 
@@ -56,10 +57,13 @@ def fails(command: list[str], folder: Path, mutant: Mutant | None) -> bool:
 
 
 def simulation_fails(tree: Path, mutant: Mutant | None) -> bool:
-    command = [str(tree / "built/simulate/bootstrap"), "--seeds", SEEDS]
+    kinds = [folder.parent.name for folder in Path("functions").glob("*/rules")]
+    choice = ["--seeds", str(RUNS * len(kinds))]
     if mutant and mutant.file.startswith("functions/"):
-        command += ["--kind", mutant.file.split("/")[1]]
-    return fails(command, tree, mutant)
+        choice += ["--kind", mutant.file.split("/")[1]]
+    elif mutant:
+        choice = ["--seeds", str(RUNS)]
+    return fails([str(tree / "built/simulate/bootstrap"), *choice], tree, mutant)
 
 
 def by_tests(mutant: Mutant, reach: dict[Suite, dict[int, set[str]]]) -> str | None:
@@ -70,8 +74,8 @@ def by_tests(mutant: Mutant, reach: dict[Suite, dict[int, set[str]]]) -> str | N
     return None
 
 
-def main(tree: Path, iterate: bool) -> int:
-    listed = list_mutants()
+def main(tree: Path, iterate: bool, files: list[str]) -> int:
+    listed = list_mutants(files)
     mutants, messages = build(tree, listed)
     reach = {suite: tests_that_reach(suite) for suite in suites(messages)}
     # Built as the functions are, to share their optimised SDK.
@@ -99,6 +103,8 @@ def main(tree: Path, iterate: bool) -> int:
 
 
 if __name__ == "__main__":
-    if sys.argv[2:] not in ([], ["--iterate"]):
-        sys.exit("usage: tests/mutants/run [--iterate]")
-    sys.exit(main(Path(sys.argv[1]), iterate=len(sys.argv) > 2))
+    parser = argparse.ArgumentParser("tests/mutants/run")
+    parser.add_argument("tree", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("files", nargs="*", default=FILES, help="globs to mutate")
+    parser.add_argument("--iterate", action="store_true", help="skip what was caught before")
+    sys.exit(main(**vars(parser.parse_intermixed_args())))

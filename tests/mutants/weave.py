@@ -14,8 +14,11 @@ from typing import Any
 
 FILES = [
     "functions/*/rules/src/decide/**",
+    "functions/*/rules/src/event.rs",
+    "functions/*/rules/src/event/**",
     "shared/rules/src/lost.rs",
-    "shared/engine/src/engine/gate.rs",
+    "shared/engine/src/engine/{gate,apply,report,publish}.rs",
+    "shared/engine/src/ledger/record.rs",
 ]
 SWITCH = """
 pub fn is_mutant(number: usize) -> bool {
@@ -69,9 +72,9 @@ def read_mutant(number: int, listed: Any) -> Mutant:
     )
 
 
-def list_mutants() -> list[Mutant]:
+def list_mutants(files: list[str]) -> list[Mutant]:
     command = ["cargo", "mutants", "--workspace", "--list", "--json"]
-    listed = json.loads(subprocess.check_output([*command, *(f"--file={f}" for f in FILES)]))
+    listed = json.loads(subprocess.check_output([*command, *(f"--file={f}" for f in files)]))
     return [read_mutant(number, mutant) for number, mutant in enumerate(listed)]
 
 
