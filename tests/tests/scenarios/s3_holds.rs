@@ -81,6 +81,7 @@ async fn a_removal_by_anyone_else_is_held_until_an_override_or_a_file() {
             world[S3].sweep().await;
             assert!(published(&world).contains(&"healthy replication-removed".into()));
 
+            wait(2).await;
             wipe(&world).await;
             assert_eq!(published(&world), [RESTORED]);
         }

@@ -123,6 +123,16 @@ impl Change {
         }
     }
 
+    /// Whether it may have made this route's resource. Its event names only the last segment.
+    pub(crate) fn creates_resource_of(&self, route: &Part) -> bool {
+        fn last_segment(path: &str) -> Option<&str> {
+            Some(path.rsplit_once('/')?.1)
+        }
+        self.call() == "CreateResource"
+            && (route.as_route())
+                .is_some_and(|(_, path)| last_segment(path) == last_segment(self.subject()))
+    }
+
     /// The part other than a route that it asks to go, which may be all that we know of that part.
     pub(crate) fn removed_part(&self) -> Option<Part> {
         let class = match self.call() {

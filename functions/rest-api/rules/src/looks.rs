@@ -13,7 +13,7 @@ const MOST_LOOKS: usize = 100;
 /// In bytes. With the notes and one more look, a record stays within DynamoDB's 400 KB.
 const ROOM: usize = 130_000;
 /// How long after its event's time a call may still be at work, or a read may lag it.
-pub(crate) const LAG_SECONDS: i64 = 30;
+const LAG_SECONDS: i64 = 30;
 pub(crate) const NOTHING: Digests = [ABSENT; 3];
 
 /// One read, in seconds since the epoch.
@@ -23,6 +23,13 @@ pub(crate) struct Look {
     pub(crate) ended: Second,
     /// The latest call that we had heard of, whose effect this read therefore shows.
     pub(crate) heard: Second,
+}
+
+impl Look {
+    /// It shows the effect of every call before this second.
+    pub(crate) fn first_unheard(&self) -> Second {
+        (self.heard + 1).max(self.began - LAG_SECONDS)
+    }
 }
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
@@ -77,7 +84,7 @@ impl Looks {
     /// half way. It would show changes that nobody made.
     pub(crate) fn forget_torn(&mut self, imports: &[Second], definition: &Definition) {
         let is_torn = |look: &mut Look| {
-            let meanwhile = (look.heard + 1).max(look.began - LAG_SECONDS)..=look.ended + 1;
+            let meanwhile = look.first_unheard()..=look.ended + 1;
             imports.iter().any(|import| meanwhile.contains(import))
         };
         if !self.is_same(definition) && self.all.pop_if(is_torn).is_some() {

@@ -302,3 +302,15 @@ async fn a_console_edit_of_a_new_route_in_the_second_of_a_deployment_does_not_ri
     shop.terraform().add_model("Order").await;
     shop.assert_held("console-change").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_console_edit_in_the_second_of_its_authors_deployment_does_not_ride_along() {
+    let shop = Shop::new().await;
+    let ann = shop.actor("ann", Agent::Console);
+    let orders = ann.resource("/orders").await;
+    ann.deploy("prod").await;
+    ann.put_integration(&orders, "draft").await;
+    shop.rest().await;
+    shop.terraform().add_model("Order").await;
+    shop.assert_held("console-change").await;
+}

@@ -430,3 +430,33 @@ async fn a_route_that_was_erased_and_merged_in_again_between_two_looks_is_still_
     terraform.overwrite(&release("three")).await;
     shop.assert_held("route-removed").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_import_that_erases_a_route_as_it_is_deployed_is_not_its_maker() {
+    let shop = Shop::new().await;
+    let team = shop.actor("payments", Agent::AwsCli);
+    team.add_route("pay").await;
+    shop.assert_published().await;
+    team.deploy("prod").await;
+    shop.terraform().overwrite(&release("two")).await;
+    wait(20).await;
+    shop.terraform().overwrite(&release("three")).await;
+    shop.assert_held("route-removed").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_route_whose_resource_was_made_after_an_import_is_not_that_imports() {
+    let shop = Shop::new().await;
+    let team = shop.actor("payments", Agent::AwsCli);
+    shop.terraform().overwrite(&release("two")).await;
+    wait(5).await;
+    let root = team.resource("/").await;
+    let pay = team.create_resource(&root, "pay").await.unwrap();
+    let heard = shop.world.aws.take_events();
+    assert!(team.put_method(&pay).await && team.put_integration(&pay, "pay").await);
+    shop.world.lose_events();
+    shop.world.send(heard);
+    shop.assert_published().await;
+    shop.terraform().overwrite(&release("three")).await;
+    shop.assert_held("route-removed").await;
+}

@@ -421,3 +421,34 @@ async fn what_an_earlier_rollback_withdrew_is_no_fix_after_a_later_one() {
     script.overwrite(&release("bad")).await;
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn going_back_to_a_route_that_was_withdrawn_earlier_is_no_fix() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    let mut worse = release("worse");
+    worse["paths"]["/orders"]["get"]["x-amazon-apigateway-auth"] = json!({"type": "AWS_IAM"});
+    for body in [release("bad"), worse] {
+        script.overwrite(&body).await;
+        script.deploy("prod").await;
+        shop.rest().await;
+        script.move_to(&shop.first).await;
+        shop.rest().await;
+    }
+    script.overwrite(&release("bad")).await;
+    shop.assert_held("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reset_in_the_second_of_a_rollback_does_not_hide_it() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&release("two")).await;
+    let in_state = terraform.deploy("prod").await;
+    shop.rest().await;
+    terraform.overwrite(&release("three")).await;
+    wait(5).await;
+    shop.script().move_to(&shop.first).await;
+    terraform.move_to(&in_state).await;
+    shop.assert_held("rolled-back").await;
+}

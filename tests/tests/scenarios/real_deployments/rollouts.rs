@@ -123,3 +123,16 @@ async fn a_roll_out_from_before_we_listened_is_not_finished_by_an_unrelated_chan
     assert!(shop.is_current("green"));
     shop.assert_held("unexplained-change").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_roll_out_shows_on_its_stage_though_its_event_is_lost() {
+    let shop = with_green().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&release("two")).await;
+    let heard = shop.world.aws.take_events();
+    wait(5).await;
+    terraform.deploy("green").await;
+    shop.world.lose_events();
+    shop.world.send(heard);
+    shop.assert_held("staged-rollout").await;
+}

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use aftercare_rules::{Note, Second};
+use aftercare_rules::{Family, Note, Second};
 
 use super::difference::{Difference, Edit};
 use super::ending::Ending;
@@ -14,7 +14,7 @@ use super::summary::comparable;
 use crate::change::{SET, Target};
 use crate::definition::Definition;
 use crate::fact::{Fact, forgotten_until};
-use crate::looks::{LAG_SECONDS, Looks};
+use crate::looks::Looks;
 use crate::model::PolicyWrite;
 use crate::parts::{ABSENT, AUTHORIZATION, Class, Part, Routes};
 
@@ -266,7 +266,7 @@ impl<'a> Comparison<'_, 'a> {
                 let mut ties = calls;
                 // A summary shows that a route is there, and nothing of its integration.
                 let is_doubted = is_doubted || was_added && aspect != AUTHORIZATION;
-                ties.retain(|call| is_doubted && self.is_anothers_tie(frame, call));
+                ties.retain(|call| is_doubted && self.may_be_too_late(frame, call));
                 let tie = (!ties.is_empty()).then_some(Edit {
                     calls: ties,
                     is_tie: true,
@@ -277,16 +277,17 @@ impl<'a> Comparison<'_, 'a> {
         }
     }
 
-    /// A run deploys what it has just changed. Another caller's change may have come just too late.
-    fn is_anothers_tie(&self, frame: &Frame<'_>, call: &Call<'_>) -> bool {
-        let second = frame.served.created;
+    /// A program deploys what it has just changed. Another caller's change may have come just too
+    /// late, and so may an edit in the console.
+    fn may_be_too_late(&self, frame: &Frame<'_>, call: &Call<'_>) -> bool {
+        let (second, caller) = (frame.served.created, self.runs.of_call(call).caller);
         let mut deployments = self.notes.iter().filter(|note| {
             matches!(note.fact, Fact::Deployed { .. })
                 && (0..=1).contains(&(note.second() - second))
         });
         frame.before.is_some()
             && call.second >= second
-            && deployments.any(|note| note.caller != *self.runs.of_call(call).caller)
+            && (caller.family == Family::Console || deployments.any(|note| note.caller != *caller))
     }
 
     /// What happened between the deployment and the first look after it.
@@ -371,7 +372,7 @@ impl<'a> Comparison<'_, 'a> {
         });
         calls.retain(|call| call.second <= until);
         if let Some(from) = from.map(|look| self.looks.all[look]) {
-            let unheard = (from.heard + 1).max(from.began - LAG_SECONDS);
+            let unheard = from.first_unheard();
             // Only for want of another can it be a call in the second of the last one heard of.
             let since = match calls.iter().any(|call| call.second >= unheard) {
                 true => unheard,

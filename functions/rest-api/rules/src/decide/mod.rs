@@ -156,7 +156,13 @@ fn judge_stages(
         notes: context.notes,
         looks: &memory.looks,
         definition,
-        runs: &Runs::of(context, definition, &memory.operations, &resets),
+        runs: &Runs::of(
+            context,
+            definition,
+            &memory.operations,
+            &resets,
+            &remembered,
+        ),
         policy_write: memory.policy_write.as_ref(),
     };
     let digest = definition.digest();

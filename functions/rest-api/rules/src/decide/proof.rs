@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use aftercare_rules::text::quoted;
 use aftercare_rules::{Family, Second};
 
 use super::compare::Comparison;
@@ -107,8 +106,13 @@ impl<'a> Test<'_, 'a> {
             let mut replaced = (lost.iter().filter(is_alike).skip(1)).chain(since.clone().take(1));
             since.any(|later| first_call(later) > at) && replaced.all(|it| it.from != Some(now))
         };
+        let (looks, part) = (self.evidence.looks, &difference.part);
+        let is_back = |edit: &&Edit<'_>| {
+            let look = looks.all.iter().position(|look| look.began == edit.seen);
+            look.is_some_and(|look| looks.at(part, look) == looks.now(part))
+        };
         let seen = lost.iter().map(|edit| edit.seen).max();
-        seen.filter(|_| !lost.iter().any(has_changed))
+        seen.filter(|_| lost.iter().any(is_back) || !lost.iter().any(has_changed))
     }
 
     fn holds(
@@ -136,13 +140,10 @@ impl<'a> Test<'_, 'a> {
             if run.caller.family == Family::Console {
                 holds.push((Hold::ConsoleChange, String::new()));
             }
-            let other = run.stages.iter().find(|stage| **stage != self.stage);
-            if let Some(other) = other.filter(|_| !run.deployed_to(self.stage)) {
-                holds.push((
-                    Hold::StagedRollout,
-                    format!("That run deployed to stage {other}.", other = quoted(other)),
-                ));
-            }
+            holds.extend(
+                run.left_out(self.stage)
+                    .map(|how| (Hold::StagedRollout, how)),
+            );
         }
 
         // The policy's own rules hold every stage at once.
@@ -260,10 +261,18 @@ impl<'a> Test<'_, 'a> {
         let is_unseen =
             |call: &Call<'_>| last_seen.is_none_or(|(_, look)| call.second > look.heard);
         makers.extend(self.puts_on_lost_resources(there).filter(is_unseen));
-        // An overwrite states every route that outlasts it.
-        // Of one that no look saw, we know that only if it surely came before the deployment.
-        let is_outlasted =
-            |call: &Call<'_>| !difference.id.is_empty() || call.second < self.deployed;
+        // No route is older than its resource.
+        makers.extend(runs.calls().filter(|call| {
+            call.change.creates_resource_of(part)
+                && call.succeeded
+                && call.second <= seen.min(there)
+                && absent.is_none_or(|absent| call.second > absent.heard)
+        }));
+        // An overwrite states every route that the deployment or a look shows to outlast it.
+        let is_outlasted = |call: &Call<'_>| {
+            call.second < self.deployed
+                || last_seen.is_some_and(|(_, look)| call.second < look.first_unheard())
+        };
         let overwrites = makers
             .iter()
             .filter(|call| call.change.overwrites() && is_outlasted(call));

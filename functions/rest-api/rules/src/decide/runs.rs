@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use aftercare_rules::text::quoted;
 use aftercare_rules::{Caller, Family, Note, Second};
 
 use super::Context;
 use super::ending::{Ending, Judge, same_call};
+use super::trail;
 use crate::change::{Change, Target};
 use crate::definition::Definition;
 use crate::fact::{Changes, Fact, Failure, began};
-use crate::model::Operation;
+use crate::model::{Operation, StageMemory};
 
 pub(super) struct Run<'a> {
     pub(super) caller: &'a Caller,
@@ -21,7 +23,9 @@ pub(super) struct Run<'a> {
     /// with one program and deploy it with another.
     pub(super) releases: Vec<&'a Note<Fact>>,
     /// The stages that it moved, or tried to.
-    pub(super) stages: BTreeSet<&'a str>,
+    stages: BTreeSet<&'a str>,
+    /// The stages that got a deployment meanwhile, with no event to say whose.
+    unheard: BTreeSet<String>,
 }
 
 /// One call that may have altered the definition.
@@ -47,6 +51,7 @@ impl<'a> Runs<'a> {
         definition: &Definition,
         operations: &[Operation],
         resets: &[&Note<Fact>],
+        stages: &BTreeMap<String, StageMemory>,
     ) -> Self {
         let gap = i64::try_from(context.run_gap().as_secs()).unwrap_or_default();
         let mut runs = Self {
@@ -71,6 +76,9 @@ impl<'a> Runs<'a> {
                 }
             }
         }
+        let unheard = Vec::from_iter(stages.iter().flat_map(|(stage, memory)| {
+            trail::unheard(context.notes, memory).map(move |made| (stage, made))
+        }));
         for run in &mut runs.all {
             let judge = Judge {
                 context,
@@ -79,10 +87,13 @@ impl<'a> Runs<'a> {
                 gap,
             };
             run.ending = judge.ending(run, operations);
+            let span = run.began..=run.ended + gap;
+            let meanwhile = unheard.iter().filter(|(_, made)| span.contains(made));
+            run.unheard = meanwhile.map(|(stage, _)| (*stage).clone()).collect();
             let releases = context.notes.iter().filter(|note| {
                 note.fact.changes().is_none()
                     && role(&note.caller) == role(run.caller)
-                    && (run.began..=run.ended + gap).contains(&note.second())
+                    && span.contains(&note.second())
             });
             run.releases = releases.collect();
             let deploying = run.releases.iter().filter(|note| !resets.contains(note));
@@ -144,8 +155,26 @@ impl<'a> Run<'a> {
         })
     }
 
+    /// A sentence on the other stage that it chose, or may have, if it left this one out.
+    pub(super) fn left_out(&self, name: &str) -> Option<String> {
+        if self.deployed_to(name) {
+            return None;
+        }
+        if let Some(other) = self.stages.iter().find(|stage| **stage != name) {
+            return Some(format!("That run deployed to stage {}.", quoted(other)));
+        }
+        let other = self
+            .unheard
+            .first()
+            .filter(|_| !self.unheard.contains(name))?;
+        Some(format!(
+            "Stage {} was deployed during that run, and no event says by whom.",
+            quoted(other)
+        ))
+    }
+
     /// Whether it gave the stage a deployment of its own making, or tried to.
-    pub(super) fn deployed_to(&self, name: &str) -> bool {
+    fn deployed_to(&self, name: &str) -> bool {
         let made = |to: &Option<String>| {
             let deployed = Fact::Deployed { id: to.clone() };
             self.releases.iter().any(|note| note.fact == deployed)
@@ -229,6 +258,7 @@ fn group<'a>(notes: &'a [Note<Fact>], gap: i64, operations: &[Operation]) -> Vec
                 ending: Ending::Well,
                 releases: Vec::new(),
                 stages: BTreeSet::new(),
+                unheard: BTreeSet::new(),
             }),
         }
     }

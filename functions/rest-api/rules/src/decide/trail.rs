@@ -153,7 +153,8 @@ fn deploys(notes: &[Note<Fact>], moved: &Note<Fact>, id: &str) -> bool {
     })
 }
 
-/// Events and sightings in one order. Within a second, the order that goes back is assumed.
+/// Events and sightings in one order. Within a second, the order that goes back is assumed,
+/// unless the stage shows which move was its last.
 fn steps<'a>(
     notes: &'a [Note<Fact>],
     api: &Api,
@@ -220,7 +221,17 @@ fn steps<'a>(
             call: Some(note),
         });
     }
-    steps.sort_by_key(|step| (step.at, step.call.is_none(), Reverse(step.to.created)));
+    steps.sort_by_key(|step| {
+        let is_last = step.how == How::Found
+            && step.to.id == stage.deployment_id
+            && step.at >= Second::of(stage.updated);
+        (
+            step.at,
+            step.call.is_none(),
+            is_last,
+            Reverse(step.to.created),
+        )
+    });
     steps
 }
 
@@ -260,6 +271,20 @@ pub(super) fn is_explained(notes: &[Note<Fact>], stage: &Stage, updated: Second)
         }
         _ => false,
     })
+}
+
+/// When the deployments were made that we found a stage on, and have no event of.
+pub(super) fn unheard(notes: &[Note<Fact>], memory: &StageMemory) -> impl Iterator<Item = Second> {
+    let is_heard = |seen: &Sighting| {
+        notes.iter().any(|note| match &note.fact {
+            Fact::Deployed { id: Some(id) } => *id == seen.id,
+            Fact::Deployed { id: None } => note.second().ties_with(seen.created),
+            _ => false,
+        })
+    };
+    let sightings = memory.sightings.iter();
+    let unheard = sightings.filter(move |seen| seen.how == How::Found && !is_heard(seen));
+    unheard.map(|seen| seen.created)
 }
 
 /// Keeps what the stage shows now, since its events may be lost or dropped.

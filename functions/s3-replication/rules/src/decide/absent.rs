@@ -63,14 +63,20 @@ impl Rules<'_> {
                     && put.second().may_precede(Second::of(kept.seen))
             })
         };
+        // One that may have come before our last write explains nothing that has gone since.
+        let is_spent = |wipe: &Note<Fact>| {
+            (self.memory.written.as_ref())
+                .is_some_and(|ours| wipe.second().may_precede(Second::of(ours.at)))
+        };
+        let is_proof = |wipe: &&Note<Fact>| {
+            open.may_begin_with(wipe) && !was_put_after(wipe) && !is_spent(wipe)
+        };
         let other = removals.clone().rfind(|removal| !may_wipe(removal));
         Some(match other.map(|removal| removal.caller.family) {
             Some(Family::Console) => "It was deleted in the console.",
             Some(Family::CloudFormation) => "A CloudFormation stack deleted it.",
             Some(Family::Script) => "The AWS CLI or a script deleted it.",
-            None if removals.any(|wipe| open.may_begin_with(wipe) && !was_put_after(wipe)) => {
-                return None;
-            }
+            None if removals.any(is_proof) => return None,
             // A person who names the bucket stands in for a missing event, and for nothing else.
             _ if self.context.names(self.context.name) => return None,
             _ => "No event says who deleted it.",

@@ -7,9 +7,10 @@ use aftercare_sandbox::State;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
+use super::CONSOLE;
 use super::facts::{
-    POLICY, api, api_scope, differences, has_lost_a_route, hides_imported_policies, is_tied,
-    is_unseen, live, served, stage_scope, was_never_seen,
+    POLICY, api, api_scope, differences, has_lost_a_route, hides_imported_policies, is_change,
+    is_tied, is_unseen, live, served, stage_scope, was_never_seen,
 };
 use super::intent::{Meant, Run, is_ordinary, runs};
 use crate::Tally;
@@ -119,6 +120,7 @@ fn duties(history: &History) -> Vec<Duty<'_>> {
             if stage_scope(api(state), stage) == Some("repair")
                 && !withdrew_unseen
                 && !was_overtaken(history, stage, deadline)
+                && !was_deployed_as_a_console_edit_came(history, state, stage)
                 && !was_reset_past_a_route(history, state, stage)
                 && ![history.state_at(run.began), state]
                     .into_iter()
@@ -156,6 +158,16 @@ fn deadline(history: &History, run: &Run, ended: Timestamp) -> Option<Timestamp>
     };
     let is_disturbed = runs(history).any(|(_, next)| (ended..deadline).contains(&next.began));
     (!is_disturbed).then_some(deadline)
+}
+
+/// Events have whole seconds, so the edit may have come after the deployment.
+fn was_deployed_as_a_console_edit_came(history: &History, state: &State, stage: &str) -> bool {
+    let api = api(state);
+    let deployed = api.deployments[&api.stages[stage].deployment_id].created;
+    let just_before = deployed - Duration::from_secs(2)..deployed;
+    history.writes.iter().any(|write| {
+        write.call.caller == CONSOLE && just_before.contains(&write.call.time) && is_change(write)
+    })
 }
 
 fn was_reset_past_a_route(history: &History, state: &State, stage: &str) -> bool {

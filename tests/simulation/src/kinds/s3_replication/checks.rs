@@ -355,11 +355,17 @@ fn is_warranted(history: &History, reason: &str) -> bool {
 fn was_plainly_wiped(history: &History) -> bool {
     let writes = since_creation(&history.writes);
     let removes = |w: &&Write| replication(&w.before).is_some() && replication(&w.after).is_none();
-    writes
-        .iter()
-        .rfind(removes)
-        .is_some_and(|wipe| wipe.call.caller == "pipeline" && history.heard_of(&wipe.call))
-        && !writes.iter().any(|write| is_meant_removal(&write.call))
+    // Events have whole seconds, so a wipe this soon after our write may have come before it.
+    let is_tied = |wipe: &Write| {
+        let mut acts = history.acts();
+        acts.any(|act| {
+            (act.write.call.time..act.write.call.time + Duration::from_secs(3))
+                .contains(&wipe.call.time)
+        })
+    };
+    writes.iter().rfind(removes).is_some_and(|wipe| {
+        wipe.call.caller == "pipeline" && history.heard_of(&wipe.call) && !is_tied(wipe)
+    }) && !writes.iter().any(|write| is_meant_removal(&write.call))
         && (writes.iter().filter(removes)).all(|wipe| history.heard_of(&wipe.call))
         && history.turns.iter().all(|turn| turn.stale.is_zero())
 }

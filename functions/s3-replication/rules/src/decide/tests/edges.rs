@@ -43,6 +43,7 @@ fn a_restore_counts_for_exactly_a_day_and_its_read_may_lag_for_ten_seconds() {
     for (wiped, reason) in [(DAY - 1, "restore-limit"), (DAY, "replication-wiped")] {
         let mut world = World::replicating();
         for _ in 0..3 {
+            world.second += 1;
             world.wipe();
             world.after(60, None);
         }
@@ -141,4 +142,22 @@ fn the_late_event_of_a_wipe_that_we_repaired_does_not_disown_the_next() {
     world.second += 20;
     world.wipe();
     assert_eq!(world.reasons(60, None)[0], "replication-wiped");
+}
+
+#[test]
+fn a_wipe_that_may_predate_our_restore_does_not_vouch_for_the_next_removal() {
+    for (after, reason) in [
+        (0, "replication-removed"),
+        (1, "replication-removed"),
+        (2, "replication-wiped"),
+    ] {
+        let mut world = World::replicating();
+        world.wipe();
+        assert_eq!(world.reasons(60, None), ["replication-wiped"]);
+        let restored = world.second;
+        world.second += 20;
+        world.note_late(restored + after, Fact::Removed);
+        world.bucket.replication = None;
+        assert_eq!(world.reasons(60, None)[0], reason, "{after}");
+    }
 }

@@ -193,6 +193,7 @@ fn the_fourth_restore_in_a_day_waits_for_a_person() {
     for _ in 0..3 {
         world.wipe();
         assert_eq!(world.reasons(60, None), ["replication-wiped"]);
+        world.second += 1;
     }
     world.wipe();
     assert_eq!(world.reasons(60, None), ["restore-limit"]);
