@@ -3,7 +3,7 @@
 //! We know each part's value at our own looks, and the seconds of the calls between them. What a
 //! deployment holds follows from the two looks around it. Its summary corrects that for routes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use aftercare_rules::{Family, Note, Second};
 
@@ -13,10 +13,11 @@ use super::runs::{Call, Runs};
 use super::summary::comparable;
 use crate::change::{SET, Target};
 use crate::definition::Definition;
+use crate::export::Backends;
 use crate::fact::{Fact, forgotten_until};
 use crate::looks::Looks;
 use crate::model::PolicyWrite;
-use crate::parts::{ABSENT, AUTHORIZATION, Class, Part, Routes};
+use crate::parts::{ABSENT, AUTHORIZATION, Class, INTEGRATION, Part, Routes};
 
 /// A deployment, as far as we know it.
 pub(super) struct Served<'a> {
@@ -26,6 +27,7 @@ pub(super) struct Served<'a> {
     /// We made it, between two looks that showed the same.
     pub(super) is_own: bool,
     pub(super) summary: Option<&'a Routes>,
+    pub(super) export: Option<&'a Backends>,
     /// The beginning of a look at which it lacked nothing.
     pub(super) complete_at: Option<Second>,
     /// There is a newer one, whose changes we never saw. Any part may be among them.
@@ -38,6 +40,7 @@ pub(super) struct Comparison<'c, 'a> {
     pub(super) definition: &'c Definition,
     pub(super) runs: &'c Runs<'a>,
     pub(super) policy_write: Option<&'c PolicyWrite>,
+    pub(super) exports: &'c BTreeMap<String, Backends>,
 }
 
 /// Where a deployment lies among our looks.
@@ -266,7 +269,11 @@ impl<'a> Comparison<'_, 'a> {
                 let mut ties = calls;
                 // A summary shows that a route is there, and nothing of its integration.
                 let is_doubted = is_doubted || was_added && aspect != AUTHORIZATION;
-                ties.retain(|call| is_doubted && self.may_be_too_late(frame, call));
+                let is_lacked = aspect == INTEGRATION && self.export_lacks(frame, part);
+                ties.retain(|call| {
+                    call.second >= frame.served.created
+                        && (is_lacked || is_doubted && self.may_be_too_late(frame, call))
+                });
                 let tie = (!ties.is_empty()).then_some(Edit {
                     calls: ties,
                     is_tie: true,
@@ -275,6 +282,14 @@ impl<'a> Comparison<'_, 'a> {
                 (tie.is_none().then_some(after), tie)
             }
         }
+    }
+
+    /// An export holds nothing by itself. It only shows that a call of the deployment's second came later.
+    fn export_lacks(&self, frame: &Frame<'_>, part: &Part) -> bool {
+        frame.served.export.is_some_and(|export| {
+            let mut unlike = export.unlike(&self.definition.backends);
+            unlike.any(|(route, _)| route == part)
+        })
     }
 
     /// A program deploys what it has just changed. Another caller's change may have come just too
@@ -286,7 +301,6 @@ impl<'a> Comparison<'_, 'a> {
                 && (0..=1).contains(&(note.second() - second))
         });
         frame.before.is_some()
-            && call.second >= second
             && (caller.family == Family::Console || deployments.any(|note| note.caller != *caller))
     }
 

@@ -164,6 +164,7 @@ fn judge_stages(
             &remembered,
         ),
         policy_write: memory.policy_write.as_ref(),
+        exports: &memory.exports,
     };
     let digest = definition.digest();
 

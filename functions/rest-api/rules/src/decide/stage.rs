@@ -122,6 +122,7 @@ impl<'a> Rules<'_, 'a> {
             heard: event.map(Note::second),
             is_own: deployment.is_some_and(|d| d.own_definition().is_some()),
             summary: deployment.and_then(|deployment| deployment.routes.as_ref()),
+            export: self.evidence.exports.get(&position.id),
             complete_at: complete.filter(|(id, _)| *id == position.id).map(|at| at.1),
             lacks_unseen: memory.left_behind.as_ref() == Some(&position.id)
                 || trail.withdrawal.is_some_and(|withdrawal| {

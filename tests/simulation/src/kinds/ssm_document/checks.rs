@@ -80,8 +80,15 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
     );
     let since = since_latest(&history.writes[..act.position]);
     let update = &since[0].call;
+    // A predecessor's event of the same second and version cannot be told from this one's.
+    let announces = |write: &Write| {
+        write.call.operation == "UpdateDocument"
+            && write.call.time.as_second() + 1 >= before.created.as_second()
+            && document(&write.after).is_some_and(|made| made.latest_version() == to)
+            && act.may_know_of(&write.call)
+    };
     ensure!(
-        act.turn.manual.is_some() || act.may_know_of(update),
+        act.turn.manual.is_some() || act.may_know_of(update) || act.earlier().any(announces),
         "no event announced version {to}"
     );
     ensure!(
@@ -180,7 +187,8 @@ pub(super) fn end(history: &History) -> Result<()> {
                 && history.heard_of(&choice.call)
                 && document.default_version == document.latest_version()
                 && choice.after.documents[NAME].default_version != document.default_version)
-                || open.contains(&"overtaken"),
+                || open.contains(&"overtaken")
+                || history.was_overridden("rolled-back"),
             "a rollback was overwritten in silence"
         );
     }
