@@ -467,3 +467,33 @@ async fn a_backend_that_the_export_places_after_a_deployment_stays_withdrawn() {
     script.add_model("Order").await;
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_release_that_no_look_saw_does_not_come_back_with_its_body() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    script.overwrite(&release("bad")).await;
+    script.deploy("prod").await;
+    wait(10).await;
+    script.move_to(&shop.first).await;
+    script.overwrite(&release("one")).await;
+    shop.rest().await;
+    script.overwrite(&release("bad")).await;
+    shop.assert_held("rolled-back").await;
+    shop.assert_needs_override("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_canary_in_the_second_of_a_reset_withdraws_what_the_reset_took() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&release("two")).await;
+    shop.assert_published().await;
+    terraform.move_to(&shop.first).await;
+    shop.script().deploy_canary().await;
+    wait(5).await;
+    let remove = patch("remove", "/canarySettings", "");
+    shop.script().patch_stage(remove).await;
+    terraform.add_model("Order").await;
+    shop.assert_held("rolled-back").await;
+}

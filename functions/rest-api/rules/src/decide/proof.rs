@@ -11,8 +11,9 @@ use super::losses::patched_back;
 use super::revert::imports;
 use super::runs::{Call, Run, role};
 use super::trail::Withdrawal;
-use crate::change::{Change, HIDDEN, OVERWRITE};
+use crate::change::{Change, HIDDEN, MERGE, OVERWRITE};
 use crate::hold::Hold;
+use crate::looks::Look;
 use crate::parts::{ABSENT, AUTHORIZATION, Class, INTEGRATION};
 
 /// Why one part may not be published.
@@ -115,6 +116,32 @@ impl<'a> Test<'_, 'a> {
         seen.filter(|_| lost.iter().any(is_back) || !lost.iter().any(has_changed))
     }
 
+    /// Whether the edit's author had also set this aspect in a withdrawn release, to a value that no look saw.
+    fn may_repeat_an_unseen_release(&self, difference: &Difference<'_>, edit: &Edit<'a>) -> bool {
+        let Some(Withdrawal { until, .. }) = self.withdrawal else {
+            return false;
+        };
+        let Comparison { looks, runs, .. } = self.evidence;
+        let author = |call: &Call<'_>| role(runs.of_call(call).caller);
+        let calls = runs.calls_on(&difference.target(edit.aspect));
+        let released = calls
+            .iter()
+            .filter(|call| self.deployed < call.second && call.second <= until);
+        released.max_by_key(|call| call.second).is_some_and(|made| {
+            // Another's merge is taken to leave it alone.
+            let replaces = |call: &&Call<'_>| {
+                call.second > until
+                    && (call.change.detail() != MERGE || author(call) == author(made))
+            };
+            let replaced = calls.iter().filter(replaces).map(|call| call.second).min();
+            let shows_it =
+                |look: &Look| made.second < look.first_unheard() && Some(look.ended) <= replaced;
+            replaced.is_some()
+                && !looks.all.iter().any(shows_it)
+                && edit.calls.iter().any(|call| author(call) == author(made))
+        })
+    }
+
     fn holds(
         &self,
         difference: &Difference<'_>,
@@ -122,6 +149,10 @@ impl<'a> Test<'_, 'a> {
         under_way: &mut Option<Second>,
     ) -> Vec<(Hold, String)> {
         let mut holds = Vec::new();
+        if self.may_repeat_an_unseen_release(difference, edit) {
+            let cause = "The withdrawn release was changed before we could read it, so this may be the same.";
+            holds.push((Hold::RolledBack, cause.into()));
+        }
         let runs = self.evidence.runs_behind(edit);
         if edit.is_forgotten || runs.iter().any(|run| run.ending == Ending::Unknown) {
             let cause = "The calls behind it are too old to be known any more.";

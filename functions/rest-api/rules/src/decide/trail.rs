@@ -221,16 +221,18 @@ fn steps<'a>(
             call: Some(note),
         });
     }
+    let canaries = steps.iter().filter(|step| step.how == How::Tried);
+    let canaries = Vec::from_iter(canaries.map(|step| (step.at, step.to.id.clone())));
     steps.sort_by_key(|step| {
-        let is_last = step.how == How::Found
-            && step.to.id == stage.deployment_id
-            && step.at >= Second::of(stage.updated);
-        (
-            step.at,
-            step.call.is_none(),
-            is_last,
-            Reverse(step.to.created),
-        )
+        let is_move = step.how == How::Found;
+        let is_last =
+            is_move && step.to.id == stage.deployment_id && step.at >= Second::of(stage.updated);
+        // A canary comes after any move but its own promotion, since then it withdraws the most.
+        let with_canary = canaries
+            .contains(&(step.at, step.to.id.clone()))
+            .then_some(is_move);
+        let within_second = (with_canary, is_last, Reverse(step.to.created));
+        (step.at, step.call.is_none(), within_second)
     });
     steps
 }

@@ -93,7 +93,9 @@ impl Meant {
                 for name in differences(from, to) {
                     // A newer edit that is on its way is still meant.
                     let is_newest = name != POLICY && live.get(name) == to.get(name);
-                    if is_newest || stage.parts.get(name) == from.get(name) {
+                    let has_no_newer =
+                        stage.parts.get(name) == from.get(name) && !stage.ordinary.contains(name);
+                    if is_newest || has_no_newer {
                         set(&mut stage.parts, name, to.get(name));
                     }
                 }
