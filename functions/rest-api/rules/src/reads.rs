@@ -42,7 +42,8 @@ pub fn only_our_moves_since(before: &Api, api: &Api, memory: &Memory) -> bool {
 }
 
 /// One stage for each deployment of another's that has not been compared with its export. After a
-/// change that has most likely left the stage behind, that is left to a sweep.
+/// change that has most likely left the stage behind, that is left to a sweep, unless only an
+/// export can tell whether the deployment has a change of its own second.
 pub fn stages_to_export<'a>(
     context: &Context<'_>,
     api: &Api,
@@ -50,12 +51,20 @@ pub fn stages_to_export<'a>(
     memory: &Memory,
 ) -> Vec<&'a Stage> {
     let (changed, mut asked) = (last_write(context, memory), BTreeSet::new());
+    let has_a_tie = |created: Second| {
+        let changes = context.notes.iter().filter_map(|note| note.fact.changes());
+        let mut seconds = changes.flat_map(|changes| changes.done.values().flatten());
+        seconds.any(|second| (created..=created + 1).contains(second))
+    };
     let is_wanted = |stage: &&'a Stage| {
         let served = api.deployments.get(&stage.deployment_id);
         served.is_some_and(|served| {
             served.own_definition().is_none()
                 && !memory.exports.contains_key(&served.id)
-                && (context.sweep || context.read_only || changed.is_none_or(|at| at.may_precede(served.created)))
+                && (context.sweep
+                    || context.read_only
+                    || changed.is_none_or(|at| at.may_precede(served.created))
+                    || has_a_tie(served.created))
         })
             // What an export shows under a canary is unconfirmed.
             && stage.canary.is_none()

@@ -455,17 +455,21 @@ async fn a_reset_in_the_second_of_a_rollback_does_not_hide_it() {
 
 #[tokio::test(start_paused = true)]
 async fn a_backend_that_the_export_places_after_a_deployment_stays_withdrawn() {
-    let shop = Shop::new().await;
-    let script = shop.script();
-    let orders = script.resource("/orders").await;
-    let good = script.deploy("prod").await;
-    script.put_integration(&orders, "broken").await;
-    script.deploy("prod").await;
-    wait(45).await;
-    script.move_to(&good).await;
-    shop.rest().await;
-    script.add_model("Order").await;
-    shop.assert_held("rolled-back").await;
+    for changes_at_once in [false, true] {
+        let shop = Shop::new().await;
+        let script = shop.script();
+        let orders = script.resource("/orders").await;
+        let good = script.deploy("prod").await;
+        script.put_integration(&orders, "broken").await;
+        script.deploy("prod").await;
+        wait(45).await;
+        script.move_to(&good).await;
+        if !changes_at_once {
+            shop.rest().await;
+        }
+        script.add_model("Order").await;
+        shop.assert_held("rolled-back").await;
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -139,3 +139,25 @@ async fn a_stacks_verdict_stands_though_its_next_update_began_before_we_saw_it()
         assert_eq!(shop.is_current("prod"), ending == "UPDATE_COMPLETE");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stacks_rollback_does_not_make_an_earlier_loss_meant() {
+    let shop = in_stack().await;
+    let stack = shop.actor("deployer", Agent::CloudFormation);
+    let status = |status| shop.world.aws.set_stack_status("shop", status);
+    shop.script().add_route("pay").await;
+    shop.assert_published().await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.assert_held("route-removed").await;
+
+    status("UPDATE_IN_PROGRESS");
+    let pay = stack.add_route("pay").await;
+    assert!(stack.put_integration(&pay, "other").await);
+    shop.world.run_for(200).await;
+    status("UPDATE_ROLLBACK_IN_PROGRESS");
+    shop.world.run_for(100).await;
+    let delete = stack.user.gateway.delete_resource().rest_api_id(&shop.api);
+    delete.resource_id(pay).send().await.unwrap();
+    status("UPDATE_ROLLBACK_COMPLETE");
+    shop.assert_held("route-removed").await;
+}

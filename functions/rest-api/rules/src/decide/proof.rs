@@ -212,8 +212,14 @@ impl<'a> Test<'_, 'a> {
 
     fn is_asked_for(&self, difference: &Difference<'_>, edit: &Edit<'_>) -> bool {
         let target = difference.target(AUTHORIZATION);
-        let mut calls = self.evidence.runs.calls_on(&target).into_iter();
-        calls.any(|call| call.second >= edit.after && call.change.removes(&target))
+        let runs = self.evidence.runs;
+        // A run behind the edit is tested for how it ended. Another may have been cleaning up after itself.
+        let counts = |call: &Call<'_>| {
+            runs.of_call(call).ending == Ending::Well
+                || edit.calls.iter().any(|own| own.run == call.run)
+        };
+        let mut calls = runs.calls_on(&target).into_iter();
+        calls.any(|call| call.second >= edit.after && call.change.removes(&target) && counts(&call))
     }
 
     /// A call named the route, or a clean import left out what its own role had imported.

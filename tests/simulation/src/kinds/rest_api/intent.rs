@@ -53,6 +53,8 @@ pub(super) struct StageIntent {
     /// The routes that still have something in them that was not meant for this stage.
     mixed: BTreeSet<String>,
     withdrawn: BTreeSet<(String, Option<String>)>,
+    /// The parts that a run has edited for this stage since a user last deployed it or took it back.
+    edited: BTreeSet<String>,
     pub(super) last_withdrawal: Timestamp,
 }
 
@@ -84,6 +86,7 @@ impl Meant {
                 stage.parts.clone_from(parts);
                 stage.withdrawn.clear();
                 stage.mixed.clear();
+                stage.edited.clear();
                 // Nobody means a policy that their tool lost or reverted behind their back.
                 set(&mut stage.parts, POLICY, self.policy.as_ref());
             }
@@ -94,7 +97,7 @@ impl Meant {
                     // A newer edit that is on its way is still meant.
                     let is_newest = name != POLICY && live.get(name) == to.get(name);
                     let has_no_newer =
-                        stage.parts.get(name) == from.get(name) && !stage.ordinary.contains(name);
+                        stage.parts.get(name) == from.get(name) && !stage.edited.contains(name);
                     if is_newest || has_no_newer {
                         set(&mut stage.parts, name, to.get(name));
                     }
@@ -103,6 +106,7 @@ impl Meant {
             Intent::Withdraw(stage, from, to) => {
                 let stage = self.stages.entry(stage.clone()).or_default();
                 stage.last_withdrawal = at;
+                stage.edited.clear();
                 for name in differences(from, to) {
                     set(&mut stage.parts, name, to.get(name));
                     stage.ordinary.remove(name);
@@ -136,6 +140,7 @@ impl Meant {
                     None => drop(stage.mixed.remove(part)),
                 }
                 set(&mut stage.parts, part, value.as_ref());
+                stage.edited.insert(part.clone());
                 stage.withdrawn.remove(&(part.clone(), value.clone()));
                 let took_effect =
                     run.changed.contains(part) || part == POLICY && run.reverts_policy;
