@@ -409,34 +409,21 @@ async fn a_reset_that_goes_forward_lifts_no_hold_on_what_the_stage_still_lacks()
 
 #[tokio::test(start_paused = true)]
 async fn what_an_earlier_rollback_withdrew_is_no_fix_after_a_later_one() {
-    let shop = Shop::new().await;
-    let script = shop.script();
-    for backend in ["bad", "worse"] {
-        script.overwrite(&release(backend)).await;
-        script.deploy("prod").await;
-        shop.rest().await;
-        script.move_to(&shop.first).await;
-        shop.rest().await;
+    let mut guarded = release("worse");
+    guarded["paths"]["/orders"]["get"]["x-amazon-apigateway-auth"] = json!({"type": "AWS_IAM"});
+    for worse in [release("worse"), guarded] {
+        let shop = Shop::new().await;
+        let script = shop.script();
+        for body in [release("bad"), worse] {
+            script.overwrite(&body).await;
+            script.deploy("prod").await;
+            shop.rest().await;
+            script.move_to(&shop.first).await;
+            shop.rest().await;
+        }
+        script.overwrite(&release("bad")).await;
+        shop.assert_held("rolled-back").await;
     }
-    script.overwrite(&release("bad")).await;
-    shop.assert_held("rolled-back").await;
-}
-
-#[tokio::test(start_paused = true)]
-async fn going_back_to_a_route_that_was_withdrawn_earlier_is_no_fix() {
-    let shop = Shop::new().await;
-    let script = shop.script();
-    let mut worse = release("worse");
-    worse["paths"]["/orders"]["get"]["x-amazon-apigateway-auth"] = json!({"type": "AWS_IAM"});
-    for body in [release("bad"), worse] {
-        script.overwrite(&body).await;
-        script.deploy("prod").await;
-        shop.rest().await;
-        script.move_to(&shop.first).await;
-        shop.rest().await;
-    }
-    script.overwrite(&release("bad")).await;
-    shop.assert_held("rolled-back").await;
 }
 
 #[tokio::test(start_paused = true)]
