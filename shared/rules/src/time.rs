@@ -38,6 +38,11 @@ impl Second {
         !self.may_precede(other)
     }
 
+    /// Whether this is that second or the next.
+    pub fn is_at_or_just_after(self, other: Self) -> bool {
+        other <= self && self.may_precede(other)
+    }
+
     /// Whether time cannot tell which came first.
     pub fn ties_with(self, other: Self) -> bool {
         self.may_precede(other) && other.may_precede(self)

@@ -54,7 +54,7 @@ pub fn stages_to_export<'a>(
     let has_a_tie = |created: Second| {
         let changes = context.notes.iter().filter_map(|note| note.fact.changes());
         let mut seconds = changes.flat_map(|changes| changes.done.values().flatten());
-        seconds.any(|second| (created..=created + 1).contains(second))
+        seconds.any(|second| second.is_at_or_just_after(created))
     };
     let is_wanted = |stage: &&'a Stage| {
         let served = api.deployments.get(&stage.deployment_id);

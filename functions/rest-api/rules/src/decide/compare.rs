@@ -269,10 +269,10 @@ impl<'a> Comparison<'_, 'a> {
                 let mut ties = calls;
                 // A summary shows that a route is there, and nothing of its integration.
                 let is_doubted = is_doubted || was_added && aspect != AUTHORIZATION;
-                let is_lacked = aspect == INTEGRATION && self.export_lacks(frame, part);
+                let is_lacked = || aspect == INTEGRATION && self.export_lacks(frame, part);
                 ties.retain(|call| {
                     call.second >= frame.served.created
-                        && (is_lacked || is_doubted && self.may_be_too_late(frame, call))
+                        && (is_doubted && self.may_be_too_late(frame, call) || is_lacked())
                 });
                 let tie = (!ties.is_empty()).then_some(Edit {
                     calls: ties,
@@ -297,8 +297,7 @@ impl<'a> Comparison<'_, 'a> {
     fn may_be_too_late(&self, frame: &Frame<'_>, call: &Call<'_>) -> bool {
         let (second, caller) = (frame.served.created, self.runs.of_call(call).caller);
         let mut deployments = self.notes.iter().filter(|note| {
-            matches!(note.fact, Fact::Deployed { .. })
-                && (0..=1).contains(&(note.second() - second))
+            matches!(note.fact, Fact::Deployed { .. }) && note.second().is_at_or_just_after(second)
         });
         frame.before.is_some()
             && (caller.family == Family::Console || deployments.any(|note| note.caller != *caller))

@@ -92,7 +92,7 @@ impl<'a> Test<'_, 'a> {
             edit.after == self.deployed
                 && calls
                     .iter()
-                    .any(|call| (0..=1).contains(&(call.second - self.deployed)))
+                    .any(|call| call.second.is_at_or_just_after(self.deployed))
         };
         let was_lost = |edit: &&Edit<'_>| {
             edit.after <= until && (first_call(edit) <= until + 1 || has_a_tie(edit))
