@@ -6,6 +6,7 @@ mod readings;
 mod removals;
 mod rollbacks;
 mod rollouts;
+mod settings;
 mod silent_misses;
 mod stacks;
 

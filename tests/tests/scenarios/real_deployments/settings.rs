@@ -1,0 +1,210 @@
+//! A setting, a gateway response or the policy goes only if that was meant.
+
+use aftercare_tests::policy_document;
+
+use super::*;
+
+fn with_types(body: Value, types: &[&str]) -> Value {
+    with(body, "binary-media-types", json!(types))
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_import_that_wipes_a_setting_is_held_whether_or_not_we_looked_before() {
+    let endpoint = |key: &str, value| ("endpoint-configuration", json!({key: value}));
+    for (key, value) in [
+        ("binary-media-types", json!(["image/png"])),
+        ("minimum-compression-size", json!(0)),
+        ("api-key-source", json!("AUTHORIZER")),
+        endpoint("disableExecuteApiEndpoint", json!(true)),
+        endpoint("vpcEndpointIds", json!(["vpce-1"])),
+    ] {
+        for is_seen in [true, false] {
+            let shop = Shop::unseen(&with(release("one"), key, value.clone())).await;
+            if is_seen {
+                shop.rest().await;
+            }
+            shop.terraform().overwrite(&release("two")).await;
+            let summary = shop.assert_held("setting-removed").await;
+            assert!(
+                !summary.contains("png") && !summary.contains("vpce"),
+                "{summary}"
+            );
+            shop.assert_needs_override("setting-removed").await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_setting_that_a_patch_removes_or_puts_back_holds_nothing() {
+    for op in ["remove", "add"] {
+        let shop = Shop::of(&with_types(release("one"), &["image/png"])).await;
+        if op == "add" {
+            shop.terraform().overwrite(&release("two")).await;
+        }
+        shop.terraform()
+            .patch(op, "/binaryMediaTypes/image~1png", "")
+            .await;
+        shop.assert_published().await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_old_setting_patched_back_over_an_import_is_not_published() {
+    let shop = Shop::of(&with_types(release("one"), &["image/png"])).await;
+    let (terraform, both) = (shop.terraform(), ["image/png", "application/pdf"]);
+    terraform
+        .overwrite(&with_types(release("one"), &both))
+        .await;
+    shop.assert_published().await;
+    terraform
+        .overwrite(&with_types(release("two"), &both))
+        .await;
+    terraform
+        .patch("remove", "/binaryMediaTypes/application~1pdf", "")
+        .await;
+    shop.assert_held("setting-reverted").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_merging_import_that_kept_the_policy_is_never_restored_from() {
+    let shop = Shop::with_shown_policies(&release("one")).await;
+    let terraform = shop.terraform();
+    terraform
+        .patch("replace", "/policy", &policy_document(1))
+        .await;
+    shop.assert_published().await;
+    // One apply grants an address, and the next revokes it.
+    for (number, policy) in [2, 1, 2, 1].into_iter().enumerate() {
+        terraform
+            .import("merge", &release(&format!("r{number}")))
+            .await;
+        terraform
+            .patch("replace", "/policy", &policy_document(policy))
+            .await;
+        shop.assert_published().await;
+        assert!(format!("{:?}", shop.served("prod").policy).contains(&format!("r{policy}")));
+    }
+    assert!(!shop.world.writes().contains(&"UpdateRestApi"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_merging_import_that_set_a_policy_is_restored_unless_its_run_died() {
+    for dies in [false, true] {
+        let policy = |revision| serde_json::from_str(&policy_document(revision)).unwrap();
+        let shop = Shop::with_shown_policies(&with(release("one"), "policy", policy(1))).await;
+        let terraform = shop.terraform();
+        let orders = terraform.resource("/orders").await;
+        terraform
+            .import("merge", &with(release("one"), "policy", policy(2)))
+            .await;
+        terraform
+            .patch("replace", "/policy", &policy_document(1))
+            .await;
+        if dies {
+            terraform
+                .failing(Fault::Deny, terraform.put_integration(&orders, "two"))
+                .await;
+        }
+        shop.rest().await;
+        let served = format!("{:?}", shop.served("prod").policy);
+        assert!(
+            served.contains(if dies { "r1" } else { "r2" }),
+            "{:#?}",
+            shop.published()
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_teams_merge_does_not_publish_what_was_patched_back() {
+    let policy = |revision| serde_json::from_str(&policy_document(revision)).unwrap();
+    for (key, [old, served, new], path, value, hold) in [
+        (
+            "policy",
+            [1, 4, 2].map(policy),
+            "/policy",
+            policy_document(3),
+            "policy-reverted",
+        ),
+        (
+            "minimum-compression-size",
+            [10, 15, 20].map(Value::from),
+            "/minimumCompressionSize",
+            "10".into(),
+            "setting-reverted",
+        ),
+    ] {
+        let shop = Shop::with_shown_policies(&with(release("one"), key, old)).await;
+        let terraform = shop.terraform();
+        terraform
+            .overwrite(&with(release("one"), key, served))
+            .await;
+        shop.assert_published().await;
+        terraform.overwrite(&with(release("two"), key, new)).await;
+        terraform.patch("replace", path, &value).await;
+        shop.assert_held(hold).await;
+        let team = shop.actor("payments", Agent::AwsCli);
+        team.import("merge", &body(&[("/pay", "pay")])).await;
+        shop.assert_held(hold).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_gateway_response_that_an_import_wipes_is_held_and_one_that_is_deleted_is_not() {
+    for is_deleted in [true, false] {
+        let shop = Shop::new().await;
+        let gateway = shop.script().user.gateway;
+        let put = gateway.put_gateway_response().rest_api_id(&shop.api);
+        put.response_type("DEFAULT_4XX".into())
+            .status_code("400")
+            .send()
+            .await
+            .unwrap();
+        shop.assert_published().await;
+        if is_deleted {
+            let delete = gateway.delete_gateway_response().rest_api_id(&shop.api);
+            delete
+                .response_type("DEFAULT_4XX".into())
+                .send()
+                .await
+                .unwrap();
+            shop.assert_published().await;
+        } else {
+            shop.terraform().overwrite(&release("two")).await;
+            shop.assert_held("setting-removed").await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_policy_that_two_merging_applies_in_a_row_revert_is_restored() {
+    let guarded = |revision| with(release("one"), "policy", policy_document(revision).into());
+    let shop = Shop::with_shown_policies(&guarded(1)).await;
+    for _ in 0..2 {
+        shop.terraform().import("merge", &guarded(2)).await;
+        shop.terraform()
+            .patch("replace", "/policy", &policy_document(1))
+            .await;
+        wait(5).await;
+    }
+    shop.rest().await;
+    assert!(format!("{:?}", shop.served("prod").policy).contains("r2"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_removal_before_our_first_look_is_published() {
+    let policy = serde_json::from_str(&policy_document(1)).unwrap();
+    for (body, op, path) in [
+        (with(release("one"), "policy", policy), "replace", "/policy"),
+        (
+            with_types(release("one"), &["image/png"]),
+            "remove",
+            "/binaryMediaTypes/image~1png",
+        ),
+    ] {
+        let shop = Shop::unseen(&body).await;
+        shop.world.lose_events();
+        shop.terraform().patch(op, path, "").await;
+        shop.assert_published().await;
+    }
+}
