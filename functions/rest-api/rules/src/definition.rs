@@ -123,9 +123,13 @@ impl Definition {
     /// A digest of the whole.
     pub(crate) fn digest(&self) -> String {
         let parts = self.parts.iter();
-        let parts: Vec<_> = parts.map(|(part, (_, digests))| (part, digests)).collect();
-        short_digest(&json!(parts).to_string())
+        digest_of(parts.map(|(part, (_, digests))| (part, *digests)))
     }
+}
+
+/// Of a whole definition, from its parts in order.
+pub(crate) fn digest_of<'a>(parts: impl Iterator<Item = (&'a Part, Digests)>) -> String {
+    short_digest(&json!(Vec::from_iter(parts)).to_string())
 }
 
 fn take(object: &mut Value, key: &str) -> Value {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use aftercare_rules::Second;
 use serde::{Deserialize, Serialize};
 
-use crate::definition::Definition;
+use crate::definition::{Definition, digest_of};
 use crate::parts::{ABSENT, Digests, Part};
 
 const MOST_LOOKS: usize = 100;
@@ -154,6 +154,19 @@ impl Looks {
     pub(crate) fn saw_change_by(&self, second: Second) -> bool {
         let mut changes = self.parts().flat_map(|part| self.changes(part));
         changes.any(|look| look > 0 && self.all[look - 1].began <= second)
+    }
+
+    /// The look that a deployment of ours was made from. The one that checked it may have begun in
+    /// the same second, and found another definition.
+    pub(crate) fn source_of(&self, created: Second, definition: &str) -> Option<usize> {
+        let shows_it = |look: usize| {
+            let parts = self.parts().map(|part| (part, self.at(part, look)));
+            digest_of(parts.filter(|(_, digests)| *digests != NOTHING)) == definition
+        };
+        (0..self.all.len()).rfind(|&look| {
+            let began = self.all[look].began;
+            began < created || began == created && shows_it(look)
+        })
     }
 
     /// The last look that was over before this second.

@@ -363,6 +363,31 @@ async fn a_later_merge_does_not_explain_a_route_of_the_second_that_was_rolled_ba
 }
 
 #[tokio::test(start_paused = true)]
+async fn what_no_summary_shows_of_the_second_that_was_rolled_back_to_stays_withdrawn() {
+    for part in ["compression", "Order"] {
+        let shop = Shop::new().await;
+        let script = shop.script();
+        let good = script.deploy("prod").await;
+        match part {
+            "Order" => script.add_model(part).await,
+            _ => {
+                script
+                    .patch("replace", "/minimumCompressionSize", "1024")
+                    .await
+            }
+        }
+        shop.rest().await;
+        script.deploy("prod").await;
+        wait(10).await;
+        script.move_to(&good).await;
+        shop.rest().await;
+        script.add_route("reports").await;
+        let summary = shop.assert_held("rolled-back").await;
+        assert!(summary.contains(part), "{summary}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_look_in_the_middle_of_a_merge_is_no_fix() {
     let shop = Shop::new().await;
     let script = shop.script();

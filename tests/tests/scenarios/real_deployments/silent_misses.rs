@@ -1,5 +1,7 @@
 //! What is wrong with a stage is told, whether it is opted in or not, and stays told.
 
+use std::time::Duration;
+
 use aftercare_rules::Status;
 use aftercare_tests::policy_document;
 
@@ -268,4 +270,28 @@ async fn no_finding_is_pushed_out_by_250_stages_that_come_and_go() {
         assert!(said(&shop.world[API].check(&shop.api).await).contains(&open));
         assert_eq!(shop.world.writes(), NOTHING);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stage_on_a_deployment_that_we_abandoned_lacks_the_change_that_disturbed_it() {
+    let shop = Shop::new().await;
+    let (world, script) = (&shop.world, shop.script());
+    shop.terraform().overwrite(&release("two")).await;
+    let stall = Fault::StallAfter(Duration::from_millis(20));
+    world.fail("CreateDeployment", stall);
+    let disturb = async {
+        while world.writes().is_empty() {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        script.add_model("Order").await;
+        let state = world.aws.state();
+        let mut deployments = state.apis[&shop.api].deployments.keys();
+        deployments.find(|id| **id != shop.first).unwrap().clone()
+    };
+    let ((), abandoned) = tokio::join!(world.settle(), disturb);
+    shop.assert_published().await;
+
+    script.move_to(&abandoned).await;
+    let summary = shop.assert_held("rolled-back").await;
+    assert!(summary.contains("Order"), "{summary}");
 }

@@ -24,14 +24,16 @@ pub(super) struct Served<'a> {
     pub(super) created: Second,
     /// The second of its event, which unlike its date can be compared with another event's.
     pub(super) heard: Option<Second>,
-    /// We made it, between two looks that showed the same.
-    pub(super) is_own: bool,
+    /// If we made it, the digest of the definition that we had just read.
+    pub(super) own: Option<&'a str>,
     pub(super) summary: Option<&'a Routes>,
     pub(super) export: Option<&'a Backends>,
     /// The beginning of a look at which it lacked nothing.
     pub(super) complete_at: Option<Second>,
     /// There is a newer one, whose changes we never saw. Any part may be among them.
     pub(super) lacks_unseen: bool,
+    /// A newer one was withdrawn from the stage.
+    pub(super) was_returned_to: bool,
 }
 
 pub(super) struct Comparison<'c, 'a> {
@@ -103,11 +105,13 @@ impl<'a> Comparison<'_, 'a> {
         let since = before.map_or(created, |look| looks[look].began);
         let is_forgotten =
             forgotten_until(self.notes) >= Some(since) || before.is_none() && self.looks.trimmed;
-        let made_from = looks.iter().rposition(|look| look.began <= created);
+        let made_from = served
+            .own
+            .and_then(|own| self.looks.source_of(created, own));
         let complete = looks
             .iter()
             .rposition(|l| Some(l.began) == served.complete_at);
-        let exact = (made_from.filter(|_| served.is_own)).or(complete.filter(|_| is_forgotten));
+        let exact = made_from.or(complete.filter(|_| is_forgotten));
         let after = exact.or(after).unwrap_or(looks.len().saturating_sub(1));
         let mut parts = self.looks.parts();
         let next_differs = parts.any(|part| self.looks.changes(part).any(|look| look == after + 1));
@@ -270,9 +274,10 @@ impl<'a> Comparison<'_, 'a> {
                 // A summary shows that a route is there, and nothing of its integration.
                 let is_doubted = is_doubted || was_added && aspect != AUTHORIZATION;
                 let is_lacked = || aspect == INTEGRATION && self.export_lacks(frame, part);
+                let is_doubt =
+                    |call: &Call<'_>| is_doubted && self.may_be_too_late(frame, part, call);
                 ties.retain(|call| {
-                    call.second >= frame.served.created
-                        && (is_doubted && self.may_be_too_late(frame, call) || is_lacked())
+                    call.second >= frame.served.created && (is_doubt(call) || is_lacked())
                 });
                 let tie = (!ties.is_empty()).then_some(Edit {
                     calls: ties,
@@ -293,14 +298,18 @@ impl<'a> Comparison<'_, 'a> {
     }
 
     /// A program deploys what it has just changed. Another caller's change may have come just too
-    /// late, and so may an edit in the console.
-    fn may_be_too_late(&self, frame: &Frame<'_>, call: &Call<'_>) -> bool {
+    /// late, and so may an edit in the console. After a rollback the guess is not good enough,
+    /// unless a summary or an export can correct it.
+    fn may_be_too_late(&self, frame: &Frame<'_>, part: &Part, call: &Call<'_>) -> bool {
         let (second, caller) = (frame.served.created, self.runs.of_call(call).caller);
         let mut deployments = self.notes.iter().filter(|note| {
             matches!(note.fact, Fact::Deployed { .. }) && note.second().is_at_or_just_after(second)
         });
+        let may_be_withdrawn = frame.served.was_returned_to && part.class() != Class::Route;
         frame.before.is_some()
-            && (caller.family == Family::Console || deployments.any(|note| note.caller != *caller))
+            && (may_be_withdrawn
+                || caller.family == Family::Console
+                || deployments.any(|note| note.caller != *caller))
     }
 
     /// What happened between the deployment and the first look after it.

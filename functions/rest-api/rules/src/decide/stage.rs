@@ -120,7 +120,7 @@ impl<'a> Rules<'_, 'a> {
         Served {
             created: position.created,
             heard: event.map(Note::second),
-            is_own: deployment.is_some_and(|d| d.own_definition().is_some()),
+            own: deployment.and_then(Deployment::own_definition),
             summary: deployment.and_then(|deployment| deployment.routes.as_ref()),
             export: self.evidence.exports.get(&position.id),
             complete_at: complete.filter(|(id, _)| *id == position.id).map(|at| at.1),
@@ -129,6 +129,7 @@ impl<'a> Rules<'_, 'a> {
                     withdrawal.until.follows(position.created)
                         && !self.evidence.looks.saw_change_by(withdrawal.until)
                 }),
+            was_returned_to: trail.withdrawal.is_some(),
         }
     }
 
