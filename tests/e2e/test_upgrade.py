@@ -32,6 +32,10 @@ def stdout(done):
 def test_an_upgrade_keeps_the_history_the_copies_and_the_pause(cloud, shared_account):
     old, stack = Path(str(OLD_RELEASE)), Stack(cloud, SECOND_REGION, "aftercare-old")
     where = ["--region", SECOND_REGION, "--stack-name", "aftercare-old"]
+    # Another test's stack leaves its table behind, in a format that the old release refuses.
+    dynamodb = stack.client("dynamodb")
+    for table in dynamodb.list_tables()["TableNames"]:
+        dynamodb.delete_table(TableName=table)
     stdout(stack.run(old / "deploy", *where, "DryRun=false", f"SettleSeconds={SETTLE_SECONDS}"))
     policy = IotPolicy(stack, name="from-the-old-release")
     policy.spoil()
