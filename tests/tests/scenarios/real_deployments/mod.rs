@@ -4,6 +4,7 @@ mod failed_runs;
 mod late_events;
 mod readings;
 mod removals;
+mod resets;
 mod rollbacks;
 mod rollouts;
 mod settings;

@@ -1,4 +1,4 @@
-//! What was withdrawn from a stage stays withdrawn, and a tool's reset withdraws nothing.
+//! What was withdrawn from a stage stays withdrawn.
 
 use aftercare_engine::ledger::Pause;
 use aftercare_sandbox::Quirks;
@@ -179,74 +179,6 @@ async fn a_canary_that_is_removed_unpromoted_does_not_go_to_all_traffic() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn terraforms_reset_of_the_stage_holds_nothing_in_apply_after_apply() {
-    let shop = Shop::new().await;
-    for number in 0..70 {
-        shop.terraform()
-            .overwrite(&release(&format!("r{number}")))
-            .await;
-        shop.terraform().move_to(&shop.first).await;
-        shop.assert_published().await;
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_reset_does_not_bring_back_a_hold_that_a_person_lifted() {
-    let shop = Shop::new().await;
-    shop.actor("ann", Agent::Console).add_route("admin").await;
-    shop.rest().await;
-    shop.world[API].repair(&shop.prod, &[]).await;
-    shop.rest().await;
-    shop.published();
-    shop.terraform().add_model("Order").await;
-    shop.terraform().move_to(&shop.first).await;
-    shop.assert_published().await;
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_reset_with_no_change_is_held_until_the_next_change_and_names_the_cure() {
-    let shop = Shop::new().await;
-    shop.terraform().overwrite(&release("two")).await;
-    shop.assert_published().await;
-    shop.terraform().move_to(&shop.first).await;
-    shop.assert_held("stage-reset").await;
-    let next = shop.world[API].check(&shop.prod).await.remove(0).next;
-    assert!(next.unwrap().text.contains("ignore_changes"));
-    shop.script().add_model("Order").await;
-    shop.assert_published().await;
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_tool_that_leaves_its_own_newer_deployment_has_rolled_back() {
-    let shop = Shop::new().await;
-    let terraform = shop.terraform();
-    terraform.overwrite(&release("broken")).await;
-    terraform.deploy("prod").await;
-    shop.rest().await;
-    terraform.add_model("Order").await;
-    terraform.move_to(&shop.first).await;
-    shop.assert_held("rolled-back").await;
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_rollback_outlasts_a_later_reset() {
-    let shop = Shop::new().await;
-    shop.terraform().overwrite(&release("good")).await;
-    shop.assert_published().await;
-    let good = shop.world.aws.state().apis[&shop.api].stages["prod"]
-        .deployment_id
-        .clone();
-    shop.terraform().overwrite(&release("broken")).await;
-    shop.assert_published().await;
-    shop.script().move_to(&good).await;
-    shop.rest().await;
-
-    shop.terraform().add_model("Order").await;
-    shop.terraform().move_to(&shop.first).await;
-    shop.assert_held("rolled-back").await;
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_change_made_before_the_rollback_is_no_fix() {
     for by_canary in [false, true] {
         let shop = Shop::new().await;
@@ -306,18 +238,6 @@ async fn a_route_from_the_middle_of_a_run_of_imports_goes_out_with_the_fix() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_tools_reset_is_no_rollback_after_another_tool_has_deployed() {
-    let shop = Shop::new().await;
-    let team = shop.actor("payments", Agent::Pulumi);
-    team.add_route("pay").await;
-    team.deploy("prod").await;
-    shop.rest().await;
-    shop.terraform().add_route("refunds").await;
-    shop.terraform().move_to(&shop.first).await;
-    shop.assert_published().await;
-}
-
-#[tokio::test(start_paused = true)]
 async fn what_was_withdrawn_is_held_again_when_it_comes_back_by_way_of_another_value() {
     let shop = Shop::new().await;
     shop.script().overwrite(&release("bad")).await;
@@ -328,23 +248,6 @@ async fn what_was_withdrawn_is_held_again_when_it_comes_back_by_way_of_another_v
     shop.script().overwrite(&release("one")).await;
     shop.rest().await;
     shop.script().overwrite(&release("bad")).await;
-    shop.assert_held("rolled-back").await;
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_canary_that_is_abandoned_after_a_reset_withdraws_all_that_it_had_more() {
-    let shop = Shop::new().await;
-    shop.terraform().overwrite(&release("two")).await;
-    shop.assert_published().await;
-    shop.terraform().move_to(&shop.first).await;
-    shop.rest().await;
-    shop.script().deploy_canary().await;
-    wait(30).await;
-    shop.script()
-        .patch_stage(patch("remove", "/canarySettings", ""))
-        .await;
-    shop.rest().await;
-    shop.terraform().add_model("Order").await;
     shop.assert_held("rolled-back").await;
 }
 
@@ -415,24 +318,6 @@ async fn a_look_in_the_middle_of_a_merge_is_no_fix() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_reset_that_goes_forward_lifts_no_hold_on_what_the_stage_still_lacks() {
-    let shop = Shop::new().await;
-    let terraform = shop.terraform();
-    terraform.overwrite(&release("two")).await;
-    let in_state = terraform.deploy("prod").await;
-    shop.rest().await;
-    terraform.overwrite(&release("three")).await;
-    wait(5).await;
-    shop.script().move_to(&shop.first).await;
-    shop.assert_held("rolled-back").await;
-    terraform.overwrite(&release("three")).await;
-    terraform.move_to(&in_state).await;
-    shop.assert_held("rolled-back").await;
-    terraform.overwrite(&release("four")).await;
-    shop.assert_published().await;
-}
-
-#[tokio::test(start_paused = true)]
 async fn what_an_earlier_rollback_withdrew_is_no_fix_after_a_later_one() {
     let mut guarded = release("worse");
     guarded["paths"]["/orders"]["get"]["x-amazon-apigateway-auth"] = json!({"type": "AWS_IAM"});
@@ -449,20 +334,6 @@ async fn what_an_earlier_rollback_withdrew_is_no_fix_after_a_later_one() {
         script.overwrite(&release("bad")).await;
         shop.assert_held("rolled-back").await;
     }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_reset_in_the_second_of_a_rollback_does_not_hide_it() {
-    let shop = Shop::new().await;
-    let terraform = shop.terraform();
-    terraform.overwrite(&release("two")).await;
-    let in_state = terraform.deploy("prod").await;
-    shop.rest().await;
-    terraform.overwrite(&release("three")).await;
-    wait(5).await;
-    shop.script().move_to(&shop.first).await;
-    terraform.move_to(&in_state).await;
-    shop.assert_held("rolled-back").await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -500,16 +371,13 @@ async fn a_release_that_no_look_saw_does_not_come_back_with_its_body() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_canary_in_the_second_of_a_reset_withdraws_what_the_reset_took() {
+async fn a_tool_that_leaves_its_own_newer_deployment_has_rolled_back() {
     let shop = Shop::new().await;
     let terraform = shop.terraform();
-    terraform.overwrite(&release("two")).await;
-    shop.assert_published().await;
-    terraform.move_to(&shop.first).await;
-    shop.script().deploy_canary().await;
-    wait(5).await;
-    let remove = patch("remove", "/canarySettings", "");
-    shop.script().patch_stage(remove).await;
+    terraform.overwrite(&release("broken")).await;
+    terraform.deploy("prod").await;
+    shop.rest().await;
     terraform.add_model("Order").await;
+    terraform.move_to(&shop.first).await;
     shop.assert_held("rolled-back").await;
 }

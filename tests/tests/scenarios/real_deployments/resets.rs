@@ -1,0 +1,135 @@
+//! A tool's reset withdraws nothing, and hides no rollback.
+
+use super::*;
+
+#[tokio::test(start_paused = true)]
+async fn terraforms_reset_of_the_stage_holds_nothing_in_apply_after_apply() {
+    let shop = Shop::new().await;
+    for number in 0..70 {
+        shop.terraform()
+            .overwrite(&release(&format!("r{number}")))
+            .await;
+        shop.terraform().move_to(&shop.first).await;
+        shop.assert_published().await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reset_does_not_bring_back_a_hold_that_a_person_lifted() {
+    let shop = Shop::new().await;
+    shop.actor("ann", Agent::Console).add_route("admin").await;
+    shop.rest().await;
+    shop.world[API].repair(&shop.prod, &[]).await;
+    shop.rest().await;
+    shop.published();
+    shop.terraform().add_model("Order").await;
+    shop.terraform().move_to(&shop.first).await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reset_with_no_change_is_held_until_the_next_change_and_names_the_cure() {
+    let shop = Shop::new().await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.assert_published().await;
+    shop.terraform().move_to(&shop.first).await;
+    shop.assert_held("stage-reset").await;
+    let next = shop.world[API].check(&shop.prod).await.remove(0).next;
+    assert!(next.unwrap().text.contains("ignore_changes"));
+    shop.script().add_model("Order").await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_outlasts_a_later_reset() {
+    let shop = Shop::new().await;
+    shop.terraform().overwrite(&release("good")).await;
+    shop.assert_published().await;
+    let good = shop.world.aws.state().apis[&shop.api].stages["prod"]
+        .deployment_id
+        .clone();
+    shop.terraform().overwrite(&release("broken")).await;
+    shop.assert_published().await;
+    shop.script().move_to(&good).await;
+    shop.rest().await;
+
+    shop.terraform().add_model("Order").await;
+    shop.terraform().move_to(&shop.first).await;
+    shop.assert_held("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tools_reset_is_no_rollback_after_another_tool_has_deployed() {
+    let shop = Shop::new().await;
+    let team = shop.actor("payments", Agent::Pulumi);
+    team.add_route("pay").await;
+    team.deploy("prod").await;
+    shop.rest().await;
+    shop.terraform().add_route("refunds").await;
+    shop.terraform().move_to(&shop.first).await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_canary_that_is_abandoned_after_a_reset_withdraws_all_that_it_had_more() {
+    let shop = Shop::new().await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.assert_published().await;
+    shop.terraform().move_to(&shop.first).await;
+    shop.rest().await;
+    shop.script().deploy_canary().await;
+    wait(30).await;
+    shop.script()
+        .patch_stage(patch("remove", "/canarySettings", ""))
+        .await;
+    shop.rest().await;
+    shop.terraform().add_model("Order").await;
+    shop.assert_held("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reset_that_goes_forward_lifts_no_hold_on_what_the_stage_still_lacks() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&release("two")).await;
+    let in_state = terraform.deploy("prod").await;
+    shop.rest().await;
+    terraform.overwrite(&release("three")).await;
+    wait(5).await;
+    shop.script().move_to(&shop.first).await;
+    shop.assert_held("rolled-back").await;
+    terraform.overwrite(&release("three")).await;
+    terraform.move_to(&in_state).await;
+    shop.assert_held("rolled-back").await;
+    terraform.overwrite(&release("four")).await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reset_in_the_second_of_a_rollback_does_not_hide_it() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&release("two")).await;
+    let in_state = terraform.deploy("prod").await;
+    shop.rest().await;
+    terraform.overwrite(&release("three")).await;
+    wait(5).await;
+    shop.script().move_to(&shop.first).await;
+    terraform.move_to(&in_state).await;
+    shop.assert_held("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_canary_in_the_second_of_a_reset_withdraws_what_the_reset_took() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&release("two")).await;
+    shop.assert_published().await;
+    terraform.move_to(&shop.first).await;
+    shop.script().deploy_canary().await;
+    wait(5).await;
+    let remove = patch("remove", "/canarySettings", "");
+    shop.script().patch_stage(remove).await;
+    terraform.add_model("Order").await;
+    shop.assert_held("rolled-back").await;
+}
