@@ -156,17 +156,15 @@ impl Looks {
         changes.any(|look| look > 0 && self.all[look - 1].began <= second)
     }
 
-    /// The look that a deployment of ours was made from. The one that checked it may have begun in
-    /// the same second, and found another definition.
+    /// The look that a deployment of ours was made from, unless that was dropped. The one that
+    /// checked it may have begun in the same second, and found another definition.
     pub(crate) fn source_of(&self, created: Second, definition: &str) -> Option<usize> {
         let shows_it = |look: usize| {
             let parts = self.parts().map(|part| (part, self.at(part, look)));
             digest_of(parts.filter(|(_, digests)| *digests != NOTHING)) == definition
         };
-        (0..self.all.len()).rfind(|&look| {
-            let began = self.all[look].began;
-            began < created || began == created && shows_it(look)
-        })
+        let by_then = (0..self.all.len()).filter(|&look| self.all[look].began <= created);
+        by_then.rev().take(2).find(|&look| shows_it(look))
     }
 
     /// The last look that was over before this second.

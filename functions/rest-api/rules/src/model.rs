@@ -119,7 +119,7 @@ pub struct Memory {
     /// The meanings of the last policies that a restore replaced, should a tool patch one in again.
     pub(crate) stale_policies: Vec<String>,
     pub(crate) deployment: Option<OwnDeployment>,
-    /// When the definition was seen to change under a deployment of ours.
+    /// When the definition was seen to change under a deployment of ours, with no event.
     pub(crate) disturbed: Option<Timestamp>,
     pub(crate) refusal: Option<Refusal>,
     pub(crate) looks: Looks,

@@ -20,6 +20,13 @@ pub(crate) enum Class {
     Setting,
 }
 
+impl Class {
+    /// Whether callers notice its removal. The others go only when no route uses them.
+    pub(crate) fn is_missed(self) -> bool {
+        matches!(self, Self::Route | Self::GatewayResponse | Self::Setting)
+    }
+}
+
 const NAMED: [(Class, &str); 4] = [
     (Class::Model, "model "),
     (Class::Validator, "validator "),

@@ -43,7 +43,7 @@ pub fn only_our_moves_since(before: &Api, api: &Api, memory: &Memory) -> bool {
 
 /// One stage for each deployment of another's that has not been compared with its export. After a
 /// change that has most likely left the stage behind, that is left to a sweep, unless only an
-/// export can tell whether the deployment has a change of its own second.
+/// export can tell what the deployment has: it came before our first look, or in a change's second.
 pub fn stages_to_export<'a>(
     context: &Context<'_>,
     api: &Api,
@@ -64,6 +64,8 @@ pub fn stages_to_export<'a>(
                 && (context.sweep
                     || context.read_only
                     || changed.is_none_or(|at| at.may_precede(served.created))
+                    || memory.looks.last_before(served.created).is_none()
+                        && !has_unverified_deployment(memory)
                     || has_a_tie(served.created))
         })
             // What an export shows under a canary is unconfirmed.

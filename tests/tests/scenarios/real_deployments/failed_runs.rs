@@ -291,6 +291,23 @@ async fn a_dead_runs_change_in_the_second_of_a_deployment_does_not_ride_along() 
 }
 
 #[tokio::test(start_paused = true)]
+async fn what_a_run_deploys_well_after_its_failure_is_deployed() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    let stock = script.resource("/stock").await;
+    script
+        .failing(Fault::Deny, script.put_integration(&stock, "half"))
+        .await;
+    wait(20).await;
+    shop.next_second().await;
+    script.overwrite(&release("two")).await;
+    script.deploy("prod").await;
+    shop.rest().await;
+    shop.terraform().add_model("Order").await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_console_edit_of_a_new_route_in_the_second_of_a_deployment_does_not_ride_along() {
     let shop = Shop::new().await;
     let reports = shop.script().add_route("reports").await;

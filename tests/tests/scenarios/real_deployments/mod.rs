@@ -1,5 +1,6 @@
 //! Deployments that roll back, die half way, share an API, and run under CloudFormation.
 
+mod disturbances;
 mod failed_runs;
 mod late_events;
 mod readings;
@@ -10,6 +11,8 @@ mod rollouts;
 mod settings;
 mod silent_misses;
 mod stacks;
+
+use std::time::Duration;
 
 use aftercare_engine::Outcome;
 use aftercare_sandbox::apigateway::Definition;
@@ -118,6 +121,12 @@ impl Shop {
     async fn rest(&self) {
         self.world.settle().await;
         wait(600).await;
+    }
+
+    /// Waits until a second has just begun, so that the next few calls share it.
+    async fn next_second(&self) {
+        let left = 1000 - self.world.aws.now().as_millisecond() % 1000;
+        tokio::time::sleep(Duration::from_millis(left as u64)).await;
     }
 
     fn published(&self) -> Vec<Outcome> {

@@ -133,3 +133,32 @@ async fn a_canary_in_the_second_of_a_reset_withdraws_what_the_reset_took() {
     terraform.add_model("Order").await;
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_reset_in_the_second_of_our_move_is_no_rollback() {
+    let shop = Shop::new().await;
+    let tool = shop.terraform();
+    tool.overwrite(&release("two")).await;
+    shop.world.settle().await;
+    let stage = || shop.world.aws.state().apis[&shop.api].stages["prod"].clone();
+    let moved = stage().last_updated.as_second();
+    tool.move_to(&shop.first).await;
+    assert_eq!(stage().last_updated.as_second(), moved);
+    shop.published();
+    shop.assert_held("stage-reset").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_part_that_a_reset_has_already_taken_away_holds_nothing() {
+    let shop = Shop::new().await;
+    shop.script().add_model("Order").await;
+    shop.assert_published().await;
+    let tool = shop.terraform();
+    tool.overwrite(&release("one")).await;
+    tool.deploy("test").await;
+    tool.move_to(&shop.first).await;
+    shop.rest().await;
+    shop.script().add_route("refunds").await;
+    shop.rest().await;
+    assert!(shop.is_current("prod"), "{:#?}", shop.published());
+}

@@ -381,3 +381,30 @@ async fn a_tool_that_leaves_its_own_newer_deployment_has_rolled_back() {
     terraform.move_to(&shop.first).await;
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn two_releases_in_one_second_are_no_rollback() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    shop.next_second().await;
+    script.add_model("Order").await;
+    script.deploy("prod").await;
+    script.deploy("prod").await;
+    shop.rest().await;
+    script.add_route("refunds").await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_withdrawn_import_is_not_taken_for_its_own_repeat() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    shop.terraform().overwrite(&release("one")).await;
+    script.deploy("prod").await;
+    wait(3).await;
+    let reports = script.add_route("reports").await;
+    script.move_to(&shop.first).await;
+    shop.assert_held("rolled-back").await;
+    assert!(script.put_integration(&reports, "fixed").await);
+    shop.assert_published().await;
+}

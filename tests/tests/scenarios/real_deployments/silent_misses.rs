@@ -1,7 +1,5 @@
 //! What is wrong with a stage is told, whether it is opted in or not, and stays told.
 
-use std::time::Duration;
-
 use aftercare_rules::Status;
 use aftercare_tests::policy_document;
 
@@ -59,6 +57,27 @@ async fn a_backend_that_changed_before_our_first_look_shows_in_the_export() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn such_a_backend_does_not_ride_along_with_a_change_that_leaves_it_alone() {
+    for was_told in [true, false] {
+        let shop = Shop::unseen(&release("one")).await;
+        shop.terraform().overwrite(&release("draft")).await;
+        shop.world.lose_events();
+        if was_told {
+            shop.finding("definition-differs").await;
+        }
+        shop.script().add_model("Order").await;
+        let summary = shop.assert_held("unexplained-change").await;
+        assert!(summary.contains("(GET /orders: integration)"), "{summary}");
+
+        // An overwrite states every backend, whether it changes it or not.
+        let mut stated = release("draft");
+        stated["paths"]["/cart"] = stated["paths"]["/stock"].clone();
+        shop.terraform().overwrite(&stated).await;
+        shop.assert_published().await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_export_that_fails_or_hangs_is_unknown_and_holds_up_no_deployment() {
     for fault in [Fault::Deny, Fault::BadRequest, Fault::HangBefore] {
         let shop = Shop::unseen(&release("one")).await;
@@ -83,9 +102,9 @@ async fn a_change_a_moment_after_its_own_deployment_leaves_the_stage_behind() {
         let shop = Shop::new().await;
         let tool = shop.terraform();
         let orders = tool.resource("/orders").await;
-        let to_next_second = 1200 - shop.world.aws.now().as_millisecond() % 1000;
-        let pause = |time| tokio::time::sleep(std::time::Duration::from_millis(time));
-        pause(to_next_second as u64).await;
+        let pause = |time| tokio::time::sleep(Duration::from_millis(time));
+        shop.next_second().await;
+        pause(200).await;
         tool.deploy("prod").await;
         pause(milliseconds).await;
         assert!(tool.put_integration(&orders, "two").await);
@@ -270,28 +289,4 @@ async fn no_finding_is_pushed_out_by_250_stages_that_come_and_go() {
         assert!(said(&shop.world[API].check(&shop.api).await).contains(&open));
         assert_eq!(shop.world.writes(), NOTHING);
     }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_stage_on_a_deployment_that_we_abandoned_lacks_the_change_that_disturbed_it() {
-    let shop = Shop::new().await;
-    let (world, script) = (&shop.world, shop.script());
-    shop.terraform().overwrite(&release("two")).await;
-    let stall = Fault::StallAfter(Duration::from_millis(20));
-    world.fail("CreateDeployment", stall);
-    let disturb = async {
-        while world.writes().is_empty() {
-            tokio::time::sleep(Duration::from_millis(5)).await;
-        }
-        script.add_model("Order").await;
-        let state = world.aws.state();
-        let mut deployments = state.apis[&shop.api].deployments.keys();
-        deployments.find(|id| **id != shop.first).unwrap().clone()
-    };
-    let ((), abandoned) = tokio::join!(world.settle(), disturb);
-    shop.assert_published().await;
-
-    script.move_to(&abandoned).await;
-    let summary = shop.assert_held("rolled-back").await;
-    assert!(summary.contains("Order"), "{summary}");
 }

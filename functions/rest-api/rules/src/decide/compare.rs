@@ -75,7 +75,8 @@ impl Frame<'_> {
 impl<'a> Comparison<'_, 'a> {
     pub(super) fn with(&self, served: &Served<'_>) -> Vec<Difference<'a>> {
         let mut frame = self.frame(served);
-        frame.ties_are_later = self.summary_lacks_a_tie(&frame);
+        // We deploy an API that has been quiet.
+        frame.ties_are_later = served.own.is_some() || self.summary_lacks_a_tie(&frame);
         let told = self.parts_told(served.created);
         let listed = frame.summary.iter().flat_map(Routes::keys);
         let parts: BTreeSet<_> = self.looks.parts().chain(listed).chain(&told).collect();
@@ -193,7 +194,7 @@ impl<'a> Comparison<'_, 'a> {
                 let is_seen = |edit: &Edit<'_>| {
                     !edit.calls.is_empty() || edit.is_own_write || edit.from.is_some()
                 };
-                is_sure |= own.iter().filter(|edit| !edit.is_tie).any(is_seen);
+                is_sure |= own.iter().filter(|edit| !edit.is_doubtful).any(is_seen);
             }
             if aspect == AUTHORIZATION {
                 was_there = was.map(|was| was != ABSENT);
@@ -250,12 +251,13 @@ impl<'a> Comparison<'_, 'a> {
         };
         // What a run did as it died is not taken to be deployed, if it may have come too late.
         let is_dead_tie = |call: &&Call<'_>| {
-            (frame.served.created..frame.first_later()).contains(&call.second)
-                && matches!(self.runs.of_call(call).ending, Ending::Died(_))
+            let (created, ending) = (frame.served.created, &self.runs.of_call(call).ending);
+            (created..frame.first_later()).contains(&call.second)
+                && matches!(ending, Ending::Died(by, _) if created.may_precede(*by))
         };
         if before != Some(after) && calls.iter().any(|call| is_dead_tie(&call)) {
             edit.calls.extend(calls.iter().filter(is_dead_tie));
-            edit.is_tie = !is_later;
+            edit.is_doubtful = !is_later;
             return (None, Some(edit));
         }
         match (is_earlier, is_later) {
@@ -269,6 +271,14 @@ impl<'a> Comparison<'_, 'a> {
             ),
             (true, true) => (None, Some(edit)),
             (_, false) if is_doubted && (!is_earlier || frame.is_forgotten) => (None, Some(edit)),
+            (_, false) if self.only_the_export_differs(frame, part, aspect) => {
+                let doubt = Edit {
+                    calls: self.answering_for_a_backend(frame, part, calls),
+                    is_doubtful: true,
+                    ..edit
+                };
+                (None, Some(doubt))
+            }
             (_, false) => {
                 let mut ties = calls;
                 // A summary shows that a route is there, and nothing of its integration.
@@ -281,7 +291,7 @@ impl<'a> Comparison<'_, 'a> {
                 });
                 let tie = (!ties.is_empty()).then_some(Edit {
                     calls: ties,
-                    is_tie: true,
+                    is_doubtful: true,
                     ..edit
                 });
                 (tie.is_none().then_some(after), tie)
@@ -289,7 +299,32 @@ impl<'a> Comparison<'_, 'a> {
         }
     }
 
-    /// An export holds nothing by itself. It only shows that a call of the deployment's second came later.
+    /// Whether a backend was changed between the deployment and our first look.
+    fn only_the_export_differs(&self, frame: &Frame<'_>, part: &Part, aspect: usize) -> bool {
+        aspect == INTEGRATION
+            && frame.before.is_none()
+            && self.looks.at(part, frame.after)[aspect] == self.looks.now(part)[aspect]
+            && self.export_lacks(frame, part)
+    }
+
+    /// The last overwrite, which states every backend, unless it may bring back a withdrawn one.
+    /// Otherwise those of the calls `around` the deployment that share its second.
+    fn answering_for_a_backend(
+        &self,
+        frame: &Frame<'_>,
+        part: &Part,
+        mut around: Vec<Call<'a>>,
+    ) -> Vec<Call<'a>> {
+        let since = |call: &Call<'_>| call.second >= frame.served.created;
+        let now = self.looks.all.len().saturating_sub(1);
+        let calls = self.calls(part, INTEGRATION, None, now).into_iter();
+        let overwrites = calls.filter(|call| since(call) && call.change.overwrites());
+        let last = overwrites.max_by_key(|call| call.second);
+        around.retain(since);
+        last.filter(|_| !frame.served.was_returned_to)
+            .map_or(around, |last| vec![last])
+    }
+
     fn export_lacks(&self, frame: &Frame<'_>, part: &Part) -> bool {
         frame.served.export.is_some_and(|export| {
             let mut unlike = export.unlike(&self.definition.backends);
@@ -329,7 +364,7 @@ impl<'a> Comparison<'_, 'a> {
             calls,
             is_own_write: is_later && self.wrote(part, frame.before, frame.after),
             is_forgotten: frame.is_forgotten,
-            is_tie: false,
+            is_doubtful: false,
             from: None,
         }
     }
@@ -361,7 +396,7 @@ impl<'a> Comparison<'_, 'a> {
                 calls,
                 is_own_write: self.wrote(part, Some(look - 1), look),
                 is_forgotten: forgotten_until(self.notes) >= Some(after),
-                is_tie: false,
+                is_doubtful: false,
                 from: Some(from),
             });
         }

@@ -21,8 +21,8 @@ pub(super) struct Edit<'a> {
     pub(super) is_own_write: bool,
     /// Calls of that time are no longer all known.
     pub(super) is_forgotten: bool,
-    /// It was made in the second of the deployment, which may therefore have it.
-    pub(super) is_tie: bool,
+    /// The deployment may have it: it was made in the same second, or only an export says otherwise.
+    pub(super) is_doubtful: bool,
     /// The value before it, if known.
     pub(super) from: Option<u32>,
 }

@@ -14,8 +14,8 @@ use crate::model::Operation;
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Ending {
     Well,
-    /// With a sentence on how.
-    Died(String),
+    /// By that second, with a sentence on how.
+    Died(Second, String),
     /// Its stack has been at work since this second.
     UnderWay(Second),
     /// Failures that named no API were dropped since, or its stack no longer tells.
@@ -30,8 +30,8 @@ pub(super) fn same_call(change: &Change) -> (&str, &str, &str) {
     }
 }
 
-/// A sentence on a refused deployment that the run did not make after all.
-fn failed_deployment(run: &Run<'_>) -> Option<String> {
+/// The end of a run that had a deployment refused, and did not make it after all.
+fn failed_deployment(run: &Run<'_>) -> Option<Ending> {
     run.notes.iter().find_map(|note| {
         let Fact::DeployFailed { code, canary } = &note.fact else {
             return None;
@@ -45,7 +45,8 @@ fn failed_deployment(run: &Run<'_>) -> Option<String> {
                 }
         });
         let what = if *canary { "canary" } else { "deployment" };
-        (!is_made).then(|| format!("Its {what} failed with {code} at {}.", note.time))
+        let how = format!("Its {what} failed with {code} at {}.", note.time);
+        (!is_made).then_some(Ending::Died(run.ended, how))
     })
 }
 
@@ -67,22 +68,22 @@ impl Judge<'_, '_> {
             .collect();
         for operation in covering.iter().flatten() {
             let status = &operation.status;
-            if operation.ended.is_none() {
+            let Some(ended) = operation.ended else {
                 return Ending::UnderWay(operation.began);
-            }
+            };
             if status.is_empty() {
                 return Ending::Unknown;
             }
             if status.contains("ROLLBACK") || status.ends_with("FAILED") {
-                return Ending::Died(format!("Its stack's operation ended in {status}."));
+                return Ending::Died(ended, format!("Its stack's operation ended in {status}."));
             }
         }
         if covering.iter().all(Option::is_some) {
             return Ending::Well;
         }
 
-        if let Some(how) = failed_deployment(run) {
-            return Ending::Died(how);
+        if let Some(ending) = failed_deployment(run) {
+            return ending;
         }
         let span = run.began - self.gap..=run.ended + self.gap;
         let unnamed = self.context.unnamed.iter();
@@ -92,17 +93,16 @@ impl Judge<'_, '_> {
             .changes()
             .chain(unnamed)
             .flat_map(|changes| &changes.failed);
-        let fatal = failures
-            .filter(|(change, failure)| {
-                span.contains(&failure.second) && !self.is_made_good(run, change, failure)
-            })
-            .min_by_key(|(_, failure)| failure.second);
-        match fatal {
-            Some((change, failure)) => {
+        let mut fatal = Vec::from_iter(failures.filter(|(change, failure)| {
+            span.contains(&failure.second) && !self.is_made_good(run, change, failure)
+        }));
+        fatal.sort_by_key(|(_, failure)| failure.second);
+        match fatal.first().zip(fatal.last()) {
+            Some(((change, failure), (_, last))) => {
                 let call = Some(change.call()).filter(|call| !call.is_empty());
                 let time = failure.second.start().unwrap_or_default();
                 let (call, code) = (call.unwrap_or("A change"), &failure.code);
-                Ending::Died(format!("{call} failed with {code} at {time}."))
+                Ending::Died(last.second, format!("{call} failed with {code} at {time}."))
             }
             None if forgotten_until(self.context.unnamed) >= Some(*span.start()) => Ending::Unknown,
             None => Ending::Well,

@@ -138,7 +138,8 @@ impl<'a> Test<'_, 'a> {
                 |look: &Look| made.second < look.first_unheard() && Some(look.ended) <= replaced;
             replaced.is_some()
                 && !looks.all.iter().any(shows_it)
-                && edit.calls.iter().any(|call| author(call) == author(made))
+                && (edit.calls.iter())
+                    .any(|call| call.second > until && author(call) == author(made))
         })
     }
 
@@ -164,7 +165,7 @@ impl<'a> Test<'_, 'a> {
         }
         for run in runs {
             match &run.ending {
-                Ending::Died(how) => holds.push((Hold::ChangeFailed, how.clone())),
+                Ending::Died(_, how) => holds.push((Hold::ChangeFailed, how.clone())),
                 Ending::UnderWay(since) => *under_way = Some(*since),
                 Ending::Well | Ending::Unknown => {}
             }

@@ -3,7 +3,7 @@
 use aftercare_rules::{Note, Second};
 
 use super::revert::imports;
-use super::{Context, trail};
+use super::{Context, last_write, trail};
 use crate::export::Backends;
 use crate::looks::Look;
 use crate::model::{Api, Memory, Operation};
@@ -102,6 +102,7 @@ fn note_operation(latest: &Operation, now: Second, memory: &mut Memory) {
 
 /// Our deployment is used only if the definition is the same after it as before.
 fn verify_own_deployment(context: &Context<'_>, api: &Api, definition: &str, memory: &mut Memory) {
+    let changed = last_write(context, memory);
     let Some(own) = &mut memory.deployment else {
         return;
     };
@@ -109,7 +110,8 @@ fn verify_own_deployment(context: &Context<'_>, api: &Api, definition: &str, mem
     if own.definition == definition {
         own.verified |= exists;
     } else {
-        if !own.verified && exists {
+        // A change that we have heard of has had its settle time already.
+        if !own.verified && exists && changed <= own.covers {
             memory.disturbed = Some(context.now);
         }
         memory.deployment = None;

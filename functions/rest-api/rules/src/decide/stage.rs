@@ -45,10 +45,7 @@ impl<'a> Rules<'_, 'a> {
         if self.was_left_behind(&trail.base) {
             own.left_behind = Some(trail.base.id.clone());
         }
-        let differences = self.evidence.with(&self.served(trail, &trail.base, own));
-        let proof = self.test(trail, &differences, &own.holds);
-        let was_held = !own.holds.is_empty();
-        own.holds = proof.faults.iter().map(|fault| fault.hold).collect();
+        let mut differences = self.evidence.with(&self.served(trail, &trail.base, own));
         if let Some(look) = self
             .evidence
             .looks
@@ -67,6 +64,16 @@ impl<'a> Rules<'_, 'a> {
         let reset = position.filter(|position| position.id != trail.base.id);
         let since_reset =
             reset.map(|position| self.evidence.with(&self.served(trail, &position, own)));
+        if let Some(lacks) = &since_reset {
+            // A deployment would not change such a part. The loss of a route or a setting still counts.
+            differences.retain(|difference| {
+                lacks.iter().any(|lack| lack.part == difference.part)
+                    || difference.is_removal && difference.part.class().is_missed()
+            });
+        }
+        let proof = self.test(trail, &differences, &own.holds);
+        let was_held = !own.holds.is_empty();
+        own.holds = proof.faults.iter().map(|fault| fault.hold).collect();
         let lacks = since_reset.as_ref().unwrap_or(&differences);
         let is_forgotten = |lack: &Difference<'_>| lack.edits.iter().any(|edit| edit.is_forgotten);
         let is_behind = self.policy.writes()

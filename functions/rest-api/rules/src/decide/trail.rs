@@ -62,6 +62,10 @@ impl<'a> Trail<'a> {
             None => steps.extend(found(api, stage).map(|found| step(api, &found))),
         }
 
+        let mut moves = BTreeMap::<_, usize>::new();
+        for step in steps.iter().filter(|step| step.call.is_some()) {
+            *moves.entry(step.to.id.clone()).or_default() += 1;
+        }
         let (mut base, mut left): (Option<Position>, Vec<Position>) = (None, Vec::new());
         let mut on: Option<String> = None;
         // The deployment in each tool's state. `Unknown` has one that we found the stage on.
@@ -121,6 +125,9 @@ impl<'a> Trail<'a> {
                 in_state = [(family, to.id.clone())].into();
             }
             reset = None;
+            // A release withdraws nothing from another of its second, unless the stage returns to it.
+            let is_release = is_new && moves.get(&to.id) == Some(&1);
+            base.take_if(|base| is_release && base.created == to.created);
             if goes_back {
                 (went_back, by_tool) = (at, is_tool);
             }
@@ -225,14 +232,15 @@ fn steps<'a>(
     let canaries = Vec::from_iter(canaries.map(|step| (step.at, step.to.id.clone())));
     steps.sort_by_key(|step| {
         let is_move = step.how == How::Found;
-        let is_last =
-            is_move && step.to.id == stage.deployment_id && step.at >= Second::of(stage.updated);
+        let is_latest = step.at >= Second::of(stage.updated);
+        let is_last = is_move && is_latest && step.to.id == stage.deployment_id;
+        let was_followed = step.how == How::Ours && is_latest && step.to.id != stage.deployment_id;
         // A canary comes after any move but its own promotion, since then it withdraws the most.
         let with_canary = canaries
             .contains(&(step.at, step.to.id.clone()))
             .then_some(is_move);
         let within_second = (with_canary, is_last, Reverse(step.to.created));
-        (step.at, step.call.is_none(), within_second)
+        (step.at, !was_followed, step.call.is_none(), within_second)
     });
     steps
 }

@@ -1,0 +1,79 @@
+//! Someone changes the API while we deploy it.
+
+use super::*;
+
+impl Shop {
+    /// Makes `change` just after our next `operation`, while the functions are at work.
+    async fn just_after(&self, operation: &'static str, change: impl Future<Output = ()>) {
+        let stall = Fault::StallAfter(Duration::from_millis(20));
+        self.world.fail(operation, stall);
+        let disturb = async {
+            while !self.world.writes().contains(&operation) {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+            change.await;
+        };
+        tokio::join!(self.world.settle(), disturb);
+    }
+
+    /// Makes `change`, and has a second instance of the function take its event at once.
+    async fn heard(&self, change: impl Future<Output = ()>) {
+        change.await;
+        self.world.send(self.world.aws.take_events());
+        self.world[API].poll().await;
+    }
+
+    /// The deployments that we made, oldest first, each with its time.
+    fn ours(&self) -> Vec<(jiff::Timestamp, String)> {
+        let state = self.world.aws.state();
+        let all = state.apis[&self.api].deployments.iter();
+        let ours = all.filter(|(_, made)| made.description.is_some());
+        let mut ours = Vec::from_iter(ours.map(|(id, made)| (made.created, id.clone())));
+        ours.sort();
+        ours
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stage_on_a_deployment_that_we_abandoned_lacks_the_change_that_disturbed_it() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    shop.terraform().overwrite(&release("two")).await;
+    (shop.just_after("CreateDeployment", script.add_model("Order"))).await;
+    shop.assert_published().await;
+
+    script.move_to(&shop.ours()[0].1).await;
+    let summary = shop.assert_held("rolled-back").await;
+    assert!(summary.contains("Order"), "{summary}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_lacks_an_import_too_although_our_look_before_that_is_dropped() {
+    for milliseconds in [0, 250, 500, 750] {
+        let shop = Shop::unseen(&release("one")).await;
+        let (tool, script) = (shop.terraform(), shop.script());
+        let limited = with(release("two"), "minimum-compression-size", json!(1024));
+        tokio::time::sleep(Duration::from_millis(milliseconds)).await;
+        tool.overwrite(&release("two")).await;
+        let change = shop.heard(tool.overwrite(&limited));
+        shop.just_after("CreateDeployment", change).await;
+        shop.assert_published().await;
+
+        script.move_to(&shop.ours()[0].1).await;
+        let summary = shop.assert_held("rolled-back").await;
+        assert!(summary.contains("compression"), "{summary}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_disturbance_that_we_hear_of_costs_one_settle_time() {
+    let shop = Shop::new().await;
+    shop.terraform().overwrite(&release("two")).await;
+    let script = shop.script();
+    let change = shop.heard(script.add_model("Order"));
+    shop.just_after("CreateDeployment", change).await;
+    shop.assert_published().await;
+    let ours = shop.ours();
+    let waited = ours[1].0.duration_since(ours[0].0).as_secs();
+    assert!((60..70).contains(&waited), "{waited}");
+}
