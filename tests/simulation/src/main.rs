@@ -1,5 +1,6 @@
 //! Runs many seeds on every core, or shows one.
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -28,10 +29,15 @@ struct Arguments {
     trace: Option<u64>,
 }
 
+/// A reader that has seen enough, such as `head`, is no error.
+fn say(text: &str) {
+    let _ = writeln!(io::stdout(), "{}", text.trim_end());
+}
+
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     if let Some(seed) = arguments.trace {
-        print!("{}", trace(seed));
+        say(&trace(seed));
         return ExitCode::SUCCESS;
     }
     let next = AtomicU64::new(arguments.from);
@@ -54,15 +60,8 @@ fn main() -> ExitCode {
                 *tally.entry(name).or_default() += count;
             }
             if let Err(report) = verdict {
-                let headline = report.lines().next().unwrap_or_default();
-                println!(
-                    "{}",
-                    if violations.is_empty() {
-                        &report
-                    } else {
-                        headline
-                    }
-                );
+                let headline = report.lines().next().filter(|_| !violations.is_empty());
+                say(headline.unwrap_or(&report));
                 violations.push(seed);
             }
             if violations.len() >= arguments.violations {
@@ -79,8 +78,8 @@ fn main() -> ExitCode {
         return ExitCode::from(2);
     };
     for (name, count) in &tally {
-        println!("{count:>10}  {name}");
+        say(&format!("{count:>10}  {name}"));
     }
-    println!("{:>10}  violations", violations.len());
+    say(&format!("{:>10}  violations", violations.len()));
     ExitCode::from(u8::from(!violations.is_empty()))
 }
