@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use aftercare_sandbox::apigateway::{Definition, Deployment, RestApi};
 use aftercare_sandbox::{Call, ImportPolicy, State};
-
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::act::Act;
@@ -114,16 +114,22 @@ pub(super) fn is_unseen(history: &History, deployment: &Deployment) -> bool {
         .writes
         .iter()
         .filter(|write| write.call.time > deployment.created);
-    let mut changes =
-        later.filter(|write| is_change(write) || write.call.operation == "PutRestApi");
+    // A call that sets what is there already cannot be told from a change.
+    let mut changes = later.filter(|write| {
+        is_change(write) || matches!(write.call.operation, "PutRestApi" | "UpdateRestApi")
+    });
     let is_raced =
         |act: Act<'_>| act.write.call.time == deployment.created && act.unseen().any(is_change);
     history.acts().any(is_raced)
         || changes.next().is_some_and(|next| {
-            let mut looks = history.sightings("GetResources");
             deployment.description.is_none()
-                && !looks.any(|(ended, _)| (deployment.created..next.call.time).contains(&ended))
+                && !looked_between(history, deployment.created, next.call.time)
         })
+}
+
+pub(super) fn looked_between(history: &History, one: Timestamp, other: Timestamp) -> bool {
+    let mut looks = history.sightings("GetResources");
+    looks.any(|(ended, _)| (one.min(other)..one.max(other)).contains(&ended))
 }
 
 /// Whether the stage once served a route that the API lacks in `state`. A tool that erases a route may

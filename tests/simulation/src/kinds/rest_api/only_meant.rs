@@ -136,13 +136,22 @@ fn was_not_told(act: &Act<'_>, stage: &str, part: &str, origin: &Write) -> bool 
         && users_calls(act).any(|call| would_tell(call) && !act.knew_of(call))
 }
 
-/// An import removed a part of which we had neither a look nor the event that made it.
+/// An import removed a part whose own event we lacked, and no look shows that no import made it.
 fn was_made_unheard(act: &Act<'_>, stage: &str, part: &str, origin: &Write) -> bool {
     let mut earlier = act.earlier().filter(|w| w.call.time < origin.call.time);
     let made =
         earlier.rfind(|write| changes(write, part) && !live(&write.before).contains_key(part));
-    made.is_some_and(|made| !act.knew_of(&made.call))
-        && facts::was_never_seen(act.history, &act.write.before, stage)
+    let Some(made) = made.filter(|made| !act.knew_of(&made.call)) else {
+        return false;
+    };
+    let seems_its_maker = |import: &Write| {
+        import.call.operation == "PutRestApi"
+            && import.call.caller == origin.call.caller
+            && import.call.time < made.call.time
+            && !facts::looked_between(act.history, import.call.time, made.call.time)
+    };
+    facts::was_never_seen(act.history, &act.write.before, stage)
+        || act.earlier().any(seems_its_maker)
 }
 
 /// A rollback cannot have withdrawn a policy that we restored only afterwards.

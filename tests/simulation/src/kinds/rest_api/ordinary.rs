@@ -1,5 +1,6 @@
 //! An ordinary run is always published. The manual lists each excuse here.
 
+use std::collections::BTreeSet;
 use std::ptr;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use jiff::Timestamp;
 use super::CONSOLE;
 use super::facts::{
     POLICY, api, api_scope, differences, has_lost_a_route, hides_imported_policies, is_change,
-    is_tied, is_unseen, live, served, stage_scope, was_never_seen,
+    is_tied, is_unseen, live, looked_between, served, stage_scope, was_never_seen,
 };
 use super::intent::{Meant, Run, is_ordinary, runs};
 use crate::Tally;
@@ -129,6 +130,7 @@ fn duties(history: &History) -> Vec<Duty<'_>> {
                 && pending.iter().any(|part| run.edits.contains_key(*part))
                 && pending.iter().all(is_wanted)
                 && (run.reverts_policy || !is_tied(history, state, stage))
+                && !is_blurred_by_an_import(history, ended, stage, &pending)
             {
                 let is_done = served(api(then), stage) == target;
                 duties.push(Duty {
@@ -158,6 +160,31 @@ fn deadline(history: &History, run: &Run, ended: Timestamp) -> Option<Timestamp>
     };
     let is_disturbed = runs(history).any(|(_, next)| (ended..deadline).contains(&next.began));
     (!is_disturbed).then_some(deadline)
+}
+
+/// An import can have changed any part. So it answers for a `pending` one if a run of another sort
+/// made it, and no look parts it from that part's run or from a deployment that no look saw.
+fn is_blurred_by_an_import(
+    history: &History,
+    now: Timestamp,
+    stage: &str,
+    pending: &BTreeSet<&String>,
+) -> bool {
+    let state = history.state_at(now);
+    let api = api(state);
+    let deployed = api.deployments[&api.stages[stage].deployment_id].created;
+    let so_far = || runs(history).filter(|(ended, _)| *ended <= now);
+    let makers = so_far().filter(|(ended, run)| {
+        *ended > deployed && run.changed.iter().any(|part| pending.contains(part))
+    });
+    let unseen = was_never_seen(history, state, stage).then_some(deployed);
+    let moments = Vec::from_iter(makers.map(|(ended, _)| ended).chain(unseen));
+    let imports = history.writes.iter().map(|write| &write.call);
+    let mut imports = imports.filter(|call| call.operation == "PutRestApi");
+    imports.any(|import| {
+        so_far().any(|(ended, run)| !run.is_ordinary && (run.began..=ended).contains(&import.time))
+            && (moments.iter()).any(|moment| !looked_between(history, import.time, *moment))
+    })
 }
 
 /// Events have whole seconds, so the edit may have come after the deployment.
