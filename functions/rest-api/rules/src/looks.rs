@@ -136,6 +136,14 @@ impl Looks {
         Some(&self.parts.get(part)?.0)
     }
 
+    /// By resource id: the paths that the API has, and those of the routes that it had.
+    pub(crate) fn paths<'a>(&'a self, live: Option<&'a Definition>) -> BTreeMap<&'a str, &'a str> {
+        let seen = (self.parts()).filter_map(|part| Some((self.id(part)?, part.as_route()?.1)));
+        let live = live.into_iter().flat_map(|live| &live.resource_ids);
+        let paths = seen.chain(live.map(|(path, id)| (id.as_str(), path.as_str())));
+        paths.filter(|(id, _)| !id.is_empty()).collect()
+    }
+
     pub(crate) fn at(&self, part: &Part, look: usize) -> Digests {
         self.parts.get(part).map_or(NOTHING, |known| known.at(look))
     }

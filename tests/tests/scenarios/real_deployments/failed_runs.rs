@@ -119,6 +119,19 @@ async fn a_script_that_accepts_what_exists_and_goes_on_is_published() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn it_has_gone_on_also_when_the_resource_is_deleted_before_we_look() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    let (root, orders) = (script.resource("/").await, script.resource("/orders").await);
+    shop.next_second().await;
+    assert_eq!(script.create_resource(&root, "orders").await, None);
+    assert!(script.delete_method(&orders).await);
+    let delete = script.user.gateway.delete_resource().resource_id(orders);
+    delete.rest_api_id(&shop.api).send().await.unwrap();
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_run_that_ends_at_what_exists_or_is_gone_has_died() {
     for deletes in [false, true] {
         let shop = Shop::new().await;

@@ -384,15 +384,37 @@ async fn a_tool_that_leaves_its_own_newer_deployment_has_rolled_back() {
 
 #[tokio::test(start_paused = true)]
 async fn two_releases_in_one_second_are_no_rollback() {
+    for by_canary in [false, true] {
+        let shop = Shop::new().await;
+        let script = shop.script();
+        shop.next_second().await;
+        script.add_model("Order").await;
+        script.deploy("prod").await;
+        if by_canary {
+            let canary = script.deploy_canary().await;
+            wait(300).await;
+            script.move_to(&canary).await;
+            let remove = patch("remove", "/canarySettings", "");
+            script.patch_stage(remove).await;
+        } else {
+            script.deploy("prod").await;
+        }
+        shop.rest().await;
+        script.add_route("refunds").await;
+        shop.assert_published().await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_return_to_the_first_of_them_is_one() {
     let shop = Shop::new().await;
     let script = shop.script();
     shop.next_second().await;
-    script.add_model("Order").await;
-    script.deploy("prod").await;
-    script.deploy("prod").await;
-    shop.rest().await;
+    let first = script.deploy("prod").await;
     script.add_route("refunds").await;
-    shop.assert_published().await;
+    script.deploy("prod").await;
+    script.move_to(&first).await;
+    shop.assert_held("rolled-back").await;
 }
 
 #[tokio::test(start_paused = true)]

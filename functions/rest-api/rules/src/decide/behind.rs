@@ -58,13 +58,7 @@ fn stage_of(fact: &Fact) -> Option<&String> {
 
 /// Changes come first, since within one second that is the likely order.
 fn calls(notes: &[&Note<Fact>], api: &Api, looks: &Looks) -> Vec<CallReport> {
-    let seen = looks
-        .parts()
-        .filter_map(|part| Some((looks.id(part)?, part.as_route()?.1)));
-    let live = api.definition.iter().flat_map(|live| &live.resource_ids);
-    let paths = seen.chain(live.map(|(path, id)| (id.as_str(), path.as_str())));
-    let paths = BTreeMap::from_iter(paths.filter(|(id, _)| !id.is_empty()));
-
+    let paths = looks.paths(api.definition.as_ref());
     let mut calls = Vec::new();
     for note in notes {
         let Some(changes) = note.fact.changes() else {

@@ -7,7 +7,6 @@ use aftercare_rules::{Note, Second};
 use super::Context;
 use super::runs::{Run, operation_of, role};
 use crate::change::{Change, HIDDEN};
-use crate::definition::Definition;
 use crate::fact::{Fact, Failure, began, forgotten_until};
 use crate::model::Operation;
 
@@ -52,7 +51,8 @@ fn failed_deployment(run: &Run<'_>) -> Option<Ending> {
 
 pub(super) struct Judge<'j, 'a> {
     pub(super) context: &'j Context<'a>,
-    pub(super) definition: &'j Definition,
+    /// By resource id.
+    pub(super) paths: &'j BTreeMap<&'j str, &'j str>,
     pub(super) last_success: &'j BTreeMap<(&'a str, &'a str, &'a str), Second>,
     pub(super) gap: i64,
 }
@@ -156,11 +156,7 @@ impl Judge<'_, '_> {
         if failed.call() != "CreateResource" {
             return next.subject() == failed.subject();
         }
-        let path_of = |subject: &str| {
-            let id = subject.split([' ', '/']).next();
-            let mut ids = self.definition.resource_ids.iter();
-            Some(ids.find(|(_, known)| Some(known.as_str()) == id)?.0)
-        };
+        let path_of = |subject: &str| self.paths.get(subject.split([' ', '/']).next()?);
         let part = failed.subject().split_once('/').unwrap_or_default().1;
         let paths = path_of(failed.subject()).zip(path_of(next.subject()));
         paths.is_some_and(|(parent, path)| {

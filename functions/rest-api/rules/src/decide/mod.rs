@@ -158,7 +158,7 @@ fn judge_stages(
         definition,
         runs: &Runs::of(
             context,
-            definition,
+            &memory.looks.paths(Some(definition)),
             &memory.operations,
             &resets,
             &remembered,

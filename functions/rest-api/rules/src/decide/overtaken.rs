@@ -4,7 +4,7 @@ use aftercare_rules::{LastRepair, Note, Second};
 
 use super::case::tell;
 use super::revert::{follows, imports};
-use super::stage::Rules;
+use super::stage::{Rules, drop_what_was_reset};
 use super::trail::Trail;
 use super::{Context, Finding};
 use crate::fact::{Fact, began};
@@ -32,9 +32,11 @@ pub(super) fn stage(
     let ours = sightings.rfind(|seen| seen.how == How::Ours && seen.id == trail.base.id)?;
 
     let before = Trail::of(context.notes, rules.api, rules.stage, memory, Some(ours))?;
-    let differences = rules
-        .evidence
-        .with(&rules.served(&before, &before.base, memory));
+    let compare = |position| (rules.evidence).with(&rules.served(&before, position, memory));
+    let mut differences = compare(&before.base);
+    if let Some(position) = &before.reset_to {
+        drop_what_was_reset(&mut differences, &compare(position));
+    }
     let mut faults = rules
         .test(&before, &differences, &Default::default())
         .faults;

@@ -9,7 +9,6 @@ use super::Context;
 use super::ending::{Ending, Judge, same_call};
 use super::trail;
 use crate::change::{Change, Target};
-use crate::definition::Definition;
 use crate::fact::{Changes, Fact, Failure, began};
 use crate::model::{Operation, StageMemory};
 
@@ -48,7 +47,7 @@ impl<'a> Runs<'a> {
     /// `resets` are the moves that were no deployment.
     pub(super) fn of(
         context: &Context<'a>,
-        definition: &Definition,
+        paths: &BTreeMap<&str, &str>,
         operations: &[Operation],
         resets: &[&Note<Fact>],
         stages: &BTreeMap<String, StageMemory>,
@@ -82,7 +81,7 @@ impl<'a> Runs<'a> {
         for run in &mut runs.all {
             let judge = Judge {
                 context,
-                definition,
+                paths,
                 last_success: &last_success,
                 gap,
             };

@@ -65,11 +65,7 @@ impl<'a> Rules<'_, 'a> {
         let since_reset =
             reset.map(|position| self.evidence.with(&self.served(trail, &position, own)));
         if let Some(lacks) = &since_reset {
-            // A deployment would not change such a part. The loss of a route or a setting still counts.
-            differences.retain(|difference| {
-                lacks.iter().any(|lack| lack.part == difference.part)
-                    || difference.is_removal && difference.part.class().is_missed()
-            });
+            drop_what_was_reset(&mut differences, lacks);
         }
         let proof = self.test(trail, &differences, &own.holds);
         let was_held = !own.holds.is_empty();
@@ -173,4 +169,13 @@ impl<'a> Rules<'_, 'a> {
     pub(super) fn deployment(&self) -> Option<&Deployment> {
         self.api.deployments.get(&self.stage.deployment_id)
     }
+}
+
+/// A deployment would not change a part that a stage no longer `lacks` since its reset. The loss of
+/// a route or a setting still counts.
+pub(super) fn drop_what_was_reset(differences: &mut Vec<Difference<'_>>, lacks: &[Difference<'_>]) {
+    differences.retain(|difference| {
+        lacks.iter().any(|lack| lack.part == difference.part)
+            || difference.is_removal && difference.part.class().is_missed()
+    });
 }

@@ -34,6 +34,8 @@ pub(crate) struct Trail<'a> {
     pub(super) withdrawal: Option<Withdrawal>,
     /// The reset that took the stage off `base`.
     pub(super) reset: Option<&'a Note<Fact>>,
+    /// Where that reset put it.
+    pub(super) reset_to: Option<Position>,
     /// Every move that was a reset, and so no deployment to this stage.
     pub(super) resets: Vec<&'a Note<Fact>>,
 }
@@ -63,7 +65,10 @@ impl<'a> Trail<'a> {
         }
 
         let mut moves = BTreeMap::<_, usize>::new();
-        for step in steps.iter().filter(|step| step.call.is_some()) {
+        for step in steps
+            .iter()
+            .filter(|it| it.call.is_some() && it.how == How::Found)
+        {
             *moves.entry(step.to.id.clone()).or_default() += 1;
         }
         let (mut base, mut left): (Option<Position>, Vec<Position>) = (None, Vec::new());
@@ -71,7 +76,7 @@ impl<'a> Trail<'a> {
         // The deployment in each tool's state. `Unknown` has one that we found the stage on.
         let mut in_state = BTreeMap::new();
         let (mut reset, mut resets, mut went_back) = (None, Vec::new(), Second::default());
-        let (mut by_tool, mut reset_to) = (false, None);
+        let (mut by_tool, mut reset_to, mut tried) = (false, None, None);
         for Step { at, to, how, call } in steps {
             if matches!(how, How::Tried | How::Suspected) {
                 // A canary is measured against what the stage really had, also after a reset.
@@ -82,6 +87,7 @@ impl<'a> Trail<'a> {
                 }
                 // A promotion is a move, though it leaves the canary's deployment where it is.
                 on = on.filter(|on| *on != to.id).or(Some(String::new()));
+                tried = Some(to.id.clone()).filter(|_| how == How::Tried);
                 left.push(to);
                 (went_back, by_tool) = (at, false);
                 continue;
@@ -126,7 +132,8 @@ impl<'a> Trail<'a> {
             }
             reset = None;
             // A release withdraws nothing from another of its second, unless the stage returns to it.
-            let is_release = is_new && moves.get(&to.id) == Some(&1);
+            let is_promotion = tried.as_ref() == Some(&to.id);
+            let is_release = (is_new || is_promotion) && moves.get(&to.id) == Some(&1);
             base.take_if(|base| is_release && base.created == to.created);
             if goes_back {
                 (went_back, by_tool) = (at, is_tool);
@@ -144,6 +151,7 @@ impl<'a> Trail<'a> {
             withdrawal: until.map(|until| Withdrawal { until, at, by_tool }),
             base,
             reset,
+            reset_to: reset.and(reset_to),
             resets,
         })
     }
