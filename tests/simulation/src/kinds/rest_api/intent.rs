@@ -181,6 +181,7 @@ pub(super) fn is_ordinary(history: &History, ended: Timestamp, run: &Run) -> boo
     };
     run.is_ordinary
         && !runs(history).any(is_tied)
+        && !have_policies_tied(history, ended + APART)
         && !may_have_died(history, ended, run)
         && runs(history).all(is_apart)
         && !history
@@ -188,6 +189,19 @@ pub(super) fn is_ordinary(history: &History, ended: Timestamp, run: &Run) -> boo
             .iter()
             .any(|at| (run.began - APART..ended + APART).contains(at))
         && (saw_it_made || !run.drops_route && !run.reverts_policy)
+}
+
+/// Whether the last two imports by then came within a second, with different policies.
+fn have_policies_tied(history: &History, by: Timestamp) -> bool {
+    let writes = history.writes.iter().rev();
+    let mut imports = writes.filter(|it| it.call.operation == "PutRestApi" && it.call.time <= by);
+    imports
+        .next()
+        .zip(imports.next())
+        .is_some_and(|(last, other)| {
+            last.call.time < other.call.time + Duration::from_secs(1)
+                && api(&last.after).definition.policy != api(&other.after).definition.policy
+        })
 }
 
 /// An "already exists" that names nothing, in the run's last second, may have been its last call.
