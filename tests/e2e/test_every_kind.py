@@ -130,7 +130,6 @@ def test_a_manual_repair_of_another_accounts_namesake_writes_nothing(aws, make):
 
 def test_a_check_writes_nothing_not_even_to_the_ledger(aws, make):
     function, resource, _ = spoilt(aws, make)
-    function.warm_up()
 
     assert statuses(function.check(resource.name)) & {"would-repair", "attention"}
     assert [c for c in aws.relay.calls if c.caller == function.name and c.is_write] == []

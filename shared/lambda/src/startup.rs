@@ -111,7 +111,8 @@ impl<D: Driver> Function<D> {
 
     async fn invoke(&self, event: LambdaEvent<Value>) -> Result<Value, Failure> {
         let (engine, ledger) = self.engine(&event.context.invoked_function_arn)?;
-        if !self.has_marked_ledger.get() {
+        // A check writes nothing.
+        if !self.has_marked_ledger.get() && event.payload["action"] != "check" {
             // If the ledger is down, the work below says so, and the next invocation tries again.
             let marked = ledger
                 .mark_function(D::Rules::MANIFEST.name, Timestamp::now())
