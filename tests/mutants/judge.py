@@ -1,4 +1,4 @@
-"""Runs the simulation on each mutant and, if that passes, the tests that reach it."""
+"""Runs the tests that reach each mutant and, if they pass, the simulation, which is slower."""
 
 import argparse
 import json
@@ -66,12 +66,12 @@ def simulation_fails(tree: Path, mutant: Mutant | None) -> bool:
     return fails([str(tree / "built/simulate/bootstrap"), *choice], tree, mutant)
 
 
-def by_tests(mutant: Mutant, reach: dict[Suite, dict[int, set[str]]]) -> str | None:
+def catch(tree: Path, mutant: Mutant, reach: dict[Suite, dict[int, set[str]]]) -> str | None:
     for suite, reached in reach.items():
         tests = reached.get(mutant.number)
         if tests and fails([suite.program, "--exact", *tests], suite.folder, mutant):
-            return "caught by other tests"
-    return None
+            return "caught by a test"
+    return "caught by the simulation" if simulation_fails(tree, mutant) else None
 
 
 def main(tree: Path, iterate: bool, files: list[str]) -> int:
@@ -89,9 +89,7 @@ def main(tree: Path, iterate: bool, files: list[str]) -> int:
     harmless, tally = HARMLESS.read_text().splitlines(), Counter[str]()
     for mutant in mutants:
         digest = mutant.digest()
-        if digest not in caught and simulation_fails(tree, mutant):
-            caught[digest] = "caught by the simulation"
-        caught[digest] = caught.get(digest) or by_tests(mutant, reach)
+        caught[digest] = caught.get(digest) or catch(tree, mutant, reach)
         memo.write_text(json.dumps(caught))
         verdict = caught[digest] or ("harmless" if mutant.key in harmless else "MISSED")
         tally[verdict] += 1
