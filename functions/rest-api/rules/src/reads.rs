@@ -10,6 +10,9 @@ use crate::decide::quiet::{has_stack_finished, settling};
 use crate::decide::{Context, Trail, api_scope, last_write, stage_scope};
 use crate::model::{Api, Memory, Stage};
 
+/// A change waits for this many exports of deployments that came before our first look.
+const EARLY_EXPORTS: usize = 8;
+
 /// The stages that are not `off`. `None` if nothing is judged now, so no definition is needed.
 pub fn stages_to_judge(context: &Context<'_>, api: &Api, memory: &Memory) -> Option<Vec<Stage>> {
     let is_ours = |stage: &&Stage| stage_scope(context, api, stage).mode != Mode::Off;
@@ -56,6 +59,7 @@ pub fn stages_to_export<'a>(
         let mut seconds = changes.flat_map(|changes| changes.done.values().flatten());
         seconds.any(|second| second.is_at_or_just_after(created))
     };
+    let early = early_deployments(api, stages, memory);
     let is_wanted = |stage: &&'a Stage| {
         let served = api.deployments.get(&stage.deployment_id);
         served.is_some_and(|served| {
@@ -64,8 +68,7 @@ pub fn stages_to_export<'a>(
                 && (context.sweep
                     || context.read_only
                     || changed.is_none_or(|at| at.may_precede(served.created))
-                    || memory.looks.last_before(served.created).is_none()
-                        && !has_unverified_deployment(memory)
+                    || early.contains(&&*served.id) && !has_unverified_deployment(memory)
                     || has_a_tie(served.created))
         })
             // What an export shows under a canary is unconfirmed.
@@ -74,6 +77,14 @@ pub fn stages_to_export<'a>(
             && asked.insert(&stage.deployment_id)
     };
     stages.iter().filter(is_wanted).collect()
+}
+
+/// The oldest of those served since before our first look. They lack the most.
+fn early_deployments<'a>(api: &'a Api, stages: &[Stage], memory: &Memory) -> Vec<&'a str> {
+    let served = (stages.iter()).filter_map(|stage| api.deployments.get(&stage.deployment_id));
+    let early = served.filter(|served| memory.looks.last_before(served.created).is_none());
+    let by_age = BTreeSet::from_iter(early.map(|served| (served.created, &*served.id)));
+    Vec::from_iter(by_age.into_iter().map(|(_, id)| id).take(EARLY_EXPORTS))
 }
 
 /// Whether a deployment of ours has yet to be read back.

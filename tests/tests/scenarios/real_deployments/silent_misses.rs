@@ -78,6 +78,26 @@ async fn such_a_backend_does_not_ride_along_with_a_change_that_leaves_it_alone()
 }
 
 #[tokio::test(start_paused = true)]
+async fn among_many_deployments_the_oldest_are_exported_before_a_change_goes_out() {
+    let shop = Shop::unseen(&release("one")).await;
+    shop.terraform().overwrite(&release("draft")).await;
+    for stage in 0..12 {
+        shop.next_second().await;
+        shop.script().deploy(&format!("a{stage}")).await;
+    }
+    shop.world.lose_events();
+    wait(600).await;
+    shop.script().add_model("Order").await;
+    shop.rest().await;
+    let mut told = shop.published().into_iter();
+    let prod = told
+        .find(|told| told.resource.as_ref() == Some(&shop.prod))
+        .unwrap();
+    assert_eq!(prod.reason, "unexplained-change");
+    assert!(!shop.is_current("prod"));
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_export_that_fails_or_hangs_is_unknown_and_holds_up_no_deployment() {
     for fault in [Fault::Deny, Fault::BadRequest, Fault::HangBefore] {
         let shop = Shop::unseen(&release("one")).await;
