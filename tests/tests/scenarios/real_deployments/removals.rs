@@ -253,3 +253,21 @@ async fn a_route_whose_resource_was_made_after_an_import_is_not_that_imports() {
     shop.terraform().overwrite(&release("three")).await;
     shop.assert_held("route-removed").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_route_is_not_dropped_by_its_owner_if_anothers_import_may_have_come_last() {
+    for other_began_first in [false, true] {
+        let shop = Shop::new().await;
+        let team = shop.actor("team", Agent::Pulumi);
+        team.import("merge", &body(&[("/pay", "pay")])).await;
+        shop.assert_published().await;
+        if other_began_first {
+            shop.terraform().overwrite(&release("two")).await;
+        }
+        shop.next_second().await;
+        team.overwrite(&body(&[("/pay", "pay")])).await;
+        shop.terraform().overwrite(&release("three")).await;
+        let summary = shop.assert_held("route-removed").await;
+        assert!(summary.contains("(GET /pay: removed)"), "{summary}");
+    }
+}

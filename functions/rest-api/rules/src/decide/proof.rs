@@ -231,9 +231,12 @@ impl<'a> Test<'_, 'a> {
         let Some(dropping) = edit.calls.iter().max_by_key(|call| call.second) else {
             return false;
         };
-        edit.calls
-            .iter()
-            .all(|call| call.succeeded && is_clean(call.change))
+        let author = |call: &Call<'_>| role(self.evidence.runs.of_call(call).caller);
+        let may_have_dropped_it = |other: &Call<'_>| {
+            author(other) != author(dropping) && dropping.second.may_precede(other.second)
+        };
+        (edit.calls.iter()).all(|call| call.succeeded && is_clean(call.change))
+            && !edit.calls.iter().any(may_have_dropped_it)
             && self.was_imported(difference, edit, dropping)
     }
 
