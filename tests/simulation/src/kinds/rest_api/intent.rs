@@ -130,6 +130,7 @@ impl Meant {
                 let correction = (part.clone(), Some(value.clone()));
                 if !stage.withdrawn.contains(&correction) {
                     set(&mut stage.parts, part, Some(value));
+                    stage.edited.insert(part.clone());
                 }
             }
             for (part, value) in &run.edits {

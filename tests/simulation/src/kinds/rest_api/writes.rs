@@ -21,8 +21,7 @@ pub(super) fn check(act: &Act<'_>) -> Result<()> {
         act.earlier().map(|write| &write.call).any(|other| {
             (other.operation, &other.params) == (call.operation, &call.params)
                 && other.time.as_second() == call.time.as_second()
-                && act.knew_of(other)
-                && !act.is_settling_after(other)
+                && (act.history).was_given(other, act.write.call.time - act.history.settle())
         })
     };
     ensure!(
