@@ -241,6 +241,24 @@ async fn a_console_edit_in_the_second_of_anothers_deployment_is_still_tested() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_later_merge_does_not_answer_for_a_route_from_the_second_of_a_deployment() {
+    for is_seen in [true, false] {
+        let shop = Shop::unseen(&release("one")).await;
+        if is_seen {
+            shop.rest().await;
+        }
+        shop.next_second().await;
+        shop.terraform().deploy("prod").await;
+        shop.actor("ann", Agent::Console).add_route("admin").await;
+        wait(90).await;
+        let team = shop.actor("payments", Agent::Pulumi);
+        team.import("merge", &body(&[("/pay", "pay")])).await;
+        let summary = shop.assert_held("console-change").await;
+        assert!(summary.contains("(GET /admin: added)"), "{summary}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn another_teams_call_does_not_make_good_a_failure_that_names_nothing() {
     let shop = Shop::new().await;
     let quirks = aftercare_sandbox::Quirks {

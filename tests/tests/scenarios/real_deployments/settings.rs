@@ -208,3 +208,21 @@ async fn a_removal_before_our_first_look_is_published() {
         shop.assert_published().await;
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_revert_between_two_merges_of_one_second_is_held_after_a_wipe() {
+    let guarded = |revision| with(release("one"), "policy", policy_document(revision).into());
+    let shop = Shop::with_shown_policies(&guarded(1)).await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&release("one")).await;
+    shop.assert_held("policy-removed").await;
+    shop.next_second().await;
+    for revision in [2, 3] {
+        terraform.import("merge", &guarded(revision)).await;
+    }
+    wait(1).await;
+    terraform
+        .patch("replace", "/policy", &policy_document(2))
+        .await;
+    shop.assert_held("policy-reverted").await;
+}

@@ -139,12 +139,15 @@ impl<'a> Comparison<'_, 'a> {
         };
         let mut routes = summary.keys().chain(live.keys());
         routes.any(|route| {
-            summary.get(route) != live.get(route)
-                && self.looks.changes(route).all(|look| look <= frame.after)
-                && (self
-                    .calls(route, AUTHORIZATION, frame.before, frame.after)
-                    .iter())
-                .all(|call| call.second.may_precede(created))
+            if summary.get(route) == live.get(route) {
+                return false;
+            }
+            let calls = self.calls(route, AUTHORIZATION, frame.before, frame.after);
+            let is_tie = |call: &Call<'_>| call.second.is_at_or_just_after(created);
+            let made_it = |call: &Call<'_>| call.change.call() == "PutMethod" && call.succeeded;
+            !summary.contains_key(route) && calls.iter().any(|call| is_tie(call) && made_it(call))
+                || self.looks.changes(route).all(|look| look <= frame.after)
+                    && calls.iter().all(|call| call.second.may_precede(created))
         })
     }
 

@@ -158,12 +158,15 @@ impl<'a> Evidence<'a> {
         // Whole seconds leave open which of the calls around it came just before.
         let earlier = said.clone().map(|said| said.0);
         let since = earlier.filter(|second| *second < import.second()).max();
+        let looks = &self.memory.looks;
+        let look = looks.last_before(import.second());
+        // That look says better what the calls before it came to.
+        let since = since.max(look.map(|look| looks.all[look].first_unheard()));
         let mut before: Vec<_> = said
             .filter(|(second, _)| Some(*second) >= since && *second <= import.second())
             .map(|(_, policy)| policy == Some(shown))
             .collect();
-        let looks = &self.memory.looks;
-        before.extend(looks.last_before(import.second()).map(|look| {
+        before.extend(look.map(|look| {
             looks.at(&Part::setting(setting::POLICY), look)[0] == policy_digest(shown)
         }));
         (!before.is_empty()).then(|| !before.contains(&true))
