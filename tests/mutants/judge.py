@@ -75,6 +75,8 @@ def catch(tree: Path, mutant: Mutant, reach: dict[Suite, dict[int, set[str]]]) -
 
 
 def main(tree: Path, iterate: bool, files: list[str]) -> int:
+    # A function's frame holds the variables of all its mutants.
+    os.environ["RUST_MIN_STACK"] = str(64 << 20)
     listed = list_mutants(files)
     mutants, messages = build(tree, listed)
     reach = {suite: tests_that_reach(suite) for suite in suites(messages)}

@@ -75,7 +75,8 @@ def read_mutant(number: int, listed: Any) -> Mutant:
 def list_mutants(files: list[str]) -> list[Mutant]:
     command = ["cargo", "mutants", "--workspace", "--list", "--json"]
     listed = json.loads(subprocess.check_output([*command, *(f"--file={f}" for f in files)]))
-    return [read_mutant(number, mutant) for number, mutant in enumerate(listed)]
+    # A constant cannot be switched at run time.
+    return [read_mutant(number, it) for number, it in enumerate(listed) if it["function"]]
 
 
 def woven(file: str, mutants: list[Mutant]) -> Iterator[tuple[str, Mutant | None]]:
