@@ -77,3 +77,20 @@ async fn a_disturbance_that_we_hear_of_costs_one_settle_time() {
     let waited = ours[1].0.duration_since(ours[0].0).as_secs();
     assert!((60..70).contains(&waited), "{waited}");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_move_that_we_died_before_recording_can_still_be_rolled_back() {
+    let shop = Shop::new().await;
+    let (world, script) = (&shop.world, shop.script());
+    let spare = script.user.gateway.create_deployment();
+    let spare = spare.rest_api_id(&shop.api).send().await.unwrap().id;
+    shop.rest().await;
+    shop.terraform().overwrite(&release("two")).await;
+    world.fail("UpdateStage", Fault::HangAfter);
+    while !shop.is_current("prod") {
+        world.run_for(1).await;
+    }
+    world.aws.set_faults(|_| None);
+    script.move_to(&spare.unwrap()).await;
+    shop.assert_held("rolled-back").await;
+}

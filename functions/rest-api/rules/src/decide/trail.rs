@@ -313,9 +313,15 @@ pub(super) fn remember(notes: &[Note<Fact>], api: &Api, stage: &Stage, memory: &
     let updated = Second::of(stage.updated);
     let is_explained = is_explained(notes, stage, updated);
     let is_news = std::mem::replace(&mut memory.updated, stage.updated) != stage.updated;
-    // A move of ours with no answer counts if the stage was updated since, and no event says why.
-    let was_made =
-        |ours: &mut Sighting| ours.id == found.id || is_news && updated >= ours.at && !is_explained;
+    let mut positions = memory.sightings.iter();
+    let last = positions.rfind(|seen| matches!(seen.how, How::Found | How::Ours));
+    let has_moved = last.is_none_or(|last| last.id != found.id);
+    // A move of ours with no answer counts if the stage was updated since, and no event says why,
+    // or if someone may have rolled it back.
+    let was_made = |ours: &mut Sighting| {
+        let went_back = has_moved && found.created <= ours.created;
+        ours.id == found.id || is_news && updated >= ours.at && (!is_explained || went_back)
+    };
     memory.sightings.extend(memory.moving.take_if(was_made));
     let is_ours = memory.sightings.iter().any(|seen| {
         matches!(seen.how, How::Ours | How::Kept)
