@@ -154,3 +154,56 @@ fn name_in_message(call: &Call) -> Option<&str> {
     let rest = call.text("/errorMessage")?.strip_prefix("The policy ")?;
     Some(rest.split_once(" already has")?.0)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reading(name: &str, mut record: Value) -> Reading<Fact> {
+        record["eventName"] = name.into();
+        record["eventSource"] = "iot.amazonaws.com".into();
+        record["eventTime"] = "2026-01-05T10:00:00Z".into();
+        read(&Call::parse(record).unwrap())
+    }
+
+    #[test]
+    fn a_failure_that_can_have_lost_no_update_is_skipped() {
+        for (name, code) in [
+            ("CreatePolicyVersion", "ResourceNotFoundException"),
+            ("CreatePolicyVersion", "AccessDenied"),
+            ("SetDefaultPolicyVersion", "InvalidRequestException"),
+        ] {
+            let record = json!({"errorCode": code, "requestParameters": {"policyName": "fleet"}});
+            assert!(matches!(reading(name, record), Reading::Skip(..)), "{code}");
+        }
+    }
+
+    #[test]
+    fn a_failure_that_names_no_policy_is_told_unless_an_sdk_retries_it() {
+        let failed = |code| reading("CreatePolicyVersion", json!({"errorCode": code}));
+        assert!(matches!(
+            failed("MalformedPolicyException"),
+            Reading::Unnamed(reason, _) if reason == LOST_UPDATE
+        ));
+        assert!(matches!(failed("ThrottlingException"), Reading::Skip(..)));
+    }
+
+    #[test]
+    fn either_half_of_an_event_can_say_that_a_version_became_the_default() {
+        for (asked, answered) in [(json!(true), json!(null)), (json!(null), json!("true"))] {
+            let record = json!({
+                "requestParameters": {"policyName": "fleet", "setAsDefault": asked},
+                "responseElements": {"policyVersionId": "7", "isDefaultVersion": answered},
+            });
+            let (version, rolled) = (7, false);
+            let facts = vec![
+                Fact::VersionCreated,
+                Fact::BecameDefault { version, rolled },
+            ];
+            assert_eq!(
+                reading("CreatePolicyVersion", record),
+                Reading::About("fleet".into(), facts)
+            );
+        }
+    }
+}

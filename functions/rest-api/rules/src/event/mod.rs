@@ -1,6 +1,8 @@
 //! What a CloudTrail record tells us about an API.
 
 mod changes;
+#[cfg(test)]
+mod tests;
 
 use aftercare_rules::policy::{has_statements, unescape};
 use aftercare_rules::reason::NOT_WATCHED;
