@@ -1,4 +1,4 @@
-"""Runs the tests that reach each mutant and, if they pass, the simulation, which is slower."""
+"""Runs each mutant on the tests that reach it and on the simulation, until one of them fails."""
 
 import argparse
 import json
@@ -13,7 +13,10 @@ from typing import Any, NamedTuple
 from weave import FILES, Mutant, build, list_mutants
 
 RUNS = 500
-LONGEST_SECONDS = "180"
+# More tests than this take longer than the simulation.
+FEW_TESTS = 40
+LONGEST_SECONDS = "120"
+SLOW_TESTS = ["damaged", "a_run_of_any_size", "250_stages"]
 HARMLESS = Path(__file__).with_name("harmless.txt")
 
 
@@ -25,13 +28,13 @@ class Suite(NamedTuple):
 def suites(messages: list[Any]) -> list[Suite]:
     """Not those that start the CLI or the simulation, which have no more to say and are slow."""
     built = [m for m in messages if m.get("executable") and m["profile"]["test"]]
-    built = [m for m in built if m["target"]["name"] not in ("cli", "seeds")]
+    built = [m for m in built if m["target"]["name"] not in ("cli", "seeds", "breaks")]
     built.sort(key=lambda m: m["target"]["kind"] != ["lib"])
     return [Suite(m["executable"], Path(m["manifest_path"]).parent) for m in built]
 
 
 def tests_that_reach(suite: Suite) -> dict[int, set[str]]:
-    command = [suite.program, "--show-output", "--skip", "damaged"]
+    command = [suite.program, "--show-output", *(f"--skip={name}" for name in SLOW_TESTS)]
     variables = os.environ | {"LIST_REACHED": "1"}
     output = subprocess.check_output(command, cwd=suite.folder, env=variables, text=True)
     reached, test = defaultdict(set), ""
@@ -67,11 +70,20 @@ def simulation_fails(tree: Path, mutant: Mutant | None) -> bool:
 
 
 def catch(tree: Path, mutant: Mutant, reach: dict[Suite, dict[int, set[str]]]) -> str | None:
-    for suite, reached in reach.items():
-        tests = reached.get(mutant.number)
-        if tests and fails([suite.program, "--exact", *tests], suite.folder, mutant):
-            return "caught by a test"
-    return "caught by the simulation" if simulation_fails(tree, mutant) else None
+    reaching = {suite: reached.get(mutant.number, set()) for suite, reached in reach.items()}
+
+    def a_test_fails(few: bool) -> bool:
+        return any(
+            fails([suite.program, "--exact", *tests], suite.folder, mutant)
+            for suite, tests in reaching.items()
+            if tests and (len(tests) <= FEW_TESTS) == few
+        )
+
+    if a_test_fails(few=True):
+        return "caught by a test"
+    if simulation_fails(tree, mutant):
+        return "caught by the simulation"
+    return "caught by a test" if a_test_fails(few=False) else None
 
 
 def main(tree: Path, iterate: bool, files: list[str]) -> int:
