@@ -162,3 +162,22 @@ async fn a_part_that_a_reset_has_already_taken_away_holds_nothing() {
     shop.rest().await;
     assert!(shop.is_current("prod"), "{:#?}", shop.published());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_in_the_second_of_our_move_outlasts_a_reset() {
+    let shop = Shop::new().await;
+    let (script, tool) = (shop.script(), shop.terraform());
+    let spare = script.user.gateway.create_deployment();
+    let spare = spare.rest_api_id(&shop.api).send().await.unwrap().id;
+    shop.rest().await;
+    tool.overwrite(&release("two")).await;
+    shop.world.settle().await;
+    let stage = || shop.world.aws.state().apis[&shop.api].stages["prod"].clone();
+    let moved = stage().last_updated.as_second();
+    script.move_to(&spare.unwrap()).await;
+    assert_eq!(stage().last_updated.as_second(), moved);
+    wait(20).await;
+    tool.overwrite(&release("two")).await;
+    tool.move_to(&shop.first).await;
+    shop.assert_held("rolled-back").await;
+}

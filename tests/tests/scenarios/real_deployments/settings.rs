@@ -226,3 +226,22 @@ async fn a_revert_between_two_merges_of_one_second_is_held_after_a_wipe() {
         .await;
     shop.assert_held("policy-reverted").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_policy_imported_before_a_rollback_stays_held_when_we_restore_it_afterwards() {
+    let guarded = |revision| with(release("one"), "policy", policy_document(revision).into());
+    let shop = Shop::with_shown_policies(&guarded(1)).await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&guarded(2)).await;
+    shop.assert_published().await;
+    terraform.overwrite(&guarded(3)).await;
+    terraform
+        .patch("replace", "/policy", &policy_document(2))
+        .await;
+    wait(5).await;
+    shop.script().move_to(&shop.first).await;
+    shop.rest().await;
+    assert!(shop.world.writes().contains(&"UpdateRestApi"));
+    assert!(format!("{:?}", shop.served("prod").policy).contains("r1"));
+    shop.assert_held("rolled-back").await;
+}

@@ -83,7 +83,9 @@ impl<'a> Test<'_, 'a> {
         let first_call = |edit: &Edit<'_>| {
             let own_write = self.evidence.policy_write.filter(|_| edit.is_own_write);
             let seconds = edit.calls.iter().map(|call| call.second);
-            let first = seconds.chain(own_write.map(|write| write.decided)).min();
+            // A restore is as old as its import.
+            let own_write = own_write.map(|write| write.restores.unwrap_or(write.decided));
+            let first = seconds.chain(own_write).min();
             first.filter(|_| !edit.is_forgotten).unwrap_or(edit.after)
         };
         // An edit leaves out the calls of the deployment's own second, which may have made it.

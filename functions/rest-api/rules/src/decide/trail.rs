@@ -242,7 +242,8 @@ fn steps<'a>(
         let is_move = step.how == How::Found;
         let is_latest = step.at >= Second::of(stage.updated);
         let is_last = is_move && is_latest && step.to.id == stage.deployment_id;
-        let was_followed = step.how == How::Ours && is_latest && step.to.id != stage.deployment_id;
+        let was_followed =
+            step.how == How::Ours && !(is_latest && step.to.id == stage.deployment_id);
         // A canary comes after any move but its own promotion, since then it withdraws the most.
         let with_canary = canaries
             .contains(&(step.at, step.to.id.clone()))
