@@ -118,13 +118,16 @@ impl<'a> Test<'_, 'a> {
         seen.filter(|_| lost.iter().any(is_back) || !lost.iter().any(has_changed))
     }
 
+    fn author(&self, call: &Call<'_>) -> &'a str {
+        role(self.evidence.runs.of_call(call).caller)
+    }
+
     /// Whether the edit's author had also set this aspect in a withdrawn release, to a value that no look saw.
     fn may_repeat_an_unseen_release(&self, difference: &Difference<'_>, edit: &Edit<'a>) -> bool {
         let Some(Withdrawal { until, .. }) = self.withdrawal else {
             return false;
         };
         let Comparison { looks, runs, .. } = self.evidence;
-        let author = |call: &Call<'_>| role(runs.of_call(call).caller);
         let calls = runs.calls_on(&difference.target(edit.aspect));
         let released = calls
             .iter()
@@ -133,7 +136,7 @@ impl<'a> Test<'_, 'a> {
             // Another's merge is taken to leave it alone.
             let replaces = |call: &&Call<'_>| {
                 call.second > until
-                    && (call.change.detail() != MERGE || author(call) == author(made))
+                    && (call.change.detail() != MERGE || self.author(call) == self.author(made))
             };
             let replaced = calls.iter().filter(replaces).map(|call| call.second).min();
             let shows_it =
@@ -141,7 +144,7 @@ impl<'a> Test<'_, 'a> {
             replaced.is_some()
                 && !looks.all.iter().any(shows_it)
                 && (edit.calls.iter())
-                    .any(|call| call.second > until && author(call) == author(made))
+                    .any(|call| call.second > until && self.author(call) == self.author(made))
         })
     }
 
@@ -233,9 +236,8 @@ impl<'a> Test<'_, 'a> {
         let Some(dropping) = edit.calls.iter().max_by_key(|call| call.second) else {
             return false;
         };
-        let author = |call: &Call<'_>| role(self.evidence.runs.of_call(call).caller);
         let may_have_dropped_it = |other: &Call<'_>| {
-            author(other) != author(dropping) && dropping.second.may_precede(other.second)
+            self.author(other) != self.author(dropping) && dropping.second.may_precede(other.second)
         };
         (edit.calls.iter()).all(|call| call.succeeded && is_clean(call.change))
             && !edit.calls.iter().any(may_have_dropped_it)

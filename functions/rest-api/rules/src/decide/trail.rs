@@ -306,6 +306,12 @@ pub(super) fn unheard(notes: &[Note<Fact>], memory: &StageMemory) -> impl Iterat
     unheard.map(|seen| seen.created)
 }
 
+fn was_last_on(memory: &StageMemory, id: &str) -> bool {
+    let mut positions = memory.sightings.iter();
+    let last = positions.rfind(|seen| matches!(seen.how, How::Found | How::Ours));
+    last.is_some_and(|last| last.id == id)
+}
+
 /// Keeps what the stage shows now, since its events may be lost or dropped.
 pub(super) fn remember(notes: &[Note<Fact>], api: &Api, stage: &Stage, memory: &mut StageMemory) {
     let Some(found) = found(api, stage) else {
@@ -314,9 +320,7 @@ pub(super) fn remember(notes: &[Note<Fact>], api: &Api, stage: &Stage, memory: &
     let updated = Second::of(stage.updated);
     let is_explained = is_explained(notes, stage, updated);
     let is_news = std::mem::replace(&mut memory.updated, stage.updated) != stage.updated;
-    let mut positions = memory.sightings.iter();
-    let last = positions.rfind(|seen| matches!(seen.how, How::Found | How::Ours));
-    let has_moved = last.is_none_or(|last| last.id != found.id);
+    let has_moved = !was_last_on(memory, &found.id);
     // A move of ours with no answer counts if the stage was updated since, and no event says why,
     // or if someone may have rolled it back.
     let was_made = |ours: &mut Sighting| {
@@ -357,9 +361,7 @@ pub(super) fn remember(notes: &[Note<Fact>], api: &Api, stage: &Stage, memory: &
             memory.sightings.push(new);
         }
     }
-    let mut positions = memory.sightings.iter();
-    let last = positions.rfind(|seen| matches!(seen.how, How::Found | How::Ours));
-    if last.is_none_or(|last| last.id != found.id) {
+    if !was_last_on(memory, &found.id) {
         memory.sightings.push(found);
     }
 
