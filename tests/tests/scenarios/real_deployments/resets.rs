@@ -181,3 +181,22 @@ async fn a_rollback_in_the_second_of_our_move_outlasts_a_reset() {
     tool.move_to(&shop.first).await;
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_reset_to_a_deployment_that_the_tool_has_only_just_made_is_no_rollback() {
+    let shop = Shop::new().await;
+    shop.world[API].set("AFTERCARE_SETTLE_SECONDS", "3");
+    let tool = shop.terraform();
+    let made = tool.user.gateway.create_deployment().rest_api_id(&shop.api);
+    let in_state = made.send().await.unwrap().id.unwrap();
+    tool.move_to(&in_state).await;
+    shop.world.run_for(5).await;
+    tool.overwrite(&release("two")).await;
+    shop.world.run_for(10).await;
+    assert_eq!(said(&shop.published()), ["repaired stage-behind"]);
+
+    tool.overwrite(&release("three")).await;
+    tool.add_model("Order").await;
+    tool.move_to(&in_state).await;
+    shop.assert_published().await;
+}

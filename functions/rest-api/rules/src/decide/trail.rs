@@ -99,9 +99,11 @@ impl<'a> Trail<'a> {
                 continue;
             }
             let is_tool = call.is_some_and(|call| call.caller.family.is_tool());
-            let is_new = call.is_some_and(|call| deploys(notes, call, &to.id));
-            let goes_back = base.as_ref().is_none_or(|base| to.created <= base.created);
             let family = call.map_or(Family::Unknown, |call| call.caller.family);
+            // A tool releases a deployment once. Its return is a reset, however soon.
+            let is_return = is_tool && in_state.get(&family) == Some(&to.id);
+            let is_new = !is_return && call.is_some_and(|call| deploys(notes, call, &to.id));
+            let goes_back = base.as_ref().is_none_or(|base| to.created <= base.created);
             let is_in_state = match in_state.get(&family) {
                 Some(id) => *id == to.id,
                 None => base.is_none() || in_state.values().any(|id| *id == to.id),
