@@ -206,3 +206,17 @@ async fn a_lagging_read_does_not_cost_the_version_that_was_rolled_back_to() {
     world.settle().await;
     assert_eq!(world.policy_versions("fleet"), [1, 3, 4, 5]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_predecessors_event_of_the_same_second_does_not_cost_the_previous_default() {
+    let world = fleet(4).await;
+    world[IOT].set("AFTERCARE_IOT_POLICY_KEEP_VERSIONS", "2");
+    assert!(world.user.update_policy("fleet", 5).await);
+    world.user.delete_policy("fleet").await;
+    world.user.create_policy("fleet", 3).await;
+    let draft = world.user.iot.create_policy_version().policy_name("fleet");
+    let draft = draft.policy_document(policy_document(4));
+    draft.send().await.unwrap();
+    world.settle().await;
+    assert_eq!(world.policy_versions("fleet"), [2, 3, 4]);
+}

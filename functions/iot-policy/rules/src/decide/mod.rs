@@ -29,9 +29,7 @@ pub fn needs_documents(context: &Context<'_>, memory: &Memory) -> bool {
 pub(crate) fn decide(context: &Context<'_>, policy: &Policy, memory: &mut Memory) -> Vec<Finding> {
     remember(context, policy, memory);
     let notes = context.notes.iter();
-    let notes: Vec<_> = notes
-        .filter(|note| note.second() >= Second::of(policy.created))
-        .collect();
+    let notes = Vec::from_iter(notes.filter(|note| !is_predecessors(note, policy)));
     let chosen = chosen(policy, &notes, memory);
     let rules = Rules {
         context,
@@ -66,6 +64,14 @@ pub(crate) fn decide(context: &Context<'_>, policy: &Policy, memory: &mut Memory
             .chain(rules.lost_update(memory))
             .collect(),
     }
+}
+
+/// Where its time cannot tell, a version that this policy has not reached shows it.
+fn is_predecessors(note: &Note<Fact>, policy: &Policy) -> bool {
+    let created = Second::of(policy.created);
+    let is_beyond =
+        matches!(note.fact, Fact::BecameDefault { version, .. } if version > policy.newest());
+    note.second() < created || note.second().may_precede(created) && is_beyond
 }
 
 fn remember(context: &Context<'_>, policy: &Policy, memory: &mut Memory) {
