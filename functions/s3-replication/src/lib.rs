@@ -3,7 +3,7 @@
 //! This is its driver. What to read and write is decided in `rules/`.
 
 use aftercare_engine::aws::{During, OwnCallMarker, RawAnswer, lacks, optional, timestamp};
-use aftercare_engine::{Driver, Page};
+use aftercare_engine::{Clock, Driver, Page};
 use aftercare_rules::{AccountRegion, ContextOf, Result, Rules, Tags};
 use aftercare_s3_replication_rules::{
     self as rules, Bucket, Configuration, Memory, S3ReplicationRules, Step,
@@ -48,6 +48,7 @@ fn written<T>(answer: Result<T>) -> Result<()> {
 /// The reads and writes of `s3-replication`.
 pub struct S3Replication {
     client: Client,
+    clock: Clock,
     region: Option<String>,
 }
 
@@ -61,6 +62,7 @@ impl Driver for S3Replication {
         let s3 = aws_sdk_s3::config::Builder::from(config).force_path_style(own_endpoint);
         Self {
             client: Client::from_conf(s3.build()),
+            clock: Clock::of(config),
             region: config.region().map(ToString::to_string),
         }
     }
@@ -121,14 +123,16 @@ impl S3Replication {
         place: &AccountRegion,
         matters: bool,
     ) -> Result<Option<Bucket>> {
+        let began = self.clock.now();
         let replication = self.replication(name, &place.account).await?;
+        let took = self.clock.now().duration_since(began).unsigned_abs();
         if replication.is_none() && !matters {
             return Ok(Some(Bucket::default()));
         }
         let tags = self.tags(name, &place.account).await?;
         // Last, so that a bucket recreated meanwhile shows as new.
         let created = self.created(name, place).await?;
-        Ok(created.map(|created| Bucket::new(replication, tags, created)))
+        Ok(created.map(|created| Bucket::new(replication, took, tags, created)))
     }
 
     async fn replication(&self, name: &str, owner: &str) -> Result<Option<Configuration>> {

@@ -293,3 +293,52 @@ async fn a_late_refusal_is_answered_by_a_put_from_before_an_accepted_removal() {
     pass(&world).await;
     assert_eq!(published(&world), NOTHING);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_rule_dropped_from_a_new_bucket_stays_held_when_the_old_ones_deletion_is_heard_of() {
+    let (world, _) = opted_in().await;
+    world.user.delete_bucket(NAME).await;
+    wait(90).await;
+    world.user.create_bucket(NAME).await;
+    let late = world.aws.take_events();
+    wait(30).await;
+    for rule in ["audit", "archive"] {
+        world.user.replicate(NAME, &[rule]).await;
+        pass(&world).await;
+    }
+    world.send(late);
+    pass(&world).await;
+    assert_eq!(said(&world[S3].check(NAME).await), [REPLACED]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wipe_that_a_slow_read_saw_before_its_event_came_is_restored() {
+    let (world, before) = opted_in().await;
+    let slow = Fault::StallBefore(std::time::Duration::from_secs(5));
+    world.fail("GetBucketReplication", slow);
+    let wipe_meanwhile = async {
+        wait(4).await;
+        world.user.wipe_replication(NAME).await;
+    };
+    tokio::join!(world[S3].sweep(), wipe_meanwhile);
+    world.aws.clear_faults();
+    pass(&world).await;
+    assert_eq!(world.replication(NAME), before);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wipe_soon_after_a_put_that_only_a_read_saw_is_a_wipe() {
+    let (world, _) = opted_in().await;
+    world[S3].set("AFTERCARE_DRY_RUN", "true");
+    wipe(&world).await;
+    world.user.wipe_replication(NAME).await;
+    let idle = world.aws.take_events();
+    wait(20).await;
+    world.user.replicate(NAME, &["backup"]).await;
+    world.lose_events();
+    world.send(idle);
+    world.run_for(30).await;
+    wipe(&world).await;
+    let told = said(&world[S3].check(NAME).await);
+    assert_eq!(told, ["would-repair replication-wiped"]);
+}

@@ -135,11 +135,15 @@ impl Gaps {
                 lasted: false,
             });
         }
-        if let Some(open) = self.open.as_mut().filter(|open| !open.lasted) {
-            open.seen = (!present).then(|| open.seen.unwrap_or(now));
-        }
         if now >= later(self.reported, DAY) {
             self.dismiss();
+        }
+    }
+
+    /// Dates an open gap by the first read that missed the replication since one showed it.
+    pub(crate) fn note_read(&mut self, present: bool, ended: Timestamp) {
+        if let Some(open) = &mut self.open {
+            open.seen = (!present).then(|| open.seen.unwrap_or(ended));
         }
     }
 

@@ -1,6 +1,7 @@
 //! A bucket as we see it, what we remember of it, and the one write.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use aftercare_rules::{Description, Note, Phase, Second, Tags};
 use jiff::Timestamp;
@@ -16,6 +17,8 @@ pub(crate) const RESTORES_A_DAY: usize = 3;
 #[derive(Debug, Default)]
 pub struct Bucket {
     pub(crate) replication: Option<Configuration>,
+    /// How long it took to read that.
+    pub(crate) read_took: Duration,
     /// Like the tags, it is not read for a bucket that has never had replication.
     pub(crate) created: Timestamp,
     pub(crate) tags: Tags,
@@ -28,9 +31,15 @@ pub struct Bucket {
 }
 
 impl Bucket {
-    pub fn new(replication: Option<Configuration>, tags: Tags, created: Timestamp) -> Self {
+    pub fn new(
+        replication: Option<Configuration>,
+        read_took: Duration,
+        tags: Tags,
+        created: Timestamp,
+    ) -> Self {
         Self {
             replication,
+            read_took,
             tags,
             created,
             ..Self::default()

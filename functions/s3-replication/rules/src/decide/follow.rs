@@ -56,6 +56,7 @@ impl Rules<'_> {
         let seen = self.memory.latest.as_ref().map(|kept| kept.seen);
         let settled = self.wait(self.last_arrival(), "").is_none();
         (self.memory.gaps).follow(&self.notes, live.is_some(), seen, settled, now);
+        (self.memory.gaps).note_read(live.is_some(), later(now, self.bucket.read_took));
         if let Some(live) = live {
             self.keep(live);
         }
@@ -98,12 +99,15 @@ impl Rules<'_> {
         }));
 
         let drops = |old: &Configuration| live.drops(old) > 0;
+        let newer = before.and_then(|(copy, kept)| (!ours && drops(copy)).then_some(kept));
         self.memory.replaced = match self.memory.replaced.take() {
+            // What this bucket has lost counts for more than what a predecessor may have.
+            Some(old) if newer.is_some() && self.may_be_anothers(&old) => newer,
             // With its copy purged, only the very same configuration shows that the rules are back.
             Some(old) => (self.content(&old))
                 .map_or_else(|| digest(&live.text) != old.hash, drops)
                 .then_some(old),
-            None => before.and_then(|(copy, kept)| (!ours && drops(copy)).then_some(kept)),
+            None => newer,
         };
     }
 }
