@@ -1,8 +1,9 @@
 //! How much of an API the rules need read, since the quotas are small and shared.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
-use aftercare_rules::{Family, Mode, Second};
+use aftercare_rules::{Family, Mode, Second, later};
 
 pub use crate::decide::deployments_concerned;
 pub use crate::decide::quiet::waits_for_a_stack;
@@ -12,6 +13,7 @@ use crate::model::{Api, Memory, Stage};
 
 /// A change waits for this many exports of deployments that came before our first look.
 const EARLY_EXPORTS: usize = 8;
+const EXPORT_LAG: Duration = Duration::from_secs(10);
 
 /// The stages that are not `off`. `None` if nothing is judged now, so no definition is needed.
 pub fn stages_to_judge(context: &Context<'_>, api: &Api, memory: &Memory) -> Option<Vec<Stage>> {
@@ -60,6 +62,9 @@ pub fn stages_to_export<'a>(
         seconds.any(|second| second.is_at_or_just_after(created))
     };
     let early = early_deployments(api, stages, memory);
+    // It may still show the deployment before, and would be remembered as this one.
+    let may_lag =
+        |stage: &Stage| context.now < later(stage.updated, EXPORT_LAG.min(context.settings.settle));
     let is_wanted = |stage: &&'a Stage| {
         let served = api.deployments.get(&stage.deployment_id);
         served.is_some_and(|served| {
@@ -73,6 +78,7 @@ pub fn stages_to_export<'a>(
         })
             // What an export shows under a canary is unconfirmed.
             && stage.canary.is_none()
+            && (context.read_only || early.contains(&&*stage.deployment_id) || !may_lag(stage))
             && context.desired.is_none()
             && asked.insert(&stage.deployment_id)
     };

@@ -126,8 +126,7 @@ async fn it_has_gone_on_also_when_the_resource_is_deleted_before_we_look() {
     shop.next_second().await;
     assert_eq!(script.create_resource(&root, "orders").await, None);
     assert!(script.delete_method(&orders).await);
-    let delete = script.user.gateway.delete_resource().resource_id(orders);
-    delete.rest_api_id(&shop.api).send().await.unwrap();
+    script.delete_resource(&orders).await;
     shop.assert_published().await;
 }
 

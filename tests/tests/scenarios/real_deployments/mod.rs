@@ -276,6 +276,12 @@ impl Actor<'_> {
             .is_ok()
     }
 
+    async fn delete_resource(&self, resource: &str) {
+        let delete = self.user.gateway.delete_resource();
+        let delete = delete.rest_api_id(&self.shop.api).resource_id(resource);
+        delete.send().await.unwrap();
+    }
+
     /// Adds `GET /part`, and returns its resource.
     async fn add_route(&self, part: &str) -> String {
         let root = self.resource("/").await;

@@ -218,3 +218,16 @@ async fn responses_validators_and_authorizers_are_parts_of_their_own() {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_console_edit_that_an_import_overwrote_before_we_looked_holds_nothing() {
+    let shop = Shop::new().await;
+    let ann = shop.actor("ann", Agent::Console);
+    assert!(
+        ann.put_integration(&ann.resource("/orders").await, "draft")
+            .await
+    );
+    wait(10).await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.assert_published().await;
+}

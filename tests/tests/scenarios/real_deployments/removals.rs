@@ -70,12 +70,7 @@ async fn a_deleted_resource_names_its_own_routes_and_not_its_childrens() {
         let routes = [("/orders", "a"), ("/orders/all", "b"), ("/stock", "c")];
         let shop = Shop::of(&body(&routes)).await;
         let script = shop.script();
-        let delete = script.user.gateway.delete_resource().rest_api_id(&shop.api);
-        delete
-            .resource_id(script.resource(path).await)
-            .send()
-            .await
-            .unwrap();
+        script.delete_resource(&script.resource(path).await).await;
         if is_meant {
             shop.assert_published().await;
         } else {
@@ -270,4 +265,15 @@ async fn a_route_is_not_dropped_by_its_owner_if_anothers_import_may_have_come_la
         let summary = shop.assert_held("route-removed").await;
         assert!(summary.contains("(GET /pay: removed)"), "{summary}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_route_that_came_and_went_by_name_casts_no_doubt_on_an_imports_removal() {
+    let shop = Shop::new().await;
+    let tool = shop.terraform();
+    let passing = tool.add_route("health").await;
+    tool.delete_resource(&passing).await;
+    wait(3).await;
+    tool.overwrite(&body(&[("/orders", "one")])).await;
+    shop.assert_published().await;
 }

@@ -430,3 +430,34 @@ async fn a_withdrawn_import_is_not_taken_for_its_own_repeat() {
     assert!(script.put_integration(&reports, "fixed").await);
     shop.assert_published().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_route_made_again_before_the_rollback_of_an_unseen_release_is_held() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    let first = script.add_route("invoices").await;
+    script.deploy("prod").await;
+    wait(5).await;
+    script.delete_resource(&first).await;
+    shop.rest().await;
+    script.add_route("invoices").await;
+    wait(5).await;
+    script.move_to(&shop.first).await;
+    shop.assert_held("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_change_between_a_release_whose_event_is_lost_and_its_rollback_is_held() {
+    let shop = Shop::new().await;
+    let tool = shop.terraform();
+    tool.overwrite(&release("broken")).await;
+    shop.world.lose_events();
+    tool.add_model("Order").await;
+    wait(3).await;
+    tool.deploy("prod").await;
+    wait(30).await;
+    tool.overwrite(&release("still-broken")).await;
+    wait(30).await;
+    shop.script().move_to(&shop.first).await;
+    shop.assert_held("rolled-back").await;
+}

@@ -136,3 +136,29 @@ async fn a_roll_out_shows_on_its_stage_though_its_event_is_lost() {
     shop.world.send(heard);
     shop.assert_held("staged-rollout").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_gives_every_stage_the_same_deployment_leaves_none_out() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    script.deploy("test").await;
+    let made = script.user.gateway.create_deployment();
+    let made = made
+        .rest_api_id(&shop.api)
+        .send()
+        .await
+        .unwrap()
+        .id
+        .unwrap();
+    shop.rest().await;
+    shop.next_second().await;
+    for stage in ["prod", "test"] {
+        (script
+            .user
+            .patch_stage(&shop.api, stage, "/deploymentId", &made))
+        .await;
+    }
+    script.add_route("pay").await;
+    shop.rest().await;
+    assert_eq!(said(&shop.published()), ["repaired stage-behind"; 2]);
+}

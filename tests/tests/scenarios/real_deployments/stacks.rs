@@ -156,8 +156,7 @@ async fn a_stacks_rollback_does_not_make_an_earlier_loss_meant() {
     shop.world.run_for(200).await;
     status("UPDATE_ROLLBACK_IN_PROGRESS");
     shop.world.run_for(100).await;
-    let delete = stack.user.gateway.delete_resource().rest_api_id(&shop.api);
-    delete.resource_id(pay).send().await.unwrap();
+    stack.delete_resource(&pay).await;
     status("UPDATE_ROLLBACK_COMPLETE");
     shop.assert_held("route-removed").await;
 }

@@ -96,8 +96,11 @@ impl<'a> Test<'_, 'a> {
                     .iter()
                     .any(|call| call.second.is_at_or_just_after(self.deployed))
         };
+        let is_unseen = !self.evidence.saw_as_of(until);
         let was_lost = |edit: &&Edit<'_>| {
             edit.after <= until && (first_call(edit) <= until + 1 || has_a_tie(edit))
+                // We cannot tell which of the parts changed before the rollback that release had.
+                || is_unseen && first_call(edit) <= at
         };
         let (lost, later): (Vec<_>, Vec<_>) = difference.edits.iter().partition(was_lost);
         // The rollback is the last word on what was changed before it.
@@ -174,7 +177,7 @@ impl<'a> Test<'_, 'a> {
                 Ending::UnderWay(since) => *under_way = Some(*since),
                 Ending::Well | Ending::Unknown => {}
             }
-            if run.caller.family == Family::Console {
+            if run.caller.family == Family::Console && !was_restated(difference, edit, run) {
                 holds.push((Hold::ConsoleChange, String::new()));
             }
             holds.extend(
@@ -233,14 +236,16 @@ impl<'a> Test<'_, 'a> {
         if self.is_asked_for(difference, edit) {
             return !self.was_erased_since(difference, edit);
         }
-        let Some(dropping) = edit.calls.iter().max_by_key(|call| call.second) else {
+        // Whether or not that resource was above the route, the import answers for leaving it out.
+        let calls = (edit.calls.iter()).filter(|call| call.change.call() != "DeleteResource");
+        let Some(dropping) = calls.clone().max_by_key(|call| call.second) else {
             return false;
         };
         let may_have_dropped_it = |other: &Call<'_>| {
             self.author(other) != self.author(dropping) && dropping.second.may_precede(other.second)
         };
-        (edit.calls.iter()).all(|call| call.succeeded && is_clean(call.change))
-            && !edit.calls.iter().any(may_have_dropped_it)
+        (calls.clone()).all(|call| call.succeeded && is_clean(call.change))
+            && !calls.clone().any(may_have_dropped_it)
             && self.was_imported(difference, edit, dropping)
     }
 
@@ -334,17 +339,32 @@ impl<'a> Test<'_, 'a> {
 
     /// Any of these may have made a route, or made it again, since we last saw it.
     fn puts_on_lost_resources(&self, until: Second) -> impl Iterator<Item = Call<'a>> {
-        let ids = &self.evidence.definition.resource_ids;
-        self.evidence.runs.calls().filter(move |call| {
+        let (ids, runs) = (&self.evidence.definition.resource_ids, self.evidence.runs);
+        let deleted = runs.calls();
+        let deleted = deleted.filter(|it| it.succeeded && it.change.call() == "DeleteResource");
+        let deleted = BTreeSet::from_iter(deleted.map(|call| call.change.subject()));
+        runs.calls().filter(move |call| {
             let id = call.change.subject().split(' ').next().unwrap_or(HIDDEN);
             matches!(call.change.call(), "PutMethod" | "PutIntegration")
                 && call.second <= until
                 && !ids.values().any(|live| live == id)
+                && (id == HIDDEN || !deleted.contains(id))
         })
     }
 }
 
 impl<'a> Comparison<'_, 'a> {
+    /// Whether some look had no known change between it and this second.
+    fn saw_as_of(&self, second: Second) -> bool {
+        self.looks.all.iter().any(|look| {
+            let mut calls = self.runs.calls().map(|call| call.second);
+            !calls.any(|call| match look.began > second {
+                true => call.follows(second) && call <= look.ended,
+                false => call >= look.first_unheard() && call.may_precede(second),
+            })
+        })
+    }
+
     /// A policy that we restored is the work of its import's run. One that a person gave us is theirs.
     pub(super) fn runs_behind(&self, edit: &Edit<'a>) -> Vec<&Run<'a>> {
         let runs = self.runs;
@@ -374,6 +394,15 @@ fn decisive<'d, 'a>(difference: &'d Difference<'a>, aspect: usize) -> Option<&'d
             && (edit.from != Some(ABSENT) || edit.calls.iter().all(|call| call.change.overwrites()))
     });
     Some(restated.max_by_key(|edit| edit.seen).unwrap_or(last))
+}
+
+/// Whether an overwrite has stated the whole route since this run ended.
+fn was_restated(difference: &Difference<'_>, edit: &Edit<'_>, run: &Run<'_>) -> bool {
+    let restates =
+        |call: &Call<'_>| call.succeeded && is_clean(call.change) && call.second.follows(run.ended);
+    difference.part.class() == Class::Route
+        && !difference.is_removal
+        && edit.calls.iter().any(restates)
 }
 
 fn is_clean(change: &Change) -> bool {

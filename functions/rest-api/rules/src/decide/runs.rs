@@ -21,8 +21,8 @@ pub(super) struct Run<'a> {
     /// Its deployments and moves, and those of its role meanwhile: a pipeline may change the API
     /// with one program and deploy it with another.
     pub(super) releases: Vec<&'a Note<Fact>>,
-    /// The stages that it moved, or tried to.
-    stages: BTreeSet<&'a str>,
+    /// The stages that it moved or tried to, each with the deployment that it got, if known.
+    stages: BTreeSet<(&'a str, Option<&'a str>)>,
     /// The stages that got a deployment meanwhile, with no event to say whose.
     unheard: BTreeSet<String>,
 }
@@ -97,9 +97,8 @@ impl<'a> Runs<'a> {
             run.releases = releases.collect();
             let deploying = run.releases.iter().filter(|note| !resets.contains(note));
             let stages = deploying.filter_map(|note| match &note.fact {
-                Fact::StageMoved { stage, .. }
-                | Fact::CanarySet { stage, .. }
-                | Fact::MoveFailed { stage } => Some(stage.as_str()),
+                Fact::StageMoved { stage, to } => Some((&**stage, to.as_deref())),
+                Fact::CanarySet { stage, .. } | Fact::MoveFailed { stage } => Some((stage, None)),
                 _ => None,
             });
             run.stages = stages.collect();
@@ -159,7 +158,9 @@ impl<'a> Run<'a> {
         if self.deployed_to(name) {
             return None;
         }
-        if let Some(other) = self.stages.iter().find(|stage| **stage != name) {
+        let is_shared = |to: Option<&str>| to.is_some() && self.stages.contains(&(name, to));
+        let mut moved = self.stages.iter();
+        if let Some((other, _)) = moved.find(|(stage, to)| *stage != name && !is_shared(*to)) {
             return Some(format!("That run deployed to stage {}.", quoted(other)));
         }
         let other = self
