@@ -83,12 +83,14 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
         previous_default(act) != Some(version),
         "it is the previous default"
     );
-    let limit = history
-        .calls
-        .iter()
-        .rfind(|call| hit_limit(call) && act.knew_of(call));
+    let limits = (history.calls.iter()).filter(|call| hit_limit(call) && act.may_know_of(call));
+    let is_repeat_of_settled = |limit: &Call| {
+        let mut twins = limits.clone();
+        twins.any(|it| it.time.as_second() == limit.time.as_second() && !act.is_settling_after(it))
+    };
+    let limit = limits.clone().rfind(|call| act.knew_of(call));
     ensure!(
-        !limit.is_some_and(|limit| limit.time >= policy.created && act.is_settling_after(limit)),
+        limit.is_none_or(|limit| limit.time < policy.created || is_repeat_of_settled(limit)),
         "a tool may have been pruning"
     );
 

@@ -122,8 +122,9 @@ pub(super) fn is_unseen(history: &History, deployment: &Deployment) -> bool {
         |act: Act<'_>| act.write.call.time == deployment.created && act.unseen().any(is_change);
     history.acts().any(is_raced)
         || changes.next().is_some_and(|next| {
-            deployment.description.is_none()
-                && !looked_between(history, deployment.created, next.call.time)
+            // A look in the deployment's own second cannot be placed after it.
+            let later = (deployment.created + Duration::from_secs(1)).min(next.call.time);
+            deployment.description.is_none() && !looked_between(history, later, next.call.time)
         })
 }
 

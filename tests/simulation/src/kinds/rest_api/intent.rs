@@ -53,6 +53,10 @@ pub(super) struct StageIntent {
     /// The routes that still have something in them that was not meant for this stage.
     mixed: BTreeSet<String>,
     withdrawn: BTreeSet<(String, Option<String>)>,
+    /// What was meant for each withdrawn part until then.
+    before_withdrawal: BTreeMap<String, Option<String>>,
+    /// The parts that a run has changed for other stages only, or for none.
+    foreign: BTreeSet<String>,
     /// The parts that a run has edited for this stage since a user last deployed it or took it back.
     edited: BTreeSet<String>,
     pub(super) last_withdrawal: Timestamp,
@@ -86,6 +90,7 @@ impl Meant {
                 stage.parts.clone_from(parts);
                 stage.withdrawn.clear();
                 stage.mixed.clear();
+                stage.foreign.clear();
                 stage.edited.clear();
                 // Nobody means a policy that their tool lost or reverted behind their back.
                 set(&mut stage.parts, POLICY, self.policy.as_ref());
@@ -98,8 +103,16 @@ impl Meant {
                     let is_newest = name != POLICY && live.get(name) == to.get(name);
                     let has_no_newer =
                         stage.parts.get(name) == from.get(name) && !stage.edited.contains(name);
+                    let was_lost = stage
+                        .withdrawn
+                        .contains(&(name.clone(), to.get(name).cloned()));
+                    let earlier = stage
+                        .before_withdrawal
+                        .get(name)
+                        .filter(|it| was_lost && !is_newest && it.as_ref() == live.get(name));
                     if is_newest || has_no_newer {
-                        set(&mut stage.parts, name, to.get(name));
+                        let value = earlier.map_or(to.get(name), Option::as_ref);
+                        set(&mut stage.parts, name, value);
                     }
                 }
             }
@@ -108,8 +121,11 @@ impl Meant {
                 stage.last_withdrawal = at;
                 stage.edited.clear();
                 for name in differences(from, to) {
+                    let meant = stage.parts.get(name).cloned();
+                    stage.before_withdrawal.insert(name.clone(), meant);
                     set(&mut stage.parts, name, to.get(name));
                     stage.ordinary.remove(name);
+                    stage.mixed.extend(stage.foreign.get(name).cloned());
                     let lost = (name.clone(), from.get(name).cloned());
                     stage.withdrawn.insert(lost);
                 }
@@ -124,9 +140,13 @@ impl Meant {
         for (name, stage) in &mut self.stages {
             stage.ordinary.retain(|part| !run.changed.contains(part));
             if !run.stages.contains(name) {
+                stage.foreign.extend(run.changed.iter().cloned());
                 continue;
             }
-            for (part, value) in &run.corrections {
+            // Its import set the policy in its author's code, though its provider put that back.
+            let imported = self.policy.clone().filter(|_| run.reverts_policy);
+            let imported = Parts::from_iter(imported.map(|policy| (POLICY.into(), policy)));
+            for (part, value) in run.corrections.iter().chain(&imported) {
                 let correction = (part.clone(), Some(value.clone()));
                 if !stage.withdrawn.contains(&correction) {
                     set(&mut stage.parts, part, Some(value));
@@ -183,7 +203,7 @@ pub(super) fn is_ordinary(history: &History, ended: Timestamp, run: &Run) -> boo
     run.is_ordinary
         && !runs(history).any(is_tied)
         && !have_policies_tied(history, ended + APART)
-        && !may_have_died(history, ended, run)
+        && !may_have_died(history, ended)
         && runs(history).all(is_apart)
         && !history
             .stray_failures
@@ -206,8 +226,8 @@ fn have_policies_tied(history: &History, by: Timestamp) -> bool {
 }
 
 /// An "already exists" that names nothing, in the run's last second, may have been its last call.
-fn may_have_died(history: &History, ended: Timestamp, run: &Run) -> bool {
-    let last_second = run.began.max(ended - Duration::from_secs(1))..=ended;
+fn may_have_died(history: &History, ended: Timestamp) -> bool {
+    let last_second = ended - Duration::from_secs(1)..=ended;
     history.quirks.null_parameters_on_failure
         && history.calls.iter().any(|call| {
             call.error.as_deref() == Some("ConflictException") && last_second.contains(&call.time)

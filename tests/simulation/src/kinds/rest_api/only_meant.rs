@@ -92,6 +92,7 @@ fn is_excused(
         || act.history.acts().any(is_its_excused_restore)
         || part == POLICY && value == meant.policy.as_ref() && !was_ever_deployed(act, value)
         || seems_finished(act, origin)
+        || seems_rolled_out(act, stage, origin)
         || was_not_told(act, stage, part, origin)
         || SETTINGS.contains(&part) && was_never_seen(act, origin)
         || value.is_none() && was_made_unheard(act, stage, part, origin)
@@ -112,7 +113,8 @@ fn users_calls<'a>(act: &Act<'a>) -> impl Iterator<Item = &'a Call> + use<'a> {
 }
 
 /// An event that we had could explain the part, and the one that would have stopped us was lost or
-/// late: a call of the run that made the part, or a user's deployment or move since.
+/// late: a call of the run that made the part, an earlier call that made the same, or a user's
+/// deployment or move since.
 fn was_not_told(act: &Act<'_>, stage: &str, part: &str, origin: &Write) -> bool {
     let before = api(&act.write.before);
     let deployed = before.deployments[&before.stages[stage].deployment_id].created;
@@ -130,7 +132,9 @@ fn was_not_told(act: &Act<'_>, stage: &str, part: &str, origin: &Write) -> bool 
     let would_tell = |call: &Call| {
         its_run.is_some_and(|(ended, run)| (run.began..=ended).contains(&call.time))
             || call.operation == "CreateDeployment" && call.time >= origin.call.time
-            || stage_of(call) == Some(stage) && call.time >= first.unwrap_or(origin).call.time
+            || first.is_some_and(|first| first.call == *call && first.call != origin.call)
+            || stage_of(call) == Some(stage)
+                && call.time >= first.unwrap_or(origin).call.time.min(deployed)
     };
     act.earlier().any(explains)
         && users_calls(act).any(|call| would_tell(call) && !act.knew_of(call))
@@ -173,6 +177,23 @@ fn seems_finished(act: &Act<'_>, origin: &Write) -> bool {
     act.history.quirks.null_parameters_on_failure
         && since.any(|call| call.error.is_some())
         && since.any(|call| call.error.is_none())
+}
+
+/// The part's author moved this stage too within the same run, to a deployment of their own.
+fn seems_rolled_out(act: &Act<'_>, stage: &str, origin: &Write) -> bool {
+    let mut own = act.earlier().filter(|write| {
+        write.call.caller == origin.call.caller
+            && write
+                .call
+                .time
+                .duration_since(origin.call.time)
+                .abs()
+                .as_secs()
+                < 60
+    });
+    own.any(|write| write.call.operation == "CreateDeployment")
+        && own
+            .any(|write| write.call.time > origin.call.time && stage_of(&write.call) == Some(stage))
 }
 
 /// Nothing shows the settings of a deployment, so one that went before our first look is unknown.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ptr;
 use std::time::Duration;
 
-use aftercare_sandbox::State;
+use aftercare_sandbox::{Call, State};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
@@ -20,6 +20,8 @@ use crate::installation::is_ours;
 
 /// Beyond the settle time: for the event to arrive, and for our own calls. Another API may be first.
 const GRACE: Duration = Duration::from_secs(20);
+/// From the third on: the calls on a stage are paced to API Gateway's quota.
+const EACH_STAGE: Duration = Duration::from_secs(1);
 
 /// A stage that has to serve a run's edits by a certain time.
 struct Duty<'a> {
@@ -121,7 +123,7 @@ fn duties(history: &History) -> Vec<Duty<'_>> {
             if stage_scope(api(state), stage) == Some("repair")
                 && !withdrew_unseen
                 && !was_overtaken(history, stage, deadline)
-                && !was_deployed_as_a_console_edit_came(history, state, stage)
+                && !was_deployed_in_doubt(history, state, stage, intent.last_withdrawal)
                 && !was_reset_past_a_route(history, state, stage)
                 && ![history.state_at(run.began), state]
                     .into_iter()
@@ -147,7 +149,9 @@ fn duties(history: &History) -> Vec<Duty<'_>> {
 
 /// Soon, if nothing has gone wrong, and else by the end. None if a user acts again before then.
 fn deadline(history: &History, run: &Run, ended: Timestamp) -> Option<Timestamp> {
-    let soon = ended + history.settle() + GRACE * if history.has_neighbour { 2 } else { 1 };
+    let stages = u32::try_from(run.stages.len()).unwrap();
+    let grace = GRACE + EACH_STAGE * stages.saturating_sub(2);
+    let soon = ended + history.settle() + grace * if history.has_neighbour { 2 } else { 1 };
     let is_calm = history.mishaps.iter().all(|(at, ..)| *at > soon)
         && history.pauses.iter().all(|(from, _)| *from > soon);
     // A write of ours that the run overwrites at once keeps us waiting to read it back.
@@ -187,13 +191,33 @@ fn is_blurred_by_an_import(
     })
 }
 
-/// Events have whole seconds, so the edit may have come after the deployment.
-fn was_deployed_as_a_console_edit_came(history: &History, state: &State, stage: &str) -> bool {
+/// Events have whole seconds, so a change just before the stage's deployment may have come after it.
+/// That matters if the change must not go out: it is the console's or a dead run's, or it may have been
+/// withdrawn, and is nothing that the deployment's summary or export shows.
+fn was_deployed_in_doubt(
+    history: &History,
+    state: &State,
+    stage: &str,
+    last_withdrawal: Timestamp,
+) -> bool {
     let api = api(state);
     let deployed = api.deployments[&api.stages[stage].deployment_id].created;
     let just_before = deployed - Duration::from_secs(2)..deployed;
-    history.writes.iter().any(|write| {
-        write.call.caller == CONSOLE && just_before.contains(&write.call.time) && is_change(write)
+    let mut writes = history.writes.iter();
+    writes.any(|write| {
+        let Call { time, caller, .. } = &write.call;
+        let is_dead = |(ended, run): (Timestamp, &Run)| {
+            run.stages.is_empty() && (run.began..=ended).contains(time) && ended < deployed
+        };
+        let is_unlisted = || {
+            let (before, after) = (live(&write.before), live(&write.after));
+            (differences(&before, &after).iter()).any(|part| !part.starts_with("GET "))
+        };
+        just_before.contains(time)
+            && is_change(write)
+            && (caller == CONSOLE
+                || runs(history).any(is_dead)
+                || last_withdrawal > deployed && is_unlisted())
     })
 }
 

@@ -105,7 +105,8 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
                 let (turn, made) = (&history.turns[other], &write.after.documents[NAME]);
                 Some(other) != act.write.turn
                     && turn.was_undisturbed()
-                    && (made.default_version == to || turn.undoes().is_some())
+                    && (made.default_version == to
+                        || turn.undoes().is_some() && update.time < turn.began)
             })
     };
     let was_seen_as_default = act.sightings("DescribeDocument").any(|state| {
