@@ -220,3 +220,14 @@ async fn a_predecessors_event_of_the_same_second_does_not_cost_the_previous_defa
     world.settle().await;
     assert_eq!(world.policy_versions("fleet"), [2, 3, 4]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_predecessors_rollback_of_the_same_second_does_not_either() {
+    let world = fleet(2).await;
+    world[IOT].set("AFTERCARE_IOT_POLICY_KEEP_VERSIONS", "2");
+    world.user.set_policy_default("fleet", 1).await;
+    world.user.delete_policy("fleet").await;
+    world.user.create_policy("fleet", 3).await;
+    world.settle().await;
+    assert!(world.policy_versions("fleet").contains(&2));
+}

@@ -277,3 +277,21 @@ async fn a_route_that_came_and_went_by_name_casts_no_doubt_on_an_imports_removal
     tool.overwrite(&body(&[("/orders", "one")])).await;
     shop.assert_published().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_route_that_its_team_put_back_and_an_import_erased_again_stays_held() {
+    let shop = Shop::new().await;
+    let (team, tool) = (shop.actor("team", Agent::Pulumi), shop.terraform());
+    let billing = body(&[("/billing", "billing")]);
+    team.import("merge", &billing).await;
+    shop.assert_published().await;
+    tool.overwrite(&release("one")).await;
+    shop.assert_held("route-removed").await;
+
+    team.import("merge", &billing).await;
+    wait(20).await;
+    team.deploy("prod").await;
+    wait(20).await;
+    tool.overwrite(&release("one")).await;
+    shop.assert_held("route-removed").await;
+}

@@ -162,3 +162,26 @@ async fn a_run_that_gives_every_stage_the_same_deployment_leaves_none_out() {
     shop.rest().await;
     assert_eq!(said(&shop.published()), ["repaired stage-behind"; 2]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_move_whose_event_is_lost_counts_though_its_deployments_event_came() {
+    let shop = with_green().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&release("two")).await;
+    wait(3).await;
+    let made = terraform.user.gateway.create_deployment();
+    let made = made
+        .rest_api_id(&shop.api)
+        .send()
+        .await
+        .unwrap()
+        .id
+        .unwrap();
+    shop.world.run_for(1).await;
+    (terraform
+        .user
+        .patch_stage(&shop.api, "green", "/deploymentId", &made))
+    .await;
+    shop.world.lose_events();
+    shop.assert_held("staged-rollout").await;
+}

@@ -29,7 +29,7 @@ pub fn needs_documents(context: &Context<'_>, memory: &Memory) -> bool {
 pub(crate) fn decide(context: &Context<'_>, policy: &Policy, memory: &mut Memory) -> Vec<Finding> {
     remember(context, policy, memory);
     let notes = context.notes.iter();
-    let notes = Vec::from_iter(notes.filter(|note| !is_predecessors(note, policy)));
+    let notes = Vec::from_iter(notes.filter(|note| note.second() >= Second::of(policy.created)));
     let chosen = chosen(policy, &notes, memory);
     let rules = Rules {
         context,
@@ -64,14 +64,6 @@ pub(crate) fn decide(context: &Context<'_>, policy: &Policy, memory: &mut Memory
             .chain(rules.lost_update(memory))
             .collect(),
     }
-}
-
-/// Where its time cannot tell, a version that this policy has not reached shows it.
-fn is_predecessors(note: &Note<Fact>, policy: &Policy) -> bool {
-    let created = Second::of(policy.created);
-    let is_beyond =
-        matches!(note.fact, Fact::BecameDefault { version, .. } if version > policy.newest());
-    note.second() < created || note.second().may_precede(created) && is_beyond
 }
 
 fn remember(context: &Context<'_>, policy: &Policy, memory: &mut Memory) {
@@ -134,10 +126,15 @@ fn previous_default(policy: &Policy, notes: &[&Note<Fact>], memory: &Memory) -> 
     });
     let is_other = |&(_, _, version): &(Second, bool, u64)| version != policy.default;
     // Within one second, a rollback comes after the versions were created.
+    let updates = told.clone();
+    let updates = updates.filter(|&(_, rolled, version)| !rolled && version < policy.default);
     let told = told.filter(is_other).max();
+    // An event from the second in which the policy was made may be about a predecessor.
+    let is_doubtful = told.is_some_and(|told| told.0.may_precede(Second::of(policy.created)));
+    let update = updates.max().filter(|_| is_doubtful);
     let last = seen.filter(is_other).max().max(told);
     let rival = told.filter(|told| last.is_some_and(|last| last.0 <= told.0 + STALE_SECONDS));
-    let previous = last.into_iter().chain(rival);
+    let previous = last.into_iter().chain(rival).chain(update);
     previous.map(|(_, _, version)| version).collect()
 }
 

@@ -273,8 +273,11 @@ impl<'a> Test<'_, 'a> {
         let part = &difference.part;
         // The last time at which we know it to have been there, and when it had appeared.
         let there = edit.after.max(self.deployed) + 1;
-        let mut changes = looks.changes(part);
-        let appeared = changes.rfind(|&look| {
+        // A deployment with a route that the look before it lacked owes nothing to earlier looks.
+        let lacked = looks.last_before(self.deployed);
+        let lacked = lacked.filter(|look| looks.at(part, *look)[AUTHORIZATION] == ABSENT);
+        let changes = || looks.changes(part).filter(|look| Some(*look) > lacked);
+        let appeared = changes().rfind(|&look| {
             looks.at(part, look)[AUTHORIZATION] != ABSENT
                 && (look == 0 || looks.at(part, look - 1)[AUTHORIZATION] == ABSENT)
         });
@@ -285,7 +288,7 @@ impl<'a> Test<'_, 'a> {
         let absent = absent.and_then(|look| looks.all.get(look));
         // It may have been erased and made again by the last look that found it changed.
         let is_there = |look: &usize| looks.at(part, *look)[AUTHORIZATION] != ABSENT;
-        let changed = looks.changes(part).rfind(is_there);
+        let changed = changes().rfind(is_there);
         let seen = changed.map_or(there, |look| looks.all[look].ended + 1);
 
         let mut target = difference.target(AUTHORIZATION);

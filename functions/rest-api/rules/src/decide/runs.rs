@@ -76,7 +76,7 @@ impl<'a> Runs<'a> {
             }
         }
         let unheard = Vec::from_iter(stages.iter().flat_map(|(stage, memory)| {
-            trail::unheard(context.notes, memory).map(move |made| (stage, made))
+            trail::unheard(context.notes, stage, memory).map(move |made| (stage, made))
         }));
         for run in &mut runs.all {
             let judge = Judge {

@@ -294,14 +294,20 @@ pub(super) fn is_explained(notes: &[Note<Fact>], stage: &Stage, updated: Second)
     })
 }
 
-/// When the deployments were made that we found a stage on, and have no event of.
-pub(super) fn unheard(notes: &[Note<Fact>], memory: &StageMemory) -> impl Iterator<Item = Second> {
-    let is_heard = |seen: &Sighting| {
-        notes.iter().any(|note| match &note.fact {
-            Fact::Deployed { id: Some(id) } => *id == seen.id,
-            Fact::Deployed { id: None } => note.second().ties_with(seen.created),
-            _ => false,
-        })
+/// When the deployments were made that we found a stage on, with no event of them or of the move.
+pub(super) fn unheard(
+    notes: &[Note<Fact>],
+    name: &str,
+    memory: &StageMemory,
+) -> impl Iterator<Item = Second> {
+    let is_heard = move |seen: &Sighting| {
+        let is_it = |id: &Option<String>, note: &Note<Fact>, second| match id {
+            Some(id) => *id == seen.id,
+            None => note.second().ties_with(second),
+        };
+        let is_made = |note: &Note<Fact>| matches!(&note.fact, Fact::Deployed { id } if is_it(id, note, seen.created));
+        let is_moved = |note: &Note<Fact>| matches!(&note.fact, Fact::StageMoved { stage, to } if stage == name && is_it(to, note, seen.at));
+        notes.iter().any(is_made) && notes.iter().any(is_moved)
     };
     let sightings = memory.sightings.iter();
     let unheard = sightings.filter(move |seen| seen.how == How::Found && !is_heard(seen));
