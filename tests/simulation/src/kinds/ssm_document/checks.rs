@@ -92,7 +92,9 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
         "no event announced version {to}"
     );
     ensure!(
-        act.names(NAME) || update.caller != "console",
+        act.names(NAME)
+            || update.caller != "console"
+            || (act.earlier()).any(|write| write.call.caller != "console" && announces(write)),
         "version {to} was made in the console"
     );
     ensure!(
