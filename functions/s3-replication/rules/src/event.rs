@@ -98,3 +98,24 @@ pub(crate) fn read(call: &Call, place: &AccountRegion) -> Reading<Fact> {
         },
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_refusal_that_names_no_bucket_is_told_unless_an_sdk_retries_it() {
+        let failed = |code| {
+            let record = json!({
+                "eventName": "PutBucketReplication", "eventSource": "s3.amazonaws.com",
+                "eventTime": "2026-01-05T10:00:00Z", "errorCode": code,
+            });
+            let place = AccountRegion::new("111122223333", "us-east-1");
+            read(&Call::parse(record).unwrap(), &place)
+        };
+        assert!(matches!(failed(RETRIED[0]), Reading::Skip(..)));
+        assert!(matches!(failed("MalformedXML"), Reading::Unnamed(..)));
+    }
+}

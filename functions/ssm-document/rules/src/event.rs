@@ -127,3 +127,30 @@ pub(crate) fn read(call: &Call, place: &AccountRegion) -> Reading<Fact> {
         (None, fact) => Reading::about(call, None, vec![fact]),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_call_relies_on_each_field_without_which_it_reads_otherwise() {
+        let place = AccountRegion::new("111122223333", "us-east-1");
+        for name in ["UpdateDocument", "UpdateDocumentDefaultVersion"] {
+            let record = json!({
+                "eventName": name, "eventSource": "ssm.amazonaws.com", "eventTime": "2026-01-05T10:00:00Z",
+                "requestParameters": {"name": "runbook", "documentVersion": "2"},
+                "responseElements": {"documentDescription": {"documentVersion": "3"}},
+            });
+            let call = |record: &Value| Call::parse(record.clone()).unwrap();
+            let fields = relies_on(&call(&record));
+            assert_eq!(fields.len(), 2);
+            for field in fields {
+                let mut lacking = record.clone();
+                lacking.pointer_mut(field).unwrap().take();
+                assert_ne!(read(&call(&lacking), &place), read(&call(&record), &place));
+            }
+        }
+    }
+}

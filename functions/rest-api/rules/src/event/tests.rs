@@ -2,6 +2,8 @@ use aftercare_rules::MARKER_PREFIX;
 use serde_json::json;
 
 use super::*;
+use crate::parts::setting::MEDIA_TYPES;
+use crate::parts::{Part, setting};
 
 fn call(name: &str, mut record: Value) -> Call {
     record["eventName"] = name.into();
@@ -98,4 +100,110 @@ fn a_refusal_is_skipped_if_the_call_was_ours_or_would_have_changed_nothing() {
     ));
     record["userAgent"] = format!("{MARKER_PREFIX}0123456789abcdef").into();
     assert!(matches!(reading("CreateModel", &record), Reading::Skip(..)));
+}
+
+fn changes_of(name: &str, record: Value) -> Vec<String> {
+    let changes = changes(&call(name, record)).into_iter();
+    Vec::from_iter(changes.map(|it| format!("{} {}", it.detail(), it.subject())))
+}
+
+#[test]
+fn a_patch_sets_or_removes_the_settings_that_it_names() {
+    let patched = |op, path, value| {
+        let input = json!({"patchOperations": [{"op": op, "path": path, "value": value}]});
+        let record = json!({"requestParameters": {"updateRestApiInput": input}});
+        changes_of("UpdateRestApi", record)
+    };
+    let png = |detail| format!("{detail} {}", Part::member(MEDIA_TYPES, "image/png").name());
+    let gif = format!("set {}", Part::member(MEDIA_TYPES, "image/gif").name());
+    let path = "/binaryMediaTypes/image~1png";
+    assert_eq!(patched("replace", path, "image/gif"), [gif, png("remove")]);
+    assert_eq!(patched("replace", path, ""), [png("set")]);
+    assert_eq!(patched("add", path, "image/gif"), [png("set")]);
+    assert_eq!(patched("remove", path, ""), [png("remove")]);
+    assert_eq!(
+        patched("add", "/binaryMediaTypes", "image/png"),
+        [png("set")]
+    );
+    for (path, value, detail, name) in [
+        (
+            "/disableExecuteApiEndpoint",
+            "true",
+            "set",
+            setting::NO_DEFAULT_ENDPOINT,
+        ),
+        (
+            "/disableExecuteApiEndpoint",
+            "False",
+            "remove",
+            setting::NO_DEFAULT_ENDPOINT,
+        ),
+        ("/apiKeySource", "HEADER", "remove", setting::KEY_SOURCE),
+        (
+            "/securityPolicy",
+            "TLS_1_2",
+            "set",
+            setting::SECURITY_POLICY,
+        ),
+        ("/endpointAccessMode", "STRICT", "set", setting::ACCESS_MODE),
+        (
+            "/endpointConfiguration/types/EDGE",
+            "REGIONAL",
+            "set",
+            setting::ENDPOINT_TYPE,
+        ),
+    ] {
+        let expected = format!("{detail} {}", Part::setting(name).name());
+        assert_eq!(patched("replace", path, value), [expected], "{path}");
+    }
+}
+
+#[test]
+fn an_import_is_a_merge_only_if_its_event_shows_that_and_a_failed_first_one_changes_nothing() {
+    let mode = |request: Value| {
+        let record = json!({"requestParameters": request, "responseElements": {"id": "shop"}});
+        changes_of("PutRestApi", record)
+    };
+    assert_eq!(mode(json!({"restApiId": "shop"})), ["merge "]);
+    assert_eq!(mode(json!({"mode": "***"})), ["overwrite "]);
+    assert_eq!(mode(Value::Null), ["overwrite "]);
+    assert_eq!(changes_of("ImportRestApi", json!({})), ["overwrite "]);
+    let failed = json!({"errorCode": "BadRequestException"});
+    assert_eq!(changes_of("ImportRestApi", failed), [""; 0]);
+}
+
+#[test]
+fn calls_on_one_part_are_told_apart_by_what_they_patch() {
+    let patching = |path| {
+        let input = json!({"patchOperations": [{"op": "replace", "path": path}]});
+        let request = json!({"modelName": "Order", "updateModelInput": input});
+        changes_of("UpdateModel", json!({"requestParameters": request})).remove(0)
+    };
+    assert!(patching("/schema").ends_with(" Order"));
+    assert_ne!(patching("/schema"), patching("/description"));
+}
+
+#[test]
+fn a_failed_delete_is_harmless_only_if_the_part_was_gone() {
+    let was_so = |code| failure(&call("DeleteMethod", json!({})), code).was_so;
+    assert!(was_so("NotFound") && !was_so("TooManyRequests"));
+}
+
+#[test]
+fn a_masked_deployment_is_unknown_and_an_id_that_no_api_can_have_names_none() {
+    let moved = |value| {
+        let input = json!({"patchOperations": [{"path": "/deploymentId", "value": value}]});
+        let request = json!({"stageName": "prod", "updateStageInput": input});
+        stage_facts(&call("UpdateStage", json!({"requestParameters": request})))
+    };
+    let (stage, to) = ("prod".to_owned(), None);
+    assert_eq!(moved("***"), [Fact::StageMoved { stage, to }]);
+    assert_eq!(moved(""), moved("***"));
+    for id in ["../other".into(), "a".repeat(65)] {
+        let record = json!({"requestParameters": {"restApiId": id}});
+        assert!(!matches!(
+            reading("CreateModel", &record),
+            Reading::About(..)
+        ));
+    }
 }
