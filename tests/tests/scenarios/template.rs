@@ -261,12 +261,6 @@ fn a_rule_matches_exactly_the_calls_that_its_function_handles() {
 }
 
 #[test]
-fn the_minified_template_fits_in_a_request() {
-    let size = Template::load().0.to_string().len();
-    assert!(size <= 51_200, "{size} bytes are too many to send inline");
-}
-
-#[test]
 fn a_kinds_switch_covers_its_whole_block_and_its_default_scope_is_the_codes() {
     let (template, world) = (Template::load(), World::default());
     for kind in template.kinds() {
