@@ -63,6 +63,22 @@ Parameters:
     AllowedPattern: "([^@ ]+@[^@ ]+)?"
     ConstraintDescription: must be one email address, or empty
     Description: An address to subscribe to the topic.
+  NotifyOn:
+    Type: String
+    Default: warning
+    AllowedValues: [info, warning, critical]
+    Description: The least severity that reaches the topic. A finding that was sent is sent again when it closes.
+  NotificationFormat:
+    Type: String
+    Default: text
+    AllowedValues: [text, chat]
+    Description: Lines of text, or the JSON that AWS's chat integration shows in Slack and Teams.
+  HubBusArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:events:[a-z0-9-]+:[0-9]{12}:event-bus/[a-zA-Z0-9_.-]+)?"
+    ConstraintDescription: must be an event bus's ARN, or empty
+    Description: A bus that also gets every outcome and alarm, such as the one that hub.yaml makes.
   LogRetentionDays:
     Type: Number
     Default: 90
@@ -182,6 +198,10 @@ Conditions:
   MakesTrail: {"Fn::Equals": [{Ref: CreateTrail}, "true"]}
   HasBoundary: {"Fn::Not": [{"Fn::Equals": [{Ref: PermissionsBoundary}, ""]}]}
   HasEmail: {"Fn::Not": [{"Fn::Equals": [{Ref: NotificationEmail}, ""]}]}
+  NotifiesOnInfo: {"Fn::Equals": [{Ref: NotifyOn}, info]}
+  NotifiesOnWarning: {"Fn::Equals": [{Ref: NotifyOn}, warning]}
+  IsForChat: {"Fn::Equals": [{Ref: NotificationFormat}, chat]}
+  HasHub: {"Fn::Not": [{"Fn::Equals": [{Ref: HubBusArn}, ""]}]}
   HasKey: {"Fn::Not": [{"Fn::Equals": [{Ref: KmsKeyArn}, ""]}]}
   HasIotPolicy: {"Fn::Equals": [{Ref: IotPolicyEnabled}, "true"]}
   HasSsmDocument: {"Fn::Equals": [{Ref: SsmDocumentEnabled}, "true"]}
@@ -263,25 +283,96 @@ Resources:
         source: [aftercare]
         detail-type: [Aftercare Outcome]
         detail:
-          status: [attention, failed]
+          notice:
+            level:
+              Fn::If:
+                - NotifiesOnInfo
+                - [info, warning, critical]
+                - {"Fn::If": [NotifiesOnWarning, [warning, critical], [critical]]}
       Targets:
         - Id: topic
           Arn: {Ref: Topic}
           # A transformer escapes nothing, and one quote would lose the message.
           # The fields of "notice" are never null and need no escaping.
           InputTransformer:
-            InputPathsMap:
-              headline: $.detail.notice.headline
-              summary: $.detail.notice.summary
-              next: $.detail.notice.next
-              id: $.detail.id
-              account: $.detail.account
-              region: $.detail.region
-            InputTemplate: |-
-              "<headline>"
-              "<summary>"
-              "Next: <next>"
-              "Outcome <id> in account <account>, <region>."
+            Fn::If:
+              - IsForChat
+              - InputPathsMap:
+                  title: $.detail.notice.chat.title
+                  summary: $.detail.notice.chat.summary
+                  origin: $.detail.notice.chat.origin
+                  next: $.detail.notice.chat.next
+                  account: $.detail.account
+                  region: $.detail.region
+                InputTemplate: |-
+                  {"version": "1.0", "source": "custom", "content": {"textType": "client-markdown",
+                    "title": "<title> in account <account>, <region>",
+                    "description": "<summary> <origin>", "nextSteps": ["<next>"]}}
+              - InputPathsMap:
+                  headline: $.detail.notice.headline
+                  summary: $.detail.notice.summary
+                  origin: $.detail.notice.origin
+                  next: $.detail.notice.next
+                  id: $.detail.id
+                  account: $.detail.account
+                  region: $.detail.region
+                InputTemplate: |-
+                  "<headline>"
+                  "<summary>"
+                  "<origin>"
+                  "Next: <next>"
+                  "Outcome <id> in account <account>, <region>."
+
+  HubRole:
+    Type: AWS::IAM::Role
+    Condition: HasHub
+    Properties:
+      PermissionsBoundary: {"Fn::If": [HasBoundary, {Ref: PermissionsBoundary}, {Ref: "AWS::NoValue"}]}
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: {Service: events.amazonaws.com}
+            Action: sts:AssumeRole
+      Policies:
+        - PolicyName: hub
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: events:PutEvents
+                Resource: {Ref: HubBusArn}
+
+  HubRule:
+    Type: AWS::Events::Rule
+    Condition: HasHub
+    Properties:
+      Name: aftercare-hub
+      Description: Sends every outcome to the hub.
+      EventBusName: {Ref: EventBusName}
+      EventPattern:
+        account: [{Ref: "AWS::AccountId"}]
+        source: [aftercare]
+        detail-type: [Aftercare Outcome]
+      Targets:
+        - {Id: hub, Arn: {Ref: HubBusArn}, RoleArn: {"Fn::GetAtt": [HubRole, Arn]}}
+
+  HubAlarmRule:
+    Type: AWS::Events::Rule
+    Condition: HasHub
+    Properties:
+      Name: aftercare-hub-alarms
+      Description: Sends this stack's alarms to the hub.
+      EventPattern:
+        account: [{Ref: "AWS::AccountId"}]
+        source: [aws.cloudwatch]
+        detail-type: [CloudWatch Alarm State Change]
+        detail:
+          alarmName: [{prefix: aftercare-}]
+          state:
+            value: [ALARM]
+      Targets:
+        - {Id: hub, Arn: {Ref: HubBusArn}, RoleArn: {"Fn::GetAtt": [HubRole, Arn]}}
 
   # Its searches find every kind, so a new kind adds nothing here.
   Dashboard:
@@ -505,6 +596,14 @@ Resources:
           AFTERCARE_EVENT_BUS: {Ref: EventBusName}
           AFTERCARE_DRY_RUN: {Ref: DryRun}
           AFTERCARE_SETTLE_SECONDS: {Ref: SettleSeconds}
+          AFTERCARE_MISSED_SWEEP_HOURS: {"Fn::Sub": "${MissedSweepHours}"}
+          AFTERCARE_KINDS:
+            Fn::Join:
+              - ","
+              - - iot-policy
+                - {"Fn::If": [HasSsmDocument, ssm-document, ""]}
+                - {"Fn::If": [HasRestApi, rest-api, ""]}
+                - {"Fn::If": [HasS3Replication, s3-replication, ""]}
           AFTERCARE_IOT_POLICY_REPAIR: {Ref: IotPolicyRepair}
           AFTERCARE_IOT_POLICY_IGNORE: {Ref: IotPolicyIgnore}
           AFTERCARE_IOT_POLICY_KEEP_VERSIONS: {Ref: IotPolicyKeepVersions}
@@ -793,6 +892,14 @@ Resources:
           AFTERCARE_EVENT_BUS: {Ref: EventBusName}
           AFTERCARE_DRY_RUN: {Ref: DryRun}
           AFTERCARE_SETTLE_SECONDS: {Ref: SettleSeconds}
+          AFTERCARE_MISSED_SWEEP_HOURS: {"Fn::Sub": "${MissedSweepHours}"}
+          AFTERCARE_KINDS:
+            Fn::Join:
+              - ","
+              - - {"Fn::If": [HasIotPolicy, iot-policy, ""]}
+                - ssm-document
+                - {"Fn::If": [HasRestApi, rest-api, ""]}
+                - {"Fn::If": [HasS3Replication, s3-replication, ""]}
           AFTERCARE_SSM_DOCUMENT_REPAIR: {Ref: SsmDocumentRepair}
           AFTERCARE_SSM_DOCUMENT_IGNORE: {Ref: SsmDocumentIgnore}
 
@@ -1107,6 +1214,14 @@ Resources:
           AFTERCARE_EVENT_BUS: {Ref: EventBusName}
           AFTERCARE_DRY_RUN: {Ref: DryRun}
           AFTERCARE_SETTLE_SECONDS: {Ref: SettleSeconds}
+          AFTERCARE_MISSED_SWEEP_HOURS: {"Fn::Sub": "${MissedSweepHours}"}
+          AFTERCARE_KINDS:
+            Fn::Join:
+              - ","
+              - - {"Fn::If": [HasIotPolicy, iot-policy, ""]}
+                - {"Fn::If": [HasSsmDocument, ssm-document, ""]}
+                - rest-api
+                - {"Fn::If": [HasS3Replication, s3-replication, ""]}
           AFTERCARE_REST_API_REPAIR: {Ref: RestApiRepair}
           AFTERCARE_REST_API_IGNORE: {Ref: RestApiIgnore}
 
@@ -1403,6 +1518,14 @@ Resources:
           AFTERCARE_EVENT_BUS: {Ref: EventBusName}
           AFTERCARE_DRY_RUN: {Ref: DryRun}
           AFTERCARE_SETTLE_SECONDS: {Ref: SettleSeconds}
+          AFTERCARE_MISSED_SWEEP_HOURS: {"Fn::Sub": "${MissedSweepHours}"}
+          AFTERCARE_KINDS:
+            Fn::Join:
+              - ","
+              - - {"Fn::If": [HasIotPolicy, iot-policy, ""]}
+                - {"Fn::If": [HasSsmDocument, ssm-document, ""]}
+                - {"Fn::If": [HasRestApi, rest-api, ""]}
+                - s3-replication
           AFTERCARE_S3_REPLICATION_REPAIR: {Ref: S3ReplicationRepair}
           AFTERCARE_S3_REPLICATION_IGNORE: {Ref: S3ReplicationIgnore}
           AFTERCARE_S3_REPLICATION_ROLES: {"Fn::Join": [",", {Ref: ReplicationRoles}]}

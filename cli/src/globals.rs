@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Global options")]
 pub(crate) struct Globals {
     /// Print the result as JSON
@@ -14,6 +14,9 @@ pub(crate) struct Globals {
     /// The AWS profile
     #[arg(long, global = true)]
     pub(crate) profile: Option<String>,
+    /// Stop unless the credentials belong to this account
+    #[arg(long, global = true, value_name = "ID")]
+    pub(crate) expect_account: Option<String>,
     /// Use the ledger file under AFTERCARE_HOME, not the stack's table
     #[arg(long, global = true)]
     pub(crate) local: bool,

@@ -5,6 +5,7 @@ mod commands;
 mod demo;
 mod doctor;
 mod explain;
+mod fleet;
 mod globals;
 mod input;
 mod interrupt;
@@ -14,6 +15,7 @@ mod outbox;
 mod output;
 mod replay;
 mod session;
+mod status;
 #[cfg(test)]
 mod tests;
 mod verify;

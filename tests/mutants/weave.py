@@ -17,7 +17,7 @@ FILES = [
     "functions/*/rules/src/event.rs",
     "functions/*/rules/src/event/**",
     "shared/rules/src/lost.rs",
-    "shared/engine/src/engine/{gate,apply,report,publish}.rs",
+    "shared/engine/src/engine/{gate,apply,report,findings,publish}.rs",
     "shared/engine/src/ledger/record.rs",
 ]
 SWITCH = """

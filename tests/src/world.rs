@@ -176,6 +176,11 @@ impl World {
         writes.iter().map(|call| call.operation).collect()
     }
 
+    /// What a command needs to share the functions' ledger.
+    pub fn store(&self) -> Rc<dyn Store> {
+        self.store.clone()
+    }
+
     pub fn ledger_writes(&self) -> usize {
         self.store.writes.get()
     }

@@ -133,6 +133,7 @@ fn pause(kind: Option<&str>, resource: Option<&str>) -> Pause {
         resource: resource.map(Into::into),
         since: at(0),
         by: "tester".into(),
+        term: Default::default(),
     }
 }
 

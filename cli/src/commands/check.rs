@@ -10,6 +10,7 @@ use clap::Args;
 use futures_util::{StreamExt, stream};
 
 use super::Globals;
+use crate::fleet::Fleet;
 use crate::kinds::{AnyKind, KINDS};
 use crate::output::{self, Exit, Outcomes, Progress};
 use crate::session::Session;
@@ -25,23 +26,32 @@ Examples:
   aftercare check
   aftercare check iot-policy --region eu-west-1
   aftercare check rest-api shop/prod --json
-  aftercare check ssm-document - < names.txt")]
+  aftercare check ssm-document - < names.txt
+  aftercare check --accounts 111122223333,444455556666 --role aftercare-read")]
 pub(super) struct Check {
     /// Check only this kind
     kind: Option<AnyKind>,
     /// A name, id, ARN, API/STAGE or glob; - reads them from standard input, one a line
     #[arg(value_name = "NAME")]
     names: Vec<String>,
+    #[command(flatten)]
+    fleet: Fleet,
 }
 
 impl Check {
     pub(super) async fn run(self, globals: &Globals) -> Result<Exit> {
         let names = input::names(&self.names, stdin())?;
-        let session = Session::connect(globals).await?;
-        let report = match self.kind {
-            Some(kind) if !names.is_empty() => named(&session, kind, &names).await?,
-            Some(kind) => survey(&session, &[kind]).await?,
-            None => survey(&session, KINDS).await?,
+        let check = async |session: &Session| match self.kind {
+            Some(kind) if !names.is_empty() => named(session, kind, &names).await,
+            Some(kind) => survey(session, &[kind]).await,
+            None => survey(session, KINDS).await,
+        };
+        let report = if self.fleet.is_used() {
+            let check = async |session: &Session| Ok(check(session).await?.outcomes);
+            let (outcomes, reach) = self.fleet.outcomes(globals, "Checking", check).await?;
+            Outcomes::survey(outcomes).across(reach)
+        } else {
+            check(&Session::connect(globals).await?).await?
         };
         output::print(&report, globals.json)
     }
@@ -50,7 +60,7 @@ impl Check {
 pub(crate) async fn named(session: &Session, kind: AnyKind, given: &[String]) -> Result<Outcomes> {
     let engine = session.engine(kind).await?;
     let mut outcomes = check(&*engine, &names::expand(&*engine, given).await?).await;
-    let mut pauses = pauses(session, &[kind]).await?;
+    let mut pauses = session.pauses(Some(kind.manifest.name)).await?;
     pauses.retain(|pause| {
         let is_paused = |o: &Outcome| {
             o.resource.as_ref().is_some_and(|r| {
@@ -66,18 +76,6 @@ pub(crate) async fn named(session: &Session, kind: AnyKind, given: &[String]) ->
     Ok(Outcomes::named(outcomes))
 }
 
-/// A pause is a person's choice and no fault, so it leaves the exit status alone.
-async fn pauses(session: &Session, kinds: &[AnyKind]) -> Result<Vec<Outcome>> {
-    let kind = Some(kinds)
-        .filter(|kinds| kinds.len() == 1)
-        .map(|one| one[0].manifest.name);
-    let mut pauses = session.switch(kind, None).standing().await?;
-    pauses
-        .iter_mut()
-        .for_each(|pause| pause.status = Status::Skipped);
-    Ok(pauses)
-}
-
 pub(crate) async fn survey(session: &Session, kinds: &[AnyKind]) -> Result<Outcomes> {
     let mut outcomes = Vec::new();
     for &kind in kinds {
@@ -91,7 +89,8 @@ pub(crate) async fn survey(session: &Session, kinds: &[AnyKind]) -> Result<Outco
             }
         }
     }
-    outcomes.extend(pauses(session, kinds).await?);
+    let only = Some(kinds).filter(|kinds| kinds.len() == 1);
+    outcomes.extend(session.pauses(only.map(|one| one[0].manifest.name)).await?);
     Ok(Outcomes::survey(without_deleted(outcomes)))
 }
 

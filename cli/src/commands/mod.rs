@@ -1,5 +1,6 @@
 //! The command line. Each command is one file, with its arguments, its help and its `run`.
 
+pub(crate) mod ack;
 pub(crate) mod check;
 mod completions;
 mod demo;
@@ -11,6 +12,8 @@ mod repair;
 mod replay;
 mod rollback;
 pub(crate) mod show;
+mod status;
+mod term;
 mod undo;
 mod verify;
 mod versions;
@@ -32,7 +35,8 @@ use crate::output::{self, Exit};
     after_help = "\
 Examples:
   aftercare demo                     See the failures and their repairs, with no account
-  aftercare check                    What is wrong in this account and region?
+  aftercare status                   What have the functions found that is still open?
+  aftercare check                    Look at this account and region now
   aftercare repair iot-policy fleet  Show the plan, ask, and repair
   aftercare history --since 7d       What was found and done this week?
 
@@ -76,6 +80,7 @@ impl Asking {
 #[derive(Subcommand)]
 enum Command {
     Demo(demo::Demo),
+    Status(status::Status),
     Check(check::Check),
     Repair(repair::Repair),
     History(history::History),
@@ -83,12 +88,9 @@ enum Command {
     Undo(undo::Undo),
     Versions(versions::Versions),
     Rollback(rollback::Rollback),
-    /// Stop repairs at once, until `resume`
-    #[command(after_help = pause::EXAMPLES)]
-    Pause(pause::Reach),
-    /// Lift a pause
-    #[command(after_help = pause::EXAMPLES)]
-    Resume(pause::Reach),
+    Ack(ack::Ack),
+    Pause(pause::Pause),
+    Resume(pause::Resume),
     Replay(replay::Replay),
     Doctor(doctor::Doctor),
     Verify(verify::Verify),
@@ -102,6 +104,7 @@ impl Cli {
         output::keep_in_suggestions(globals.profile.as_deref(), globals.local);
         match self.command {
             Command::Demo(command) => command.run(globals).await,
+            Command::Status(command) => command.run(globals).await,
             Command::Check(command) => command.run(globals).await,
             Command::Repair(command) => command.run(globals).await,
             Command::History(command) => command.run(globals).await,
@@ -109,8 +112,9 @@ impl Cli {
             Command::Undo(command) => command.run(globals).await,
             Command::Versions(command) => command.run(globals).await,
             Command::Rollback(command) => command.run(globals).await,
-            Command::Pause(reach) => reach.run(globals, true).await,
-            Command::Resume(reach) => reach.run(globals, false).await,
+            Command::Ack(command) => command.run(globals).await,
+            Command::Pause(command) => command.run(globals).await,
+            Command::Resume(command) => command.run(globals).await,
             Command::Replay(command) => command.run(globals).await,
             Command::Doctor(command) => command.run(globals).await,
             Command::Verify(command) => command.run(globals).await,

@@ -63,8 +63,7 @@ impl Verify {
         let connect = async |region: Option<&str>| {
             let globals = Globals {
                 region: region.map(Into::into).or_else(|| globals.region.clone()),
-                profile: globals.profile.clone(),
-                ..*globals
+                ..globals.clone()
             };
             Session::connect(&globals).await
         };

@@ -1,6 +1,7 @@
 //! A bad release that Aftercare published, and on-call's way back.
 
 use aftercare_engine::RepairOptions;
+use aftercare_engine::ledger::Term;
 use aftercare_rules::{AccountRegion, Status};
 use aftercare_sandbox::{ACCOUNT, REGION};
 use anyhow::{Context, Result};
@@ -79,7 +80,7 @@ async fn go_back(world: &mut World) -> Result<()> {
     session.actor = ON_CALL.into();
     let engine = session.engine(AnyKind::named("rest-api")?).await?;
 
-    session.switch(None, None).pause().await?;
+    session.switch(None, None).pause(&Term::default()).await?;
     world.tell(ON_CALL, "aftercare pause");
     let repairs = (session.ledger).history(Timestamp::default(), |o| o.status == Status::Repaired);
     let id = repairs

@@ -4,6 +4,7 @@
 
 mod bad_night;
 mod explain;
+mod fleet;
 mod iot_policy;
 mod policy_revert;
 mod rest_api;
@@ -42,6 +43,8 @@ pub(crate) enum Scenario {
     Rollback,
     /// A bad release that Aftercare published, and the way back
     BadNight,
+    /// Three accounts in one view
+    Fleet,
 }
 
 impl Scenario {
@@ -83,6 +86,10 @@ impl Scenario {
                 "A bad night",
                 "Aftercare cannot know that a release is broken. On-call stops it, asks why the stage moved, and goes back for good.",
             ),
+            Self::Fleet => (
+                "An organization in one view",
+                "Each account and region has its own stack. One command reads all their ledgers, and shows where nobody is watching too.",
+            ),
         }
     }
 
@@ -91,7 +98,7 @@ impl Scenario {
             Self::IotPolicy | Self::Verify | Self::Explain => "iot-policy",
             Self::SsmDocument | Self::Rollback => "ssm-document",
             Self::RestApi | Self::PolicyRevert | Self::BadNight => "rest-api",
-            Self::S3Replication => "s3-replication",
+            Self::S3Replication | Self::Fleet => "s3-replication",
         })
     }
 
@@ -109,6 +116,7 @@ impl Scenario {
             Self::Explain => explain::play(&mut world, installed.is_some()).await,
             Self::Rollback => ssm_document::rollback(&mut world).await,
             Self::BadNight => bad_night::play(&mut world).await,
+            Self::Fleet => fleet::play(&mut world).await,
         }?;
         Ok(Take {
             aftercare: installed.is_some(),
@@ -125,7 +133,10 @@ pub(crate) async fn play(scenarios: &[Scenario]) -> Result<Transcript> {
         let (title, premise) = scenario.story();
         let mut takes = Vec::new();
         // These are about Aftercare itself, so there is nothing to see without it.
-        if !matches!(scenario, Scenario::Rollback | Scenario::BadNight) {
+        if !matches!(
+            scenario,
+            Scenario::Rollback | Scenario::BadNight | Scenario::Fleet
+        ) {
             takes.push(scenario.take(None).await?);
         }
         takes.push(scenario.take(Some(scenario.kind()?)).await?);

@@ -1,6 +1,6 @@
 //! The stage that serves the old API.
 
-use aftercare_sandbox::REGION;
+use aftercare_sandbox::{REGION, Sandbox};
 use anyhow::{Context, Result};
 use aws_sdk_apigateway::Client;
 use aws_sdk_apigateway::primitives::Blob;
@@ -19,6 +19,19 @@ fn body(paths: &[&str]) -> Blob {
         .map(|&path| (path.into(), get.clone()))
         .collect();
     Blob::new(json!({"openapi": "3.0.1", "info": {"title": "shop"}, "paths": paths}).to_string())
+}
+
+/// An API whose `prod` has moved on, and whose other stage has not.
+pub(super) async fn leave_a_stage_behind(sandbox: &Sandbox, stage: &str) -> Result<()> {
+    let gateway = Client::new(&sandbox.config("pipeline"));
+    let api = gateway.import_rest_api().body(body(&["/products"])).send();
+    let id = api.await?.id.context("the API has no id")?;
+    let deploy = gateway.create_deployment().rest_api_id(&id);
+    deploy.clone().stage_name(stage).send().await?;
+    let import = gateway.put_rest_api().rest_api_id(&id);
+    import.body(body(&["/orders"])).send().await?;
+    deploy.stage_name(STAGE).send().await?;
+    Ok(())
 }
 
 pub(super) async fn old_body(world: &mut World) -> Result<Verdict> {

@@ -34,15 +34,19 @@ fn live(world: &World) -> Result<Option<String>> {
     Ok(bucket.replication.clone())
 }
 
-pub(super) async fn wipe(world: &mut World) -> Result<Verdict> {
-    let s3 = Client::new(&world.sandbox.config_as("pipeline", Agent::Pulumi));
+fn pipeline(world: &World) -> Client {
+    Client::new(&world.sandbox.config_as("pipeline", Agent::Pulumi))
+}
+
+pub(super) async fn replicate(world: &mut World, scope: &str) -> Result<()> {
+    let s3 = pipeline(world);
     for bucket in [NAME, VAULT] {
         s3.create_bucket().bucket(bucket).send().await?;
         let enabled = VersioningConfiguration::builder().status(BucketVersioningStatus::Enabled);
         let put = s3.put_bucket_versioning().bucket(bucket);
         put.versioning_configuration(enabled.build()).send().await?;
     }
-    let opt_in = Tag::builder().key("aftercare").value("repair").build()?;
+    let opt_in = Tag::builder().key("aftercare").value(scope).build()?;
     let tagging = Tagging::builder().tag_set(opt_in).build()?;
     let put = s3.put_bucket_tagging().bucket(NAME);
     put.tagging(tagging).send().await?;
@@ -52,15 +56,26 @@ pub(super) async fn wipe(world: &mut World) -> Result<Verdict> {
         .send()
         .await?;
     world.tell("pipeline", format!("Replicates {NAME} to {VAULT}"));
-    let intended = live(world)?;
-    world.pass_minutes(5).await?;
+    world.pass_minutes(5).await
+}
 
-    s3.delete_bucket_replication().bucket(NAME).send().await?;
+pub(super) async fn delete_replication(world: &mut World) -> Result<()> {
+    pipeline(world)
+        .delete_bucket_replication()
+        .bucket(NAME)
+        .send()
+        .await?;
     world.tell(
         "pipeline",
         "Deploys again, and the bucket's resource deletes the replication",
     );
-    world.pass_minutes(5).await?;
+    world.pass_minutes(5).await
+}
+
+pub(super) async fn wipe(world: &mut World) -> Result<Verdict> {
+    replicate(world, "repair").await?;
+    let intended = live(world)?;
+    delete_replication(world).await?;
 
     let live = live(world)?;
     Ok(Verdict {

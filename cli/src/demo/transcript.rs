@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::Scenario;
 use crate::output::{BAD, BOLD, DIM, GOOD, Report, paint, status_style, wrap};
+use crate::status::Overview;
 
 /// The time and the actor, with their margins.
 const GUTTER: usize = 25;
@@ -50,6 +51,9 @@ pub(super) enum Happening {
     Outcome {
         outcome: Box<Outcome>,
     },
+    Status {
+        status: Box<Overview>,
+    },
 }
 
 /// What the sandbox holds at the end.
@@ -67,7 +71,7 @@ impl Transcript {
             .flat_map(|take| &take.moments);
         let outcomes = moments.filter_map(|moment| match &moment.happening {
             Happening::Outcome { outcome } => Some((**outcome).clone()),
-            Happening::Call { .. } => None,
+            Happening::Call { .. } | Happening::Status { .. } => None,
         });
         Self {
             outcomes: outcomes.collect(),
@@ -126,8 +130,9 @@ impl Take {
 
 impl Moment {
     fn text(&self, width: usize) -> String {
-        let width = width - GUTTER;
+        let (page, width) = (width, width - GUTTER);
         let (actor, lines) = match &self.happening {
+            Happening::Status { status } => return format!("\n{}", status.text(page)),
             Happening::Call { actor, did, error } => {
                 let mut lines = wrap(did, width);
                 lines.extend(error.iter().map(|code| paint(BAD, &plain(code))));

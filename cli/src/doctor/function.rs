@@ -17,7 +17,7 @@ use super::Fault;
 
 /// A schedule given as `cron(...)` is taken to run daily.
 const DAY: Duration = Duration::from_secs(24 * 3600);
-const REDEPLOY: &str = "It was changed outside the stack. Delete the stack and run infra/deploy again; the ledger is kept.";
+pub(super) const REDEPLOY: &str = "It was changed outside the stack. Delete the stack and run infra/deploy again; the ledger is kept.";
 
 pub(super) struct Installed {
     pub(super) name: String,
@@ -58,7 +58,7 @@ fn missing(part: &str) -> Option<Fault> {
     ))
 }
 
-fn outdated(reason: Reason, summary: &str, region: &str) -> Fault {
+pub(super) fn outdated(reason: Reason, summary: &str, region: &str) -> Fault {
     let fault = Fault::new(reason, summary, "Upgrade the stack to this CLI's version:");
     fault.run(format!("infra/deploy --region {region}"))
 }

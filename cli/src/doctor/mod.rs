@@ -1,6 +1,7 @@
 //! Is the installation working? Each part is read, then judged by a pure function.
 
 mod function;
+mod notify;
 mod read;
 mod trail;
 
@@ -45,6 +46,8 @@ pub(crate) async fn examine(session: &Session) -> Vec<Outcome> {
     let functions = join_all(KINDS.iter().map(|&kind| examine_kind(session, kind)));
     let (trails, functions) = join(read::trails(&session.aws), functions).await;
 
+    let (functions, buses): (Vec<_>, Vec<_>) = functions.into_iter().unzip();
+
     let faults = trails.map(|trails| Vec::from_iter(trail::judge(&trails, region)));
     let mut outcomes = told(
         session.outcome(None, Some("trail")),
@@ -69,6 +72,12 @@ pub(crate) async fn examine(session: &Session) -> Vec<Outcome> {
     if is_installed {
         outcomes.extend(functions.concat());
     }
+    if let Some(bus) = buses.iter().flatten().next() {
+        let way = read::notifications(&session.aws, bus).await;
+        let about = session.outcome(None, Some("notifications"));
+        let faults = way.map(|way| way.judge(region));
+        outcomes.extend(told(about, faults, "Outcomes reach a subscriber or a hub."));
+    }
     match session.switch(None, None).standing().await {
         Ok(pauses) => outcomes.extend(pauses),
         Err(error) => outcomes.extend(told(session.outcome(None, Some("pauses")), Err(error), "")),
@@ -76,27 +85,27 @@ pub(crate) async fn examine(session: &Session) -> Vec<Outcome> {
     outcomes
 }
 
-async fn examine_kind(session: &Session, kind: AnyKind) -> Vec<Outcome> {
+/// With the bus that the function publishes on.
+async fn examine_kind(session: &Session, kind: AnyKind) -> (Vec<Outcome>, Option<String>) {
     let name = format!("aftercare-{}", kind.manifest.name);
     let outcome = session.outcome(Some(kind.manifest.name), Some(&name));
     let Some(installed) = read::function(session, kind.manifest, &name)
         .await
         .transpose()
     else {
-        return vec![outcome.says(
-            Status::Skipped,
-            NOT_INSTALLED,
-            "This kind is switched off in the stack.",
-        )];
+        let summary = "This kind is switched off in the stack.";
+        return (
+            vec![outcome.says(Status::Skipped, NOT_INSTALLED, summary)],
+            None,
+        );
     };
+    let variables = installed.as_ref().ok().map(|it| &it.variables);
+    let bus = variables.and_then(|variables| variables.get("AFTERCARE_EVENT_BUS").cloned());
     let region = &session.ledger.place().region;
     let faults =
         installed.map(|installed| installed.judge(kind.manifest, region, session.clock.now()));
-    told(
-        outcome,
-        faults,
-        "Its rules, queue and sweeps are working, and repairs are on.",
-    )
+    let in_order = "Its rules, queue and sweeps are working, and repairs are on.";
+    (told(outcome, faults, in_order), bus)
 }
 
 fn told(about: Outcome, faults: Result<Vec<Fault>>, in_order: &str) -> Vec<Outcome> {

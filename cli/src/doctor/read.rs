@@ -6,6 +6,7 @@ use aws_config::SdkConfig;
 use aws_sdk_sqs::types::QueueAttributeName::{ApproximateNumberOfMessages, QueueArn};
 
 use super::function::{Installed, Mapping, Queue, Rule};
+use super::notify::{HUB_RULE, NOTIFY_RULE, Notifications};
 use super::trail::{Trail, records_writes};
 use crate::session::Session;
 
@@ -96,8 +97,8 @@ pub(super) async fn function(
             .unwrap_or_default(),
         queue: queue(&sqs, name).await?,
         dead_letters: queue(&sqs, &format!("{name}-dead-letters")).await?,
-        event_rule: rule(&events, name).await?,
-        sweep_rule: rule(&events, &format!("{name}-sweep")).await?,
+        event_rule: rule(&events, name, None).await?,
+        sweep_rule: rule(&events, &format!("{name}-sweep"), None).await?,
         mappings: mappings.collect(),
         last_sweep: session
             .ledger
@@ -142,9 +143,39 @@ async fn queue(sqs: &aws_sdk_sqs::Client, name: &str) -> Result<Option<Queue>> {
     }))
 }
 
-async fn rule(events: &aws_sdk_eventbridge::Client, name: &str) -> Result<Option<Rule>> {
+pub(super) async fn notifications(aws: &SdkConfig, bus: &str) -> Result<Notifications> {
+    let events = aws_sdk_eventbridge::Client::new(aws);
+    let to_topic = rule(&events, NOTIFY_RULE, Some(bus)).await?;
+    let mut arns = Vec::new();
+    let targets = to_topic.iter().flat_map(|rule| &rule.targets);
+    for topic in targets.filter(|target| target.contains(":sns:")) {
+        let request = aws_sdk_sns::Client::new(aws).list_subscriptions_by_topic();
+        let pages = request.topic_arn(topic).into_paginator().items().send();
+        let listed = pages
+            .try_collect()
+            .await
+            .during("ListSubscriptionsByTopic")?;
+        arns.extend(listed.into_iter().filter_map(|it| it.subscription_arn));
+    }
+    // In place of its ARN, any other says "PendingConfirmation" or "Deleted".
+    let confirmed = arns.iter().filter(|arn| arn.starts_with("arn:")).count();
+    Ok(Notifications {
+        bus: bus.into(),
+        to_topic,
+        to_hub: rule(&events, HUB_RULE, Some(bus)).await?,
+        confirmed,
+        unconfirmed: arns.iter().filter(|arn| arn.starts_with("Pending")).count(),
+    })
+}
+
+async fn rule(
+    events: &aws_sdk_eventbridge::Client,
+    name: &str,
+    bus: Option<&str>,
+) -> Result<Option<Rule>> {
     let found = events
         .describe_rule()
+        .set_event_bus_name(bus.map(Into::into))
         .name(name)
         .send()
         .await
@@ -154,6 +185,7 @@ async fn rule(events: &aws_sdk_eventbridge::Client, name: &str) -> Result<Option
     };
     let targets = events
         .list_targets_by_rule()
+        .set_event_bus_name(bus.map(Into::into))
         .rule(name)
         .send()
         .await

@@ -1,7 +1,7 @@
 //! Colours, columns and line breaks.
 
-use aftercare_rules::Status;
 use aftercare_rules::text::plain;
+use aftercare_rules::{Severity, Status};
 use anstyle::{AnsiColor, Style};
 use comfy_table::Table;
 use comfy_table::presets::NOTHING;
@@ -22,6 +22,14 @@ pub(crate) fn status_style(status: Status) -> Style {
         Status::Skipped => DIM,
         Status::Failed => BAD,
     }
+}
+
+pub(crate) fn severity_style(severity: Severity) -> Style {
+    status_style(match severity {
+        Severity::Info => Status::Waiting,
+        Severity::Warning => Status::Attention,
+        Severity::Critical => Status::Failed,
+    })
 }
 
 pub(crate) fn paint(style: Style, text: &str) -> String {

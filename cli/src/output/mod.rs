@@ -8,14 +8,18 @@ mod suggestions;
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
+use aftercare_engine::Outcome;
+use aftercare_rules::Status;
 use aftercare_rules::text::plain;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-pub(crate) use layout::{BAD, BOLD, DIM, GOOD, align, count, paint, status_style, width, wrap};
+pub(crate) use layout::{
+    BAD, BOLD, DIM, GOOD, align, count, paint, severity_style, status_style, width, wrap,
+};
 pub(crate) use outcomes::Outcomes;
 pub(crate) use progress::Progress;
-pub(crate) use suggestions::{add_flags, keep_in_suggestions, suggestion};
+pub(crate) use suggestions::{add_flags, keep_in_suggestions, suggestion, tie_to_account};
 
 /// The exit status, as `diff` has it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,6 +27,18 @@ pub(crate) enum Exit {
     Done = 0,
     WorkLeft = 1,
     Trouble = 2,
+}
+
+impl Exit {
+    pub(crate) fn after(outcomes: &[Outcome]) -> Self {
+        let exits = outcomes.iter().map(|outcome| match outcome.status {
+            _ if outcome.acknowledged => Self::Done,
+            Status::Healthy | Status::Repaired | Status::Skipped => Self::Done,
+            Status::WouldRepair | Status::Attention | Status::Waiting => Self::WorkLeft,
+            Status::Failed => Self::Trouble,
+        });
+        exits.max().unwrap_or(Self::Done)
+    }
 }
 
 /// A command's one result.

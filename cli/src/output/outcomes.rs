@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use aftercare_engine::Outcome;
-use aftercare_rules::reason::{PAUSED, UNDO};
+use aftercare_rules::reason::{PAUSED, UNDO, UNREACHABLE};
 use aftercare_rules::text::plain;
 use aftercare_rules::{AccountRegion, Next, Status};
 use serde::Serialize;
@@ -22,6 +22,9 @@ pub(crate) struct Outcomes {
     pub(crate) outcomes: Vec<Outcome>,
     #[serde(skip)]
     view: View,
+    /// How many accounts and regions, if the command was for a fleet.
+    #[serde(skip)]
+    reach: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,7 +41,19 @@ impl Outcomes {
     fn new(mut outcomes: Vec<Outcome>, view: View) -> Self {
         let suggestions = outcomes.iter_mut().filter_map(|o| o.next.as_mut());
         suggestions.for_each(add_flags);
-        Self { outcomes, view }
+        let reach = None;
+        Self {
+            outcomes,
+            view,
+            reach,
+        }
+    }
+
+    /// Has each row say where it is.
+    pub(crate) fn across(mut self, reach: String) -> Self {
+        self.outcomes.sort_by_key(|outcome| outcome.status);
+        self.reach = Some(reach);
+        self
     }
 
     /// Of one outcome in the journal, with when and by whom.
@@ -99,17 +114,24 @@ impl Outcomes {
             return self.one_line_each();
         }
         let is_journalled = self.view == View::One;
-        let header = ["STATUS", "KIND", "RESOURCE", "REASON"]
-            .map(String::from)
-            .to_vec();
-        let rows = shown.iter().map(|outcome| {
-            let resource = outcome.resource.as_deref().unwrap_or("-");
-            vec![
-                outcome.status.to_string(),
-                outcome.kind.clone(),
-                resource.into(),
-                outcome.reason.clone(),
-            ]
+        let row = |cells: [&str; 6]| {
+            let mut cells = cells.map(String::from).to_vec();
+            if self.reach.is_none() {
+                cells.drain(1..3);
+            }
+            cells
+        };
+        let header = row(["STATUS", "ACCOUNT", "REGION", "KIND", "RESOURCE", "REASON"]);
+        let rows = shown.iter().map(|it| {
+            let (status, resource) = (it.status.to_string(), it.resource.as_deref().unwrap_or("-"));
+            row([
+                &status,
+                &it.account,
+                &it.region,
+                &it.kind,
+                resource,
+                &it.reason,
+            ])
         });
         let mut rows = align([header].into_iter().chain(rows)).into_iter();
         let mut lines = vec![paint(DIM, &rows.next().unwrap_or_default())];
@@ -125,10 +147,11 @@ impl Outcomes {
                 .entry((&outcome.kind, outcome.status, &outcome.reason))
                 .or_insert(0);
             *seen += 1;
-            if self.view == View::Survey
+            if (self.view == View::Survey || self.reach.is_some())
                 && shown.len() > SCREENFUL
                 && *seen > EXAMPLES
                 && outcome.status != Status::Repaired
+                && outcome.reason != UNREACHABLE
             {
                 continue;
             }
@@ -166,8 +189,9 @@ impl Outcomes {
 impl Report for Outcomes {
     fn text(&self, width: usize) -> String {
         let Some(first) = self.outcomes.first() else {
-            return match self.view {
-                View::History => "The ledger has no such outcomes.\n".into(),
+            return match (self.view, &self.reach) {
+                (View::History, _) => "The ledger has no such outcomes.\n".into(),
+                (_, Some(reach)) => format!("There are no such resources in {reach}.\n"),
                 _ => "There are no such resources in this account and region.\n".into(),
             };
         };
@@ -188,15 +212,9 @@ impl Report for Outcomes {
         if matches!(self.view, View::Plan | View::One) {
             return lines.join("\n");
         }
-        lines.extend(wrap(
-            &format!(
-                "{} in account {}, {}.",
-                self.tally(),
-                first.account,
-                first.region
-            ),
-            width,
-        ));
+        let one_place = format!("account {}, {}", first.account, first.region);
+        let place = self.reach.as_ref().unwrap_or(&one_place);
+        lines.extend(wrap(&format!("{} in {place}.", self.tally()), width));
         if condensed && self.view == View::Survey {
             lines.push(paint(DIM, "For more, name a resource or pass --json."));
         }
@@ -210,19 +228,17 @@ impl Report for Outcomes {
     }
 
     fn exit(&self) -> Exit {
-        let exits = self.outcomes.iter().map(|outcome| match outcome.status {
-            _ if self.view == View::History => Exit::Done,
-            Status::Healthy | Status::Repaired | Status::Skipped => Exit::Done,
-            Status::WouldRepair | Status::Attention | Status::Waiting => Exit::WorkLeft,
-            Status::Failed => Exit::Trouble,
-        });
-        exits.max().unwrap_or(Exit::Done)
+        match self.view {
+            View::History => Exit::Done,
+            _ => Exit::after(&self.outcomes),
+        }
     }
 }
 
 /// An outcome's summary, its steps and what to do next.
 fn details(outcome: &Outcome, width: usize) -> Vec<String> {
     let mut lines = wrap(&outcome.summary, width);
+    lines.extend(outcome.acknowledged.then(|| "It is acknowledged.".into()));
     lines.extend(
         outcome
             .undoes
@@ -254,7 +270,10 @@ fn provenance(outcome: &Outcome, width: usize) -> Vec<String> {
         .as_ref()
         .map(|actor| format!(" from {actor}"))
         .unwrap_or_default();
-    let line = format!("{}  id {}  {source}{actor}", outcome.time, outcome.id);
+    let Outcome {
+        time, id, severity, ..
+    } = outcome;
+    let line = format!("{time}  id {id}  {severity}  {source}{actor}");
     wrap(&line, width)
         .iter()
         .map(|line| paint(DIM, line))

@@ -18,6 +18,31 @@ pub(crate) fn keep_in_suggestions(profile: Option<&str>, local: bool) {
     FLAGS.set((profile.map(Into::into), local));
 }
 
+const EXPECT_ACCOUNT: &str = "--expect-account";
+
+/// For another account than that of the reader's credentials, where the same name is another
+/// resource. Only our own commands can check the account, so any other is given as text.
+pub(crate) fn tie_to_account(next: &mut Next, account: &str) {
+    match next.command.take() {
+        Some(command) if command.starts_with("aftercare ") => {
+            let mut words = shlex::split(&command).unwrap_or_default();
+            if let Some(profile) = words.iter().position(|word| word == "--profile") {
+                words.drain(profile..words.len().min(profile + 2));
+            }
+            let end = words
+                .iter()
+                .position(|word| word == "--")
+                .unwrap_or(words.len());
+            words.splice(end..end, [EXPECT_ACCOUNT.into(), account.into()]);
+            next.command = Some(Vec::from_iter(words.iter().map(|word| quote(word))).join(" "));
+        }
+        Some(command) => {
+            next.text += &format!(" With credentials for account {account}: {command}")
+        }
+        None => {}
+    }
+}
+
 /// Adds each flag that the command lacks. The AWS CLI and the deploy script take `--profile` too.
 pub(crate) fn add_flags(next: &mut Next) {
     let (profile, local) = FLAGS.with_borrow(Clone::clone);
@@ -28,7 +53,7 @@ pub(crate) fn add_flags(next: &mut Next) {
     let (own, names) = words.split_at(words.iter().position(|w| w == "--").unwrap_or(words.len()));
     let lacks = |flag: &str| own.iter().all(|word| word != flag);
     let mut flags = Vec::new();
-    if let Some(profile) = profile.filter(|_| lacks("--profile")) {
+    if let Some(profile) = profile.filter(|_| lacks("--profile") && lacks(EXPECT_ACCOUNT)) {
         flags.extend(["--profile".into(), profile]);
     }
     if local && lacks("--local") && command.starts_with("aftercare ") {
@@ -52,6 +77,25 @@ pub(crate) fn suggestion(lead: &str, next: &Next, width: usize) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_suggestion_for_another_account_cannot_be_run_in_this_one() {
+        keep_in_suggestions(Some("management"), false);
+        let tied = |command: &str| {
+            let mut next = Next::advice("Do:");
+            next.command = Some(command.into());
+            tie_to_account(&mut next, "444455556666");
+            add_flags(&mut next);
+            (next.text, next.command)
+        };
+        let own = tied("aftercare repair k --profile management -- -a").1;
+        assert_eq!(
+            own.unwrap(),
+            "aftercare repair k --expect-account 444455556666 -- -a"
+        );
+        let text = "Do: With credentials for account 444455556666: infra/deploy";
+        assert_eq!(tied("infra/deploy"), (text.into(), None));
+    }
 
     #[test]
     fn a_suggestion_keeps_the_profile_and_the_ledger_once() {

@@ -9,15 +9,16 @@ use aftercare_engine::ledger::{DynamoDb, Ledger, Store, SweepStatus};
 use aftercare_engine::{
     Clock, Delivery, Environment, Interrupt, Outcome, PauseSwitch, Reconciler, Trigger, variable,
 };
+use aftercare_rules::reason::NOT_INSTALLED;
 use aftercare_rules::text::quoted;
-use aftercare_rules::{AccountRegion, Settings};
+use aftercare_rules::{AccountRegion, Next, Settings, Severity, Status};
 use aftercare_sqlite::Sqlite;
 use anyhow::{Context, Result, bail, ensure};
 use aws_config::SdkConfig;
 
-use self::sign_in::{configure, identity, region};
+pub(crate) use self::sign_in::{SignedIn, check_region};
 use crate::globals::Globals;
-use crate::kinds::{AnyKind, KINDS};
+use crate::kinds::AnyKind;
 use crate::outbox::CliOutbox;
 use crate::{interrupt, output};
 
@@ -30,7 +31,7 @@ pub(crate) enum Home {
         /// Someone asked for it or is watching, so it will not be thrown away with a CI runner.
         lasting: bool,
     },
-    /// The demo's, which leaves no file behind.
+    /// It leaves no file behind.
     Memory(Rc<Sqlite>),
 }
 
@@ -57,17 +58,12 @@ impl Session {
         if let Some(session) = crate::tests::surface::SESSION.with_borrow(Clone::clone) {
             return Ok(session);
         }
-        for kind in KINDS {
-            Settings::load(kind.manifest, &variable, None)?;
-        }
-        let table = table_name()?;
-        let aws = configure(globals).await;
-        let region = region(&aws)?;
-        // STS answers first, so AWS's time is known before any is used.
-        let (clock, aws) = Clock::following_aws(&aws);
-        let (account, actor) = identity(&aws).await?;
-        let aws = aws.into_builder().time_source(clock).build();
-        let place = AccountRegion::new(account, region).in_partition_of(&actor);
+        let SignedIn {
+            aws,
+            place,
+            actor,
+            table,
+        } = SignedIn::new(globals, None).await?;
         let signed = |session| Self {
             actor: actor.clone(),
             owns_signals: true,
@@ -104,6 +100,20 @@ impl Session {
         let lasting = globals.local || output::is_attended();
         let session = Self::open(aws, place, Home::File { path, lasting }, variable)?;
         Ok(signed(session).beside(stack))
+    }
+
+    /// In one of many places. With no table there it has an empty ledger, and never a file.
+    pub(crate) async fn of_fleet(member: SignedIn) -> Result<Self> {
+        let table = Rc::new(DynamoDb::new(&member.aws, &member.table));
+        let home = match table.exists().await? {
+            true => Home::Table(table),
+            false => Home::Memory(Rc::new(Sqlite::in_memory()?)),
+        };
+        let (session, actor) = (
+            Self::open(member.aws, member.place, home, variable)?,
+            member.actor,
+        );
+        Ok(Self { actor, ..session })
     }
 
     /// Has a local ledger obey the lists, pauses and holds in the stack's table.
@@ -163,6 +173,24 @@ impl Session {
             trigger,
             self.clock.now(),
         )
+    }
+
+    pub(crate) fn no_stack(&self, consequence: &str) -> Outcome {
+        let summary = format!("The stack's table is not in this region, so {consequence}.");
+        let next = Next::advice("If it should be, install the stack or check AFTERCARE_TABLE.");
+        let outcome = self.outcome(None, None);
+        outcome
+            .says(Status::Attention, NOT_INSTALLED, summary)
+            .then(next)
+    }
+
+    /// A pause is a person's choice and no fault, so these leave the exit status alone.
+    pub(crate) async fn pauses(&self, kind: Option<&str>) -> aftercare_rules::Result<Vec<Outcome>> {
+        let mut pauses = self.switch(kind, None).standing().await?;
+        for pause in &mut pauses {
+            (pause.status, pause.severity) = (Status::Skipped, Severity::Info);
+        }
+        Ok(pauses)
     }
 
     pub(crate) fn switch<'a>(
@@ -264,20 +292,6 @@ impl Session {
         };
         Ok((kind.engine)(&environment, self.settings(kind).await?))
     }
-}
-
-fn table_name() -> Result<String> {
-    let name = variable("AFTERCARE_TABLE").unwrap_or_default();
-    let name = Some(name.trim())
-        .filter(|name| !name.is_empty())
-        .unwrap_or("aftercare");
-    let allowed = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);
-    ensure!(
-        name.starts_with("arn:") || (3..=255).contains(&name.len()) && name.chars().all(allowed),
-        "AFTERCARE_TABLE is {name}; set it to the name of the ledger's DynamoDB table",
-        name = quoted(name)
-    );
-    Ok(name.into())
 }
 
 fn local_path() -> Result<PathBuf> {

@@ -2,6 +2,7 @@
 
 mod on_call;
 mod stack;
+mod status;
 pub(crate) mod surface;
 
 use std::path::PathBuf;
@@ -346,11 +347,13 @@ async fn a_pause_stops_even_a_manual_repair_until_that_very_pause_is_lifted() {
         kind,
         name: name.map(Into::into),
     };
-    let misspelt = reach(Some(iot()), Some("flete")).pause(&session).await;
+    let misspelt = reach(Some(iot()), Some("flete"))
+        .pause(&session, &Default::default())
+        .await;
     assert_eq!(statuses(&misspelt.unwrap()), [Status::Failed]);
 
     reach(Some(iot()), Some("fleet"))
-        .pause(&session)
+        .pause(&session, &Default::default())
         .await
         .unwrap();
     let wider = reach(None, None).resume(&session).await.unwrap();

@@ -11,7 +11,7 @@ use crate::commands::show::show;
 use crate::names;
 use crate::output::{self, Exit, Outcomes, Report};
 
-fn text(report: &impl Report) -> String {
+pub(super) fn text(report: &impl Report) -> String {
     anstream::adapter::strip_str(&report.text(100)).to_string()
 }
 
@@ -23,7 +23,11 @@ async fn a_local_repair_obeys_the_stacks_pause_and_cannot_lift_it() {
         AccountRegion::new(ACCOUNT, REGION),
     );
     let stack = Session::open(aws, place, Home::Table(table.clone()), |_| None).unwrap();
-    stack.switch(None, None).pause().await.unwrap();
+    stack
+        .switch(None, None)
+        .pause(&Default::default())
+        .await
+        .unwrap();
 
     let local = account.session().beside(Some(table)).for_writing().unwrap();
     let resumed = local.switch(None, None).resume().await.unwrap();
@@ -105,7 +109,7 @@ async fn check_shows_a_pause_of_what_is_healthy_and_still_exits_0() {
     let session = account.session().for_writing().unwrap();
     for resource in ["fleet", "other"] {
         let switch = session.switch(Some("iot-policy"), Some(resource));
-        switch.pause().await.unwrap();
+        switch.pause(&Default::default()).await.unwrap();
     }
     let named = check::named(&session, iot(), &["fl*".into()])
         .await

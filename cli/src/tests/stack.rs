@@ -143,7 +143,7 @@ async fn an_older_stack_is_paused_in_its_own_format_and_resumed_after_its_upgrad
         kind: None,
         name: None,
     };
-    reach.pause(&session).await.unwrap();
+    reach.pause(&session, &Default::default()).await.unwrap();
     for partition in ["pauses", "journal"] {
         let items = stack
             .table

@@ -85,3 +85,13 @@ fn the_credentials_of_aws_login_are_used_and_their_absence_names_it() {
             .contains("Credential=dummy-from-login/")
     );
 }
+
+#[test]
+fn a_command_for_another_account_stops_before_it_does_anything() {
+    let home = TempDir::new().unwrap();
+    let mut command = pause(&home);
+    command.args(["--expect-account", "444455556666"]);
+    let _heads = serve(&mut command);
+    refuses(&mut command, "the credentials are those of 111122223333");
+    assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
+}

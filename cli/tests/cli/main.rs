@@ -67,13 +67,17 @@ fn each_failure_of_the_demo_happens_without_aftercare_and_not_with_it() {
             [false, true],
             [false, true],
             [true],
+            [true],
             [true]
         ])
     );
-    let last = demo["outcomes"].as_array().unwrap().last().unwrap();
+    let mut outcomes = demo["outcomes"].as_array().unwrap().iter();
+    let last = outcomes
+        .rfind(|outcome| outcome["kind"] == "rest-api")
+        .unwrap();
     assert_eq!(
-        [&last["status"], &last["reason"]],
-        ["attention", "rolled-back"]
+        [&last["status"], &last["reason"], &last["severity"]],
+        ["attention", "rolled-back", "info"]
     );
 }
 
@@ -103,6 +107,24 @@ fn bad_input_is_named_before_any_network_call() {
             "it has lost-update",
         ),
         ("history --since soon", "2h or 7d"),
+        ("check --profile prdo", "no AWS profile \"prdo\""),
+        ("pause --for soon", "30m, 2h or 7d"),
+        ("pause --for -2h", "30m, 2h or 7d"),
+        ("pause --for 19000y", "too long"),
+        (
+            "ack rest-api shop/v1 canary --clear --for 1h",
+            "cannot be used with",
+        ),
+        ("status --org", "--role"),
+        ("status --role reader", "--accounts or --org"),
+        ("status --accounts 1111 --role reader", "12 digits"),
+        (
+            "status --org --role arn:aws:iam::1:role/reader",
+            "not an ARN",
+        ),
+        ("pause --regions ,", "--regions is empty"),
+        ("doctor --regions US_EAST", "not a region"),
+        ("check --regions all --local", "leave out --local"),
     ] {
         refuses(&mut aftercare(line), saying);
     }
@@ -150,8 +172,10 @@ fn a_missing_region_credentials_or_network_each_have_their_own_advice() {
 
 #[test]
 fn a_named_profile_never_falls_back_on_keys_in_the_environment() {
+    let config = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&config, "[profile keyless]\n").unwrap();
     refuses(
-        &mut aftercare("check --profile missing"),
+        aftercare("check --profile keyless").env("AWS_CONFIG_FILE", config.path()),
         "no usable AWS credentials",
     );
 }
@@ -162,6 +186,8 @@ fn every_command_has_examples_and_completes() {
     for command in [
         "",
         "demo",
+        "status",
+        "ack",
         "check",
         "repair",
         "history",

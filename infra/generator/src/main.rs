@@ -1,4 +1,4 @@
-//! Writes the stack's template and the manual's reference tables from the kinds' manifests.
+//! Writes the stack's and the hub's templates, and the manual's reference tables from the kinds' manifests.
 
 use std::fs;
 use std::path::Path;
@@ -17,8 +17,13 @@ const KINDS: &[&Manifest] = &[
 const COMMAND: &str = "cargo run -p aftercare-generate";
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 const KIND: &str = include_str!("../templates/kind.yaml.jinja");
+const NOTIFY: &str = include_str!("../templates/notify.yaml.jinja");
 /// Each file, with its template.
-const FILES: [(&str, &str); 3] = [
+const FILES: [(&str, &str); 4] = [
+    (
+        "infra/hub.yaml",
+        include_str!("../templates/hub.yaml.jinja"),
+    ),
     (
         "infra/template.yaml",
         include_str!("../templates/template.yaml.jinja"),
@@ -52,6 +57,7 @@ fn render(template: &str) -> Result<String> {
     jinja.add_filter("logical_id", logical_id);
     jinja.add_filter("in_the_stack", in_the_stack);
     jinja.add_template("kind.yaml", KIND)?;
+    jinja.add_template("notify.yaml", NOTIFY)?;
     let values = context! {
         generated => format!("Made by `{COMMAND}` from the kinds' manifests. Do not edit."),
         kinds => KINDS,
@@ -101,10 +107,16 @@ mod tests {
     }
 
     #[test]
-    fn every_hold_that_can_be_overridden_is_in_the_manual() {
+    fn every_hold_that_can_be_overridden_is_in_the_manual_and_has_its_consequence() {
         for kind in KINDS {
             for hold in kind.overridable {
-                assert!(kind.reasons.contains(hold), "{}: {hold}", kind.name);
+                let entry = kind.reason(hold.code()).unwrap().0;
+                let is_advised = entry.advice.contains("--override");
+                assert!(
+                    !is_advised || !entry.overridden.is_empty(),
+                    "{}: {hold}",
+                    kind.name
+                );
             }
         }
     }

@@ -17,5 +17,5 @@ pub use engine::{
     Delivery, Environment, Outbox, Reconciler, RepairOptions, Replay, Resume, SweepCursor, engine,
 };
 pub use interrupt::Interrupt;
-pub use outcome::{Outcome, StepReport, Trigger, TriggerType};
+pub use outcome::{Closed, Outcome, StepReport, Trigger, TriggerType};
 pub use pause::PauseSwitch;

@@ -2,13 +2,17 @@
 
 use aftercare_rules::text::short_digest;
 use aftercare_rules::{
-    AccountRegion, Call, Change, Description, Finding, Next, Reason, Status, Step, Verdict,
+    AccountRegion, Call, Change, Description, Finding, Next, Reason, Severity, Status, Step,
+    Verdict,
 };
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::{Map, Value, json};
 
 /// What was found or done about one resource.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self")]
 pub struct Outcome {
     pub schema: u32,
     pub id: String,
@@ -22,6 +26,7 @@ pub struct Outcome {
     pub name: Option<String>,
     pub status: Status,
     pub reason: String,
+    pub severity: Severity,
     pub summary: String,
     pub steps: Vec<StepReport>,
     pub next: Option<Next>,
@@ -29,6 +34,20 @@ pub struct Outcome {
     /// The outcome that this one takes back.
     #[serde(default)]
     pub undoes: Option<String>,
+    /// Of a finding: when it first opened.
+    #[serde(default)]
+    pub since: Option<Timestamp>,
+    /// Whoever made the last call behind it, where an event says.
+    #[serde(default)]
+    pub caused_by: Option<String>,
+    #[serde(default)]
+    pub closes: Option<Closed>,
+    /// A person knows of this finding, and has asked not to be reminded.
+    #[serde(default)]
+    pub acknowledged: bool,
+    /// It gets no message of its own, since its sweep's summary counts it.
+    #[serde(default)]
+    pub summarised: bool,
     /// In a preview: the same order would carry out these steps.
     #[serde(skip)]
     pub(crate) planned: bool,
@@ -38,6 +57,34 @@ pub struct Outcome {
     /// For the person who is asked. It is never logged, journalled or published.
     #[serde(skip)]
     pub change: Option<Change>,
+}
+
+/// The finding that an outcome ends.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Closed {
+    pub id: String,
+    /// The gravest that it ever was.
+    pub severity: Severity,
+}
+
+impl Serialize for Outcome {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+/// One from format 1 has no severity, and gets the usual one for its status.
+impl<'de> Deserialize<'de> for Outcome {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut fields = Map::deserialize(deserializer)?;
+        let status = fields.get("status").map(Status::deserialize);
+        let usual = match status {
+            Some(Ok(status)) if status.is_finding() => Severity::Warning,
+            _ => Severity::Info,
+        };
+        fields.entry("severity").or_insert(json!(usual));
+        Self::deserialize(Value::Object(fields)).map_err(D::Error::custom)
+    }
 }
 
 impl Outcome {
@@ -60,11 +107,17 @@ impl Outcome {
             name: None,
             status: Status::Healthy,
             reason: String::new(),
+            severity: Severity::Info,
             summary: String::new(),
             steps: Vec::new(),
             next: None,
             trigger,
             undoes: None,
+            since: None,
+            caused_by: None,
+            closes: None,
+            acknowledged: false,
+            summarised: false,
             planned: false,
             is_left_to_sweeps: false,
             change: None,
@@ -75,6 +128,7 @@ impl Outcome {
         Self {
             status,
             reason: reason.code().into(),
+            severity: reason.severity(status),
             summary: summary.into(),
             ..self
         }
@@ -83,6 +137,12 @@ impl Outcome {
     pub fn then(self, next: Next) -> Self {
         let next = Some(next);
         Self { next, ..self }
+    }
+
+    /// What decides who is told of it. Whoever heard of a finding also hears of its end.
+    pub fn level(&self) -> Severity {
+        let closed = self.closes.as_ref().map(|closed| closed.severity);
+        self.severity.max(closed.unwrap_or_default())
     }
 
     /// The steps that the order behind a preview would really take.
@@ -94,6 +154,11 @@ impl Outcome {
 /// Ids sort by time, which is how the journal is read.
 pub(crate) fn outcome_id(time: Timestamp, salt: u32) -> String {
     format!("{:011x}{salt:08x}", time.as_millisecond().max(0))
+}
+
+/// The whole second in which an id was made.
+pub(crate) fn outcome_time(id: &str) -> Option<Timestamp> {
+    Timestamp::from_second(i64::from_str_radix(id.get(..11)?, 16).ok()? / 1000).ok()
 }
 
 /// One write, planned or made.

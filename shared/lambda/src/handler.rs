@@ -1,5 +1,6 @@
 //! One invocation: from a payload to its answer.
 
+use aftercare_engine::ledger::Term;
 use aftercare_engine::{Outcome, Reconciler, RepairOptions};
 use aftercare_rules::text::quoted;
 use aftercare_rules::{Error, Status};
@@ -137,7 +138,11 @@ async fn act(engine: &dyn Reconciler, action: Action) -> Vec<Outcome> {
             engine.repair(&repair.resource, &options).await
         }
         Action::Undo(undo) => engine.undo(undo.id.trim(), &RepairOptions::default()).await,
-        Action::Pause(reach) => engine.pause(reach.resource.as_deref()).await,
+        Action::Pause(reach) => {
+            engine
+                .pause(reach.resource.as_deref(), &Term::default())
+                .await
+        }
         Action::LiftPause(reach) => engine.lift_pause(reach.resource.as_deref()).await,
         Action::Resume(resume) => engine.resume(*resume).await,
         Action::Sweep(sweep) => engine.sweep(sweep.from).await,

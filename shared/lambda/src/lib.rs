@@ -1,6 +1,7 @@
 //! The Lambda entry: payloads, the queue and publishing. A kind's `main.rs` calls [`main`].
 
 mod handler;
+mod notice;
 mod outbox;
 mod payload;
 mod startup;

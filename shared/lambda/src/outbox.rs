@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use aftercare_engine::aws::During;
 use aftercare_engine::{Delivery, Outbox, Outcome, Resume, SweepCursor};
-use aftercare_rules::text::plain;
 use aftercare_rules::{Error, Result};
 use async_trait::async_trait;
 use aws_sdk_eventbridge::types::PutEventsRequestEntry;
@@ -14,6 +13,7 @@ use aws_types::SdkConfig;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use crate::notice::notice;
 use crate::payload::{resume_message, sweep_message};
 
 /// SQS's limit. A longer wait takes another hop.
@@ -83,29 +83,9 @@ fn counted(mut line: Value, metric: &str, dimensions: &[&str], time: Timestamp) 
     line
 }
 
-/// The outcome, with the lines of its notification. EventBridge pastes those into JSON without
-/// escaping them, so none may be null or hold a character that needs it.
 fn detail(outcome: &Outcome) -> Value {
-    let safe = |text: &str| plain(text).replace('"', "'").replace('\\', "/");
-    let resource = outcome.resource.as_deref().unwrap_or("(no resource)");
-    let headline = format!(
-        "Aftercare {}: {} {resource} ({})",
-        outcome.status, outcome.kind, outcome.reason
-    );
-    let next = match &outcome.next {
-        None => format!("See aftercare history --region {}", outcome.region),
-        Some(next) => match &next.command {
-            // An altered command could name another resource.
-            Some(command) if safe(command) == *command => format!("{} Run: {command}", next.text),
-            _ => next.text.clone(),
-        },
-    };
     let mut detail = json!(outcome);
-    detail["notice"] = json!({
-        "headline": safe(&headline),
-        "summary": safe(&outcome.summary),
-        "next": safe(&next),
-    });
+    detail["notice"] = notice(outcome);
     detail
 }
 
@@ -167,37 +147,10 @@ impl Outbox for FunctionOutbox {
 #[cfg(test)]
 mod tests {
     use aftercare_engine::{Trigger, TriggerType};
-    use aftercare_rules::reason::{AWS_ERROR, CONTENT_DIFFERS};
-    use aftercare_rules::{AccountRegion, Next, Status};
+    use aftercare_rules::reason::CONTENT_DIFFERS;
+    use aftercare_rules::{AccountRegion, Status};
 
     use super::*;
-
-    #[test]
-    fn a_notice_can_be_pasted_into_json_and_never_alters_a_command() {
-        let place = AccountRegion::new("111122223333", "us-east-1");
-        let trigger = Trigger::of(TriggerType::Sweep);
-        let outcome = Outcome::new(&place, "rest-api", None, trigger, Timestamp::UNIX_EPOCH);
-        let outcome = outcome.says(Status::Failed, AWS_ERROR, "No \"shop\"\nin C:\\");
-        let advising = |name| {
-            outcome
-                .clone()
-                .then(Next::run("Fix it.", &place, &["repair", name], &[]))
-        };
-        for (outcome, next) in [
-            (outcome.clone(), "See aftercare history --region us-east-1"),
-            (
-                advising("a"),
-                "Fix it. Run: aftercare repair a --region us-east-1",
-            ),
-            (advising("a\"b"), "Fix it."),
-        ] {
-            let notice = &detail(&outcome)["notice"];
-            assert_eq!(notice["next"], next);
-            for line in ["headline", "summary", "next"].map(|field| &notice[field]) {
-                assert_eq!(format!("\"{}\"", line.as_str().unwrap()), line.to_string());
-            }
-        }
-    }
 
     #[test]
     fn a_log_line_is_the_outcome_and_a_metric_with_every_dimension() {

@@ -36,6 +36,15 @@ impl CallReport {
 }
 
 impl Evidence {
+    /// Format 1 did not keep who made a call.
+    pub fn last_actor(&self) -> Option<String> {
+        let last = self
+            .calls
+            .last()
+            .filter(|call| call.family != Family::Unknown);
+        last.map(|call| call.actor.clone())
+    }
+
     pub fn new(calls: impl IntoIterator<Item = CallReport>, parts: Vec<String>) -> Self {
         let mut calls = Vec::from_iter(calls);
         calls.sort_by_key(|call| call.time);

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use crate::reason::{IN_ORDER, SETTLING};
 use crate::text::short_digest;
-use crate::{Change, Evidence, Next, Origin, Reason, Scope};
+use crate::{Change, Evidence, Next, Origin, Reason, Scope, Severity};
 
 /// One conclusion of the rules. The engine turns it into a write, a wait or an outcome.
 #[derive(Debug, Clone, PartialEq)]
@@ -14,6 +14,10 @@ pub struct Finding<S> {
     pub scope: Scope,
     pub verdict: Verdict<S>,
     pub reason: Reason,
+    /// How much it matters while it stands: its reason's, unless the facts say otherwise.
+    pub severity: Severity,
+    /// How much it still matters once it has been repaired unasked.
+    pub once_repaired: Severity,
     /// What is the case, in words that may change without the finding being published again.
     pub summary: String,
     /// A digest of the facts behind it. See [`Finding::about`].
@@ -53,6 +57,8 @@ impl<S> Finding<S> {
             scope,
             verdict: Verdict::Healthy,
             reason: IN_ORDER,
+            severity: Severity::Info,
+            once_repaired: Severity::Info,
             summary: String::new(),
             subject: String::new(),
             next: None,
@@ -67,6 +73,7 @@ impl<S> Finding<S> {
         Self {
             verdict,
             reason,
+            severity: reason.0.severity,
             summary: summary.into(),
             subject: self.subject.clone(),
             cause: self.cause,
@@ -93,11 +100,15 @@ impl<S> Finding<S> {
         self.is(Verdict::Wait { since, until }, SETTLING, summary)
     }
 
-    /// Names the facts behind it. An open finding is published again only when its subject or its
-    /// status changes. Findings made from this one have the same subject.
+    /// Names the facts behind it. An open finding is published again only when its subject, its
+    /// status or its severity changes. Findings made from this one have the same subject.
     pub fn about(self, subject: impl ToString) -> Self {
         let subject = short_digest(&subject.to_string());
         Self { subject, ..self }
+    }
+
+    pub fn rated(self, severity: Severity) -> Self {
+        Self { severity, ..self }
     }
 
     pub fn then(self, next: impl Into<Option<Next>>) -> Self {

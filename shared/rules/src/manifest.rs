@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::reason::OVERTAKEN;
+use crate::reason::{OF_ANY_KIND, OVERTAKEN};
 use crate::text::quoted;
 use crate::{Call, Error, Reason, Result};
 
@@ -36,6 +36,8 @@ pub struct Manifest {
     pub reasons: &'static [Reason],
     /// The holds that a manual repair may name, besides `overtaken`.
     pub overridable: &'static [Reason],
+    /// Of those, each that is no finding's reason, with the findings that it ends.
+    pub accepting: &'static [(Reason, &'static [Reason])],
 }
 
 impl Manifest {
@@ -56,10 +58,27 @@ impl Manifest {
         about_role: "",
         reasons: &[],
         overridable: &[],
+        accepting: &[],
     };
 
     pub fn watches(&self, call: &Call) -> bool {
         call.source == self.event_source && self.calls.contains(&call.name.as_str())
+    }
+
+    /// The entry of a code that this kind or the engine gives.
+    pub fn reason(&self, code: &str) -> Option<Reason> {
+        let mut known = self.reasons.iter().chain(OF_ANY_KIND);
+        known.find(|reason| reason.code() == code).copied()
+    }
+
+    /// What a person may override to end a finding with this code.
+    pub fn overrides_of(&self, code: &str) -> Vec<Reason> {
+        let is_it = |reason: &Reason| reason.code() == code;
+        let own = self.overridable.iter().chain([&OVERTAKEN]).copied();
+        let accepting = self.accepting.iter();
+        let accepting = accepting.filter(|(_, ended)| ended.iter().any(is_it));
+        let own = own.filter(|reason| is_it(reason) && !reason.0.overridden.is_empty());
+        Vec::from_iter(own.chain(accepting.map(|(it, _)| *it)))
     }
 
     pub fn check_overrides(&self, overrides: &[String]) -> Result<()> {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::Status;
+use crate::{Severity, Status};
 
 /// A reason code with its entry in the manual. Kinds may give one code their own words, so two
 /// reasons are equal if their codes are.
@@ -17,13 +17,25 @@ pub struct Reason(pub &'static Entry);
 pub struct Entry {
     pub code: &'static str,
     pub statuses: &'static [Status],
+    /// Of a finding with this reason, unless the facts say otherwise.
+    pub severity: Severity,
     pub meaning: &'static str,
     pub advice: &'static str,
+    /// What `--override` with this code does, if it can be given.
+    pub overridden: &'static str,
 }
 
 impl Reason {
     pub fn code(self) -> &'static str {
         self.0.code
+    }
+
+    /// That of an outcome with this reason, unless the facts say otherwise.
+    pub fn severity(self, status: Status) -> Severity {
+        match status.is_finding() {
+            true => self.0.severity,
+            false => Severity::Info,
+        }
     }
 }
 
@@ -47,19 +59,25 @@ impl fmt::Display for Reason {
 }
 
 /// Declares reasons, and a list of them. Each is its meaning as a doc comment, then
-/// `NAME "code" [statuses] "advice";`.
+/// `NAME "code" [statuses] Severity "advice" => "what its override does";`. The last three may be
+/// left out, and the severity is then `Warning`.
 #[macro_export]
 macro_rules! reasons {
+    (@severity) => { $crate::Severity::Warning };
+    (@severity $severity:ident) => { $crate::Severity::$severity };
     (#[$about:meta] $list:ident:
-     $($(#[doc = $meaning:literal])+ $name:ident $code:literal [$($status:ident),*] $($advice:literal)?;)*) => {
+     $($(#[doc = $meaning:literal])+ $name:ident $code:literal [$($status:ident),*]
+       $($severity:ident)? $($advice:literal)? $(=> $overridden:literal)?;)*) => {
         #[$about]
         pub const $list: &[$crate::Reason] = &[$($name),*];
         $($(#[doc = $meaning])+
         pub const $name: $crate::Reason = $crate::Reason(&$crate::reason::Entry {
             code: $code,
             statuses: &[$($crate::Status::$status),*],
+            severity: $crate::reasons!(@severity $($severity)?),
             meaning: concat!($($meaning),+),
             advice: concat!($($advice)?),
+            overridden: concat!($($overridden)?),
         });)*
     };
 }
@@ -97,7 +115,7 @@ reasons! {
     /// You pressed Ctrl-C
     INTERRUPTED "interrupted" [Waiting] "Run the command again";
     /// The resource changed while you read the plan
-    PLAN_CHANGED "plan-changed" [Attention] "Run the command again";
+    PLAN_CHANGED "plan-changed" [Attention] Info "Run the command again";
     /// The event does not say which resource it concerns
     RESOURCE_HIDDEN "resource-hidden" [Attention] "Run `aftercare check KIND`";
     /// What is in force is not the content that was given
@@ -108,7 +126,8 @@ reasons! {
     ROLLBACK "rollback" [Repaired];
     /// A late event shows that a repair rested on old facts
     OVERTAKEN "overtaken" [Attention]
-        "Run the `undo` that it names, or keep the repair with `--override overtaken`";
+        "Run the `undo` that it names, or keep the repair with `--override overtaken`"
+        => "Keeps the repair as it is, and closes this finding";
     /// `undo` found the resource changed since that repair, or what it would go back to deleted
     CHANGED_SINCE "changed-since" [Attention] "Use `versions` and `rollback`, or your own tool";
     /// A repair was begun, and then was no longer called for
@@ -116,6 +135,8 @@ reasons! {
     /// AWS refused a write that cannot succeed as it is. This closes its entry in the journal; the
     /// kind's own finding is the message
     WRITE_REFUSED "write-refused" [Skipped];
+    /// A sweep had too much to tell for a message each. Each outcome is still journalled and published
+    SWEEP_SUMMARY "sweep-summary" [Attention, Healthy] "Run `aftercare status`";
     /// A configuration was copied to the ledger. Only `history` shows this
     COPY_KEPT "copy-kept" [Healthy];
     /// The resource is tagged `off` or is on the ignore list
@@ -168,7 +189,7 @@ reasons! {
 }
 
 reasons! {
-    /// What `doctor`, `pause` and `resume` say.
+    /// What `doctor`, `status`, `ack`, `pause` and `resume` say.
     OF_THE_STACK:
     /// No trail covers this region, so only sweeps run
     NO_TRAIL "no-trail" [Attention] "Start one, or deploy with `CreateTrail=true`";
@@ -177,14 +198,14 @@ reasons! {
     /// No trail logs write events, so only sweeps run
     TRAIL_OMITS_WRITES "trail-omits-writes" [Attention]
         "Have one log them, or deploy with `CreateTrail=true`";
-    /// The kind's function is not in this region
+    /// The stack, or the kind's function, is not in this region
     NOT_INSTALLED "not-installed" [Attention, Skipped] "Run `infra/deploy`, or switch the kind on";
     /// The table was not found
     NO_LEDGER "no-ledger" [Attention] "Set `AFTERCARE_TABLE`, or restore the table";
     /// The function's variables stop it from starting
     BAD_SETTING "bad-setting" [Attention] "Correct the stack's parameter";
-    /// The function only reports
-    DRY_RUN "dry-run" [Attention] "`infra/deploy DryRun=false`";
+    /// The function only reports. In `status` it is `skipped`, since it is no fault
+    DRY_RUN "dry-run" [Attention, Skipped] "`infra/deploy DryRun=false`";
     /// An EventBridge rule was switched off by hand
     RULE_DISABLED "rule-disabled" [Attention] "Run the outcome's command";
     /// The queue's mapping was switched off by hand
@@ -201,12 +222,20 @@ reasons! {
     RULE_OUTDATED "rule-outdated" [Attention] "Upgrade the stack";
     /// Messages failed five times
     DEAD_LETTERS "dead-letters" [Attention] "Mend the cause, then send them back";
-    /// No sweep has finished in two periods
+    /// The topic has no confirmed subscription, and outcomes go to no hub
+    NOBODY_TOLD "nobody-told" [Attention] "Set `NotificationEmail` or `HubBusArn`, or subscribe to the topic";
+    /// No sweep has finished in two periods, or in `status` for `MissedSweepHours`
     SWEEP_OVERDUE "sweep-overdue" [Attention] "Run one, and read its answer";
-    /// A pause is in force. In `check` it is `skipped`, since it is no fault
+    /// A pause is in force. In `check` and `status` it is `skipped`, since it is no fault
     PAUSED "paused" [Attention, Healthy, Skipped] "Resume when it is safe";
     /// A pause was lifted
     RESUMED "resumed" [Healthy];
     /// `resume` found no such pause
     NOT_PAUSED "not-paused" [Skipped];
+    /// A person acknowledged a finding
+    ACKNOWLEDGED "acknowledged" [Healthy];
+    /// A person took an acknowledgement back
+    UNACKNOWLEDGED "unacknowledged" [Healthy];
+    /// An account or a region of the fleet could not be reached
+    UNREACHABLE "unreachable" [Failed] "Check the role's trust policy and permissions there";
 }

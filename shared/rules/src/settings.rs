@@ -19,6 +19,16 @@ pub struct Settings {
     pub keep_versions: usize,
     pub dry_run: bool,
     pub settle: Duration,
+    installation: Installation,
+}
+
+/// What a function is told of its stack, so that `status` can tell silence from health.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Installation {
+    /// The kinds that are switched on.
+    pub kinds: Option<Vec<String>>,
+    /// After this long with no finished sweep, something is wrong.
+    pub missed_sweep_hours: Option<u64>,
 }
 
 /// The settings that a sweep leaves in the ledger, for the CLI to start from.
@@ -29,6 +39,8 @@ pub struct Recorded {
     pub keep_versions: usize,
     /// Format 1 did not record it.
     pub settle_seconds: Option<usize>,
+    #[serde(default)]
+    pub installation: Installation,
 }
 
 impl Settings {
@@ -69,7 +81,16 @@ impl Settings {
                 keep_versions = number(&format!("{prefix}_KEEP_VERSIONS"), least..=most, default)?;
             }
         }
+        let hours = number("AFTERCARE_MISSED_SWEEP_HOURS", 1..=168, 0)?;
+        let words = |list: String| {
+            let words = list.split(',').map(str::trim);
+            Vec::from_iter(words.filter(|word| !word.is_empty()).map(String::from))
+        };
         Ok(Self {
+            installation: Installation {
+                kinds: value("AFTERCARE_KINDS").map(words),
+                missed_sweep_hours: (hours > 0).then_some(hours as u64),
+            },
             roles: roles.transpose()?,
             repair: list(
                 "REPAIR",
@@ -97,6 +118,7 @@ impl Settings {
             ignore: self.ignore.text(),
             keep_versions: self.keep_versions,
             settle_seconds: self.settle.as_secs().try_into().ok(),
+            installation: self.installation.clone(),
         }
     }
 }
@@ -191,6 +213,7 @@ pub(crate) mod tests {
             ignore: "b".into(),
             keep_versions: 3,
             settle_seconds: Some(300),
+            installation: Installation::default(),
         };
         let settings = load(&[("AFTERCARE_IOT_POLICY_REPAIR", "")], Some(&recorded)).unwrap();
         assert!(!settings.repair.matches("a"));

@@ -282,6 +282,7 @@ async fn pause_a_while(installation: &Rc<Installation>) {
         resource: None,
         since: installation.aws.now(),
         by: "operator".into(),
+        term: Default::default(),
     };
     ledger.pause(&pause).await.unwrap();
     let from = installation.aws.now();

@@ -76,6 +76,7 @@ async fn a_repair_that_another_guard_stops_is_published_again() {
         resource: None,
         since: Timestamp::default(),
         by: "dana".into(),
+        term: Default::default(),
     };
     bench.environment.ledger.pause(&pause).await.unwrap();
     told_once(bench.engine()).await;

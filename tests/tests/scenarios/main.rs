@@ -16,6 +16,7 @@ mod iot_policy;
 mod late_events;
 mod load;
 mod lost_updates;
+mod notifications;
 mod outages;
 mod outcomes;
 mod policy_revert;

@@ -44,7 +44,8 @@ async fn a_missing_permission_is_one_finding_and_one_more_when_it_heals() {
         world.aws.clear_faults();
         sweep(&world, IOT).await;
         let mut told = said(&world[IOT].take_published());
-        assert_eq!(told.pop().unwrap(), "healthy permission-missing");
+        let last = ["healthy permission-missing", "healthy sweep-summary"];
+        assert_eq!(told.split_off(100), last);
         assert_eq!(told, ["repaired no-free-slot"; 100]);
     }
 }

@@ -43,6 +43,7 @@ async fn a_pause_stops_every_path_until_it_is_lifted() {
             resource: None,
             since: broken.world.aws.now(),
             by: "operator".into(),
+            term: Default::default(),
         };
         broken.world.ledger.pause(&pause).await.unwrap();
         broken.try_every_path().await;

@@ -186,7 +186,10 @@ async fn a_pause_and_off_stand() {
         name: None,
     };
     let session = account.session(REGION).for_writing().unwrap();
-    everything.pause(&session).await.unwrap();
+    everything
+        .pause(&session, &Default::default())
+        .await
+        .unwrap();
     assert_eq!(
         said(&account.repair(&state, &[]).await),
         ["would-repair content-differs"]

@@ -64,5 +64,17 @@ pub(crate) const MANIFEST: Manifest = Manifest {
         reason::LOST_UPDATE,
         reason::ON_PURPOSE,
     ],
+    accepting: &[(
+        reason::ON_PURPOSE,
+        &[
+            reason::REPLICATION_WIPED,
+            reason::REPLICATION_REMOVED,
+            reason::REPLICATION_REPLACED,
+            reason::STALE_COPY,
+            reason::RESTORE_LIMIT,
+            reason::ROLLED_BACK,
+            reason::ROLE_NOT_PASSABLE,
+        ],
+    )],
     ..Manifest::EMPTY
 };

@@ -173,6 +173,10 @@ impl<K: Rules> Run<'_, K> {
                 outcome.next.clone_from(&finding.next);
                 outcome.name.clone_from(&finding.scope.alias);
                 outcome.undoes.clone_from(&self.job.undoes);
+                outcome.caused_by = self.evidence(finding).last_actor();
+                if self.job.manual.is_none() {
+                    outcome.severity = finding.once_repaired;
+                }
                 Attempt {
                     outcome,
                     steps: Vec::new(),

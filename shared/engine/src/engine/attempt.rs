@@ -3,7 +3,7 @@
 use aftercare_rules::reason::{
     CONTENT_DIFFERS, NOT_READ_BACK, ROLLBACK, SUPERSEDED, UNDO, UNFINISHED,
 };
-use aftercare_rules::{AccountRegion, Next, Status, Step};
+use aftercare_rules::{AccountRegion, Next, Severity, Status, Step};
 use jiff::Timestamp;
 
 use crate::ledger::record::{Attempt, Progress, Taken};
@@ -92,6 +92,11 @@ impl<S: Step> Attempt<S> {
     pub(super) fn entry(&self, status: Status, summary: String) -> Entry {
         let mut outcome = self.outcome.clone();
         (outcome.status, outcome.summary) = (status, summary);
+        outcome.severity = match status {
+            Status::Repaired => outcome.severity,
+            _ if status.is_finding() => Severity::Warning,
+            _ => Severity::Info,
+        };
         outcome.steps = self.reports();
         let steps = self.steps.iter().map(|taken| JournalledStep {
             step: serde_json::to_value(&taken.step).unwrap_or_default(),

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use crate::StepReport;
 use aftercare_rules::reason::{DRY_RUN, NOT_RETROACTIVE, OFF, PAUSED, PLAN_CHANGED, QUEUED};
-use aftercare_rules::{Finding, Mode, Next, Result, Rules, Status, Verdict};
+use aftercare_rules::{Finding, Mode, Next, Result, Rules, Severity, Status, Verdict};
 use aftercare_rules::{Reason, covers, whole};
 use jiff::Timestamp;
 
@@ -81,7 +81,10 @@ impl<K: Rules> Run<'_, K> {
         findings.retain(|finding| self.job.concerns(&finding.resource));
         let repairs = |finding: &Finding<K::Step>| matches!(finding.verdict, Verdict::Repair(_));
         let pauses = if findings.iter().any(repairs) {
-            self.engine.ledger.pauses_in_force().await?
+            self.engine
+                .ledger
+                .pauses_in_force(self.engine.clock.now())
+                .await?
         } else {
             Vec::new()
         };
@@ -98,7 +101,9 @@ impl<K: Rules> Run<'_, K> {
                     "The repair of {} must come first ({reason}).",
                     self.job.name()
                 );
-                ruling = Ruling::stopped(ruling.finding, status, &why, None).by(reason);
+                // One cause is one message, and that is about the whole.
+                let finding = ruling.finding.rated(Severity::Info);
+                ruling = Ruling::stopped(finding, status, &why, None).by(reason);
             }
             if repairs_whole {
                 blocker = ruling.status.map(|status| (ruling.finding.reason, status));

@@ -1,10 +1,14 @@
 //! What one run is asked to do, and by whom.
 
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use aftercare_rules::{
     DesiredContent, Error, Finding, ManualRepair, Note, Result, Rules, covers, whole,
 };
 use jiff::Timestamp;
 
+use super::summary::Sent;
 use crate::ledger::record::OpenRecord;
 use crate::{Interrupt, StepReport, Trigger, TriggerType};
 
@@ -30,6 +34,8 @@ pub(super) struct Job<K: Rules> {
     pub(super) interrupt: Interrupt,
     pub(super) resumed_since: Option<Timestamp>,
     pub(super) resumed_for: Option<Timestamp>,
+    /// In a sweep: the messages that it has sent so far.
+    pub(super) sent: Option<Rc<RefCell<Sent>>>,
     /// Beside a stack, what its ledger makes of the same job.
     pub(super) stacks_findings: Vec<Finding<K::Step>>,
 }
@@ -53,6 +59,7 @@ impl<K: Rules> Job<K> {
             interrupt: Interrupt::default(),
             resumed_since: None,
             resumed_for: None,
+            sent: None,
             stacks_findings: Vec::new(),
         }
     }

@@ -1,9 +1,11 @@
 //! The one path. Events, resume messages, sweeps and people all end in [`run::Run`].
 
+mod ack;
 mod apply;
 mod attempt;
 mod beside;
 mod events;
+mod findings;
 mod gate;
 mod job;
 mod kept;
@@ -17,6 +19,7 @@ mod replay;
 mod report;
 mod run;
 mod shared_failures;
+mod summary;
 mod sweep;
 mod versions;
 
@@ -37,7 +40,7 @@ pub use sweep::SweepCursor;
 
 use self::manual::Task;
 use crate::ledger::record::OpenRecord;
-use crate::ledger::{Entry, Ledger, Purged};
+use crate::ledger::{Entry, Ledger, Purged, Term};
 use crate::{Clock, Driver, Outcome, Page, Trigger, Version};
 
 /// Where a process's outcomes and resume messages go.
@@ -129,9 +132,12 @@ pub trait Reconciler {
     async fn versions(&self, resource: &str) -> Result<Vec<Version>>;
 
     /// Stops the repairs of one resource, or of the whole kind.
-    async fn pause(&self, resource: Option<&str>) -> Vec<Outcome>;
+    async fn pause(&self, resource: Option<&str>, term: &Term) -> Vec<Outcome>;
 
     async fn lift_pause(&self, resource: Option<&str>) -> Vec<Outcome>;
+
+    /// Notes that a person knows of an open finding. With no `term`, takes that back.
+    async fn ack(&self, resource: &str, reason: &str, term: Option<&Term>) -> Vec<Outcome>;
 
     /// Deletes an outcome's copies, and the same content in its resource's notes.
     async fn purge(&self, entry: &Entry) -> Result<Purged>;
@@ -288,8 +294,13 @@ impl<K: Rules> Reconciler for Engine<K> {
         self.all_versions(&self.resolve(resource).await?).await
     }
 
-    async fn pause(&self, resource: Option<&str>) -> Vec<Outcome> {
-        self.answer(resource, self.set_pause(resource).await)
+    async fn pause(&self, resource: Option<&str>, term: &Term) -> Vec<Outcome> {
+        self.answer(resource, self.set_pause(resource, term).await)
+    }
+
+    async fn ack(&self, resource: &str, reason: &str, term: Option<&Term>) -> Vec<Outcome> {
+        let acknowledged = self.acknowledge(resource, reason, term).await;
+        self.answer(Some(resource), acknowledged)
     }
 
     async fn lift_pause(&self, resource: Option<&str>) -> Vec<Outcome> {

@@ -4,10 +4,11 @@ use aftercare_rules::{Error, Result, Rules};
 
 use super::job::Job;
 use super::{Engine, Reconciler};
+use crate::ledger::Term;
 use crate::{Outcome, PauseSwitch, Trigger};
 
 impl<K: Rules> Engine<K> {
-    pub(super) async fn set_pause(&self, name: Option<&str>) -> Result<Vec<Outcome>> {
+    pub(super) async fn set_pause(&self, name: Option<&str>, term: &Term) -> Result<Vec<Outcome>> {
         let mut resource = None;
         if let Some(name) = name {
             let name = resource.insert(self.resolve(name).await?);
@@ -18,7 +19,7 @@ impl<K: Rules> Engine<K> {
                 return Err(missing);
             }
         }
-        Ok(vec![self.switch(resource.as_deref()).pause().await?])
+        Ok(vec![self.switch(resource.as_deref()).pause(term).await?])
     }
 
     pub(super) async fn end_pause(&self, name: Option<&str>) -> Result<Vec<Outcome>> {

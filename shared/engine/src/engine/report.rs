@@ -4,21 +4,19 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use aftercare_rules::covers;
-use aftercare_rules::reason::{BUSY, IN_ORDER, PLAN_CHANGED, QUEUED, WAIT_EXPIRED};
-use aftercare_rules::{Next, Result, Rules, Status, Verdict, later};
+use aftercare_rules::reason::{BUSY, IN_ORDER, QUEUED, WAIT_EXPIRED};
+use aftercare_rules::{Evidence, Next, Result, Rules, Status, Verdict, later};
 use jiff::Timestamp;
 
+use super::findings::Subjects;
 use super::gate::Ruling;
 use super::job::Job;
 use super::run::{LOOK_AGAIN, Run};
 use super::{Engine, Resume};
-use crate::ledger::record::{Attempt, Open};
-use crate::{Outcome, StepReport, Trigger, TriggerType};
+use crate::ledger::record::Attempt;
+use crate::{Outcome, StepReport, TriggerType};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
-
-/// What each finding is about, by its outcome's id.
-type Subjects = BTreeMap<String, String>;
 
 impl<K: Rules> Run<'_, K> {
     pub(super) async fn report(
@@ -33,9 +31,10 @@ impl<K: Rules> Run<'_, K> {
         let mut evidence = BTreeMap::new();
         let said = match rulings {
             Ok(rulings) => Vec::from_iter(rulings.into_iter().map(|ruling| {
-                let is_kept = ruling.status.is_some_and(Status::is_finding) && !job.read_only;
-                let behind = is_kept.then(|| self.evidence(&ruling.finding));
-                let said = self.outcome(ruling, &mut due);
+                let is_finding = ruling.status.is_some_and(Status::is_finding);
+                let behind = is_finding.then(|| self.evidence(&ruling.finding));
+                let mut said = self.outcome(ruling, &mut due);
+                said.0.caused_by = behind.as_ref().and_then(Evidence::last_actor);
                 evidence.extend(behind.map(|behind| (said.0.id.clone(), behind)));
                 said
             })),
@@ -66,6 +65,7 @@ impl<K: Rules> Run<'_, K> {
             });
         }
         if job.read_only {
+            self.recognise_findings(&mut found, &subjects);
             *outcomes = without_empty_words(found);
             return Ok(());
         }
@@ -88,6 +88,7 @@ impl<K: Rules> Run<'_, K> {
             Vec::new()
         };
         *outcomes = without_empty_words([ended, closed, found].concat());
+        self.summarise_pending(inherited).await?;
 
         let (work, now) = (&mut self.record.work, engine.clock.now());
         if !failed && job.desired.is_none() && job.resource == job.name() {
@@ -98,14 +99,15 @@ impl<K: Rules> Run<'_, K> {
         }
         work.changed_by_hand &= job.manual.is_some();
         let mut result = Ok(());
-        if !work.pending.is_empty() || !work.backlog.is_empty() {
+        if !work.pending.is_empty() || !work.backlog.is_empty() || work.has_unlisted_news() {
             for pending in &work.pending {
                 let id = &pending.outcome.id;
                 let behind = evidence.remove(id).unwrap_or_default();
                 engine.ledger.save_evidence(id, behind, now).await?;
             }
             self.record.save(now).await?;
-            result = self.publish_pending(inherited).await;
+            result = engine.update_list(&mut self.record).await;
+            result = self.publish_pending(inherited).await.and(result);
         }
         if let Some(wait) = due {
             result = result.and(self.come_back(wait).await);
@@ -131,6 +133,9 @@ impl<K: Rules> Run<'_, K> {
             finding.reason,
             finding.summary,
         );
+        if outcome.status.is_finding() {
+            outcome.severity = finding.severity;
+        }
         (outcome.steps, outcome.next, outcome.change) = (steps, finding.next, finding.change);
         outcome.name = finding.scope.alias;
         outcome.undoes.clone_from(&self.job.undoes);
@@ -212,74 +217,14 @@ impl<K: Rules> Run<'_, K> {
                 attempt.tell_so_far(stop, place);
             }
         }
-        let outcomes: Vec<_> = entries.iter().map(|entry| entry.outcome.clone()).collect();
         // Readers take a repair to close its finding, so one that still stands must open again.
-        let repaired = || outcomes.iter().filter(|o| o.status == Status::Repaired);
-        (work.open).retain(|open| !repaired().any(|outcome| is_about(outcome, open)));
+        let ended = entries.iter_mut().map(|entry| &mut entry.outcome);
+        for repair in ended.filter(|outcome| outcome.status == Status::Repaired) {
+            repair.closes = work.end_finding(repair).map(|open| open.closed());
+        }
+        let outcomes: Vec<_> = entries.iter().map(|entry| entry.outcome.clone()).collect();
         work.pending.extend(entries);
         outcomes
-    }
-
-    /// A finding is published once, and keeps that outcome's id while it stays the same.
-    fn open_findings(&mut self, found: &mut [Outcome], subjects: &Subjects) {
-        let work = &mut self.record.work;
-        // A missing permission is told once for the kind, unless it has left a repair half made.
-        let is_its_own = |outcome: &&mut Outcome| {
-            outcome.status.is_finding() && (!outcome.is_left_to_sweeps || outcome.next.is_some())
-        };
-        for outcome in found.iter_mut().filter(is_its_own) {
-            let opened = Open {
-                id: outcome.id.clone(),
-                resource: outcome.resource.clone().unwrap_or_default(),
-                reason: outcome.reason.clone(),
-                status: outcome.status,
-                subject: subjects.get(&outcome.id).cloned(),
-            };
-            let same = |open: &&mut Open| {
-                is_about(outcome, open)
-                    && open.status == opened.status
-                    && (open.subject.is_none() || open.subject == opened.subject)
-            };
-            if let Some(open) = work.open.iter_mut().find(same) {
-                outcome.id.clone_from(&open.id);
-                open.subject = opened.subject;
-            } else {
-                work.open.retain(|open| !is_about(outcome, open));
-                work.open.push(opened);
-                work.pending.push(outcome.clone().into());
-            }
-        }
-    }
-
-    /// Closes the findings that are gone. A repair says so for itself.
-    fn close_findings(
-        &mut self,
-        found: &[Outcome],
-        ended: &[Outcome],
-        failed: bool,
-    ) -> Vec<Outcome> {
-        let (work, job) = (&mut self.record.work, self.job);
-        let gone = work.open.extract_if(.., |open| {
-            let is_put_off = |o: &Outcome| {
-                o.reason == PLAN_CHANGED && o.resource.as_ref() == Some(&open.resource)
-            };
-            let undecided = failed
-                || !job.concerns(&open.resource)
-                || is_waiting(found, &open.resource)
-                || found.iter().any(is_put_off);
-            !undecided
-                && !found
-                    .iter()
-                    .any(|o| is_about(o, open) && o.status.is_finding())
-        });
-        let mut closed = Vec::new();
-        for open in gone.filter(|open| !ended.iter().any(|outcome| is_about(outcome, open))) {
-            let outcome =
-                (self.engine).closing(Some(&open.resource), &open.reason, &open.id, &job.trigger);
-            work.pending.push(outcome.clone().into());
-            closed.extend((!found.iter().any(|found| is_about(found, &open))).then_some(outcome));
-        }
-        closed
     }
 
     async fn come_back(&mut self, wait: Wait) -> Result<()> {
@@ -307,21 +252,6 @@ struct Wait {
 }
 
 impl<K: Rules> Engine<K> {
-    /// The outcome that closes the finding with this id.
-    pub(super) fn closing(
-        &self,
-        resource: Option<&str>,
-        reason: &str,
-        id: &str,
-        trigger: &Trigger,
-    ) -> Outcome {
-        Outcome {
-            reason: reason.into(),
-            summary: format!("This finding (outcome {id}) no longer stands."),
-            ..self.outcome(resource, trigger)
-        }
-    }
-
     /// Leaves the resource to the worker that has it, and asks to come back.
     pub(super) async fn stand_back(&self, job: &Job<K>) -> Result<Outcome> {
         let outcome = self.outcome(Some(&job.resource), &job.trigger);
@@ -352,11 +282,7 @@ impl<K: Rules> Engine<K> {
     }
 }
 
-fn is_about(outcome: &Outcome, open: &Open) -> bool {
-    outcome.resource.as_ref() == Some(&open.resource) && outcome.reason == open.reason
-}
-
-fn is_waiting(found: &[Outcome], resource: &str) -> bool {
+pub(super) fn is_waiting(found: &[Outcome], resource: &str) -> bool {
     let mut waiting = found
         .iter()
         .filter(|outcome| outcome.status == Status::Waiting);

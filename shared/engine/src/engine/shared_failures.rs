@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::Engine;
 use crate::ledger::Standing;
-use crate::{Outcome, Trigger};
+use crate::{Closed, Outcome, Trigger};
 
 /// Any further causes count as one, so that the item stays small.
 const MOST_CAUSES: usize = 20;
@@ -76,11 +76,12 @@ impl<K: Rules> Engine<K> {
                 outcome.summary.trim_end_matches('.')
             );
         }
+        outcome.since = Some(outcome.time);
         outcome
     }
 
-    /// Closes those that nothing has met `since` a sweep began that is now over. If nothing can be
-    /// published, the sweep fails: its alarms are then the only way to a person.
+    /// Closes those that nothing has met `since` a sweep began that is now over, and adds its summary.
+    /// If nothing can be published, the sweep fails: its alarms are then the only way to a person.
     pub(super) async fn close_shared_failures(
         &self,
         since: Timestamp,
@@ -94,10 +95,13 @@ impl<K: Rules> Engine<K> {
                     open.last_met < since
                         && !(has_put_off && open.outcome.reason == PERMISSION_MISSING)
                 });
-                let closing =
-                    |Outcome { id, reason, .. }| self.closing(None, &reason, &id, trigger);
-                all.pending
-                    .extend(healed.map(|(_, open)| closing(open.outcome)));
+                let closings = healed.map(|(_, Standing { outcome, .. })| {
+                    let (id, severity) = (outcome.id, outcome.severity);
+                    self.closing(None, &outcome.reason, Closed { id, severity }, trigger)
+                });
+                all.pending.extend(closings);
+                let untold = std::mem::take(&mut all.untold);
+                all.pending.extend(self.summary(&untold, trigger));
             }
         });
         self.publish_shared(&closed.await?.pending).await

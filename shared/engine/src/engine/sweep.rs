@@ -1,6 +1,8 @@
 //! A sweep visits every resource, then every record that still has work or whose resource is gone.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
 use std::time::Duration;
 
 use aftercare_rules::reason::{QUEUED, SWEEP_CONTINUES, SWEEP_UNFINISHED};
@@ -11,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Engine;
 use super::job::Job;
+use super::summary::Sent;
 use crate::ledger::SweepStatus;
 use crate::{Outcome, Trigger, TriggerType};
 
@@ -37,6 +40,8 @@ pub struct SweepCursor {
     /// and so keep a record for one more sweep: each sweep has other bits.
     #[serde(default)]
     listed: BTreeMap<u16, u32>,
+    #[serde(default)]
+    sent: Sent,
 }
 
 impl SweepCursor {
@@ -112,13 +117,20 @@ impl<K: Rules> Engine<K> {
             }
             match cursor.rest.pop_front() {
                 Some(name) => {
-                    let found = self.run(Job::new(&name, trigger.clone())).await;
+                    let sent = Rc::new(RefCell::new(std::mem::take(&mut cursor.sent)));
+                    let mut job = Job::new(&name, trigger.clone());
+                    job.sent = Some(sent.clone());
+                    let found = self.run(job).await;
+                    cursor.sent = sent.take();
                     cursor.has_put_off |= found.iter().any(|outcome| outcome.reason == QUEUED);
                     outcomes.extend(found);
                 }
                 None => self.turn_page(&mut cursor).await?,
             }
         }
+        self.ledger
+            .unlist_strays(K::MANIFEST.name, self.clock.now())
+            .await?;
         self.close_shared_failures(cursor.started, cursor.has_put_off, trigger)
             .await?;
         let finished = self.clock.now();
@@ -153,6 +165,7 @@ impl<K: Rules> Engine<K> {
             settings: self.settings.recorded(),
             dry_run: self.settings.dry_run,
             started,
+            has_listed: finished.is_some() || last.as_ref().is_some_and(|last| last.has_listed),
             finished: finished.or(last.and_then(|last| last.finished)),
         };
         self.ledger

@@ -1,8 +1,10 @@
 //! What workers share besides records: pauses, turns at a quota, and each kind's last sweep.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use aftercare_rules::covers;
+use aftercare_rules::text::quoted;
 use aftercare_rules::{Recorded, Result, later};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -17,13 +19,38 @@ const TURN_SLACK: Duration = Duration::from_secs(1);
 /// The call follows its turn by a varying number of ledger writes.
 const CALL_SLACK: Duration = Duration::from_millis(250);
 
+/// For how long a person's word holds, and why they gave it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Term {
+    /// With none, it lasts until it is taken back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+impl Term {
+    pub fn holds(&self, now: Timestamp) -> bool {
+        self.until.is_none_or(|until| now < until)
+    }
+
+    /// The end of a sentence, with the note after it.
+    pub(crate) fn words(&self) -> String {
+        let until = self.until.map(|until| format!(", until {until:.0}"));
+        let note = (self.note.as_ref()).map(|note| format!(" Note: {}.", quoted(note)));
+        format!("{}.{}", until.unwrap_or_default(), note.unwrap_or_default())
+    }
+}
+
 /// The off switch, for everything, for a kind or for one resource.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pause {
     pub kind: Option<String>,
     pub resource: Option<String>,
     pub since: Timestamp,
     pub by: String,
+    #[serde(flatten)]
+    pub term: Term,
 }
 
 impl Pause {
@@ -67,6 +94,9 @@ pub struct SweepStatus {
     pub started: Timestamp,
     /// When a sweep last reached its end.
     pub finished: Option<Timestamp>,
+    /// That sweep left every open finding in the list of them, which format 1 does not keep.
+    #[serde(default)]
+    pub has_listed: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -84,6 +114,7 @@ struct Turns {
 }
 
 impl Ledger {
+    /// Those that nobody has lifted, though some may have run out.
     pub async fn pauses(&self) -> Result<Vec<Pause>> {
         let stored = self.all::<StoredPause>(PAUSES).await?.into_iter();
         let standing = stored.filter(|(_, stored)| !stored.lifted);
@@ -91,7 +122,7 @@ impl Ledger {
     }
 
     /// Its own pauses, and with `true` those of the stack that it obeys.
-    pub(crate) async fn pauses_in_force(&self) -> Result<Vec<(Pause, bool)>> {
+    pub(crate) async fn pauses_in_force(&self, now: Timestamp) -> Result<Vec<(Pause, bool)>> {
         let mut all = Vec::from_iter(self.pauses().await?.into_iter().map(|own| (own, false)));
         if let Some(stacks) = self.of_the_stack() {
             all.extend(
@@ -102,13 +133,14 @@ impl Ledger {
                     .map(|pause| (pause, true)),
             );
         }
+        all.retain(|(pause, _)| pause.term.holds(now));
         Ok(all)
     }
 
     pub async fn pause(&self, pause: &Pause) -> Result<()> {
         let (ledger, key) = (self.in_first_format(), self.pause_key(pause));
-        let written = ledger.write(&key, pause, Expect::Anything, None).await;
-        written.map(drop)
+        let written = ledger.write(&key, pause, Expect::Anything, pause.term.until);
+        written.await.map(drop)
     }
 
     /// Journals the outcome of [`Ledger::pause`], which may be in an older stack's ledger.
@@ -135,6 +167,11 @@ impl Ledger {
 
     pub async fn sweep_status(&self, kind: &str) -> Result<Option<SweepStatus>> {
         Ok(self.read(&self.key(SWEEPS, kind)).await?.0)
+    }
+
+    /// By kind.
+    pub async fn sweeps(&self) -> Result<BTreeMap<String, SweepStatus>> {
+        Ok(self.all(SWEEPS).await?.into_iter().collect())
     }
 
     pub(crate) async fn set_sweep_status(&self, kind: &str, status: &SweepStatus) -> Result<()> {

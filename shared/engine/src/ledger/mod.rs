@@ -7,6 +7,7 @@ mod controls;
 mod copies;
 mod dynamodb;
 mod evidence;
+mod findings;
 mod journal;
 mod migrate;
 pub(crate) mod record;
@@ -24,11 +25,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub(crate) use controls::Turn;
-pub use controls::{Pause, SweepStatus};
+pub use controls::{Pause, SweepStatus, Term};
 pub use copies::Purged;
 pub use dynamodb::DynamoDb;
+pub(crate) use findings::Open;
+pub use findings::{Ack, OpenFinding};
 pub use journal::{Entry, JournalledStep};
-pub(crate) use shared_failures::Standing;
+pub(crate) use shared_failures::{Standing, Untold};
 pub use store::{Expect, Item, Key, Store};
 
 /// The newest item format that this program reads, and the one that it writes.

@@ -11,11 +11,12 @@ use std::time::Duration;
 use aftercare_rules::merge;
 use aftercare_rules::text::short_digest;
 use aftercare_rules::whole;
-use aftercare_rules::{Error, LastRepair, Note, Result, Rules, Status, later};
+use aftercare_rules::{Error, LastRepair, Note, Result, Rules, later};
 use jiff::Timestamp;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
+use super::findings::Open;
 use super::journal::RETENTION;
 use super::migrate::{self, Upgrade};
 use super::{Entry, Expect, FORMAT, Item, Key, Ledger, PAGE, TRIES, crowded, damaged, decode};
@@ -46,6 +47,9 @@ pub(crate) struct Work<M, S> {
     #[serde(default)]
     pub(crate) backlog: Range<u64>,
     pub(crate) open: Vec<Open>,
+    /// The ids of findings that have ended, and that the list of open ones may still have.
+    #[serde(default)]
+    pub(crate) ended: Vec<String>,
     pub(crate) due: Option<Timestamp>,
     /// When a resume message that is on its way will come.
     pub(crate) resume_at: Option<Timestamp>,
@@ -122,21 +126,10 @@ pub(crate) enum Progress {
     Unseen,
 }
 
-/// A finding that has been published and has not closed.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Open {
-    pub(crate) id: String,
-    pub(crate) resource: String,
-    pub(crate) reason: String,
-    pub(crate) status: Status,
-    /// `None` for one from format 1, which takes the first subject that it meets.
-    pub(crate) subject: Option<String>,
-}
-
 impl<M, S> Work<M, S> {
     pub(crate) fn is_unfinished(&self) -> bool {
         self.due.is_some()
-            || !self.backlog.is_empty()
+            || !(self.backlog.is_empty() && self.ended.is_empty())
             || !(self.attempts.is_empty() && self.pending.is_empty() && self.open.is_empty())
     }
 
@@ -159,6 +152,7 @@ impl<F, M: Default, S> Default for Record<F, M, S> {
             pending: Vec::new(),
             backlog: 0..0,
             open: Vec::new(),
+            ended: Vec::new(),
             due: None,
             resume_at: None,
             judged: None,
@@ -370,6 +364,10 @@ impl<'a, K: Rules> OpenRecord<'a, K> {
 
 type Untyped = Record<IgnoredAny, IgnoredAny, IgnoredAny>;
 
+pub(super) fn open_of(item: &Item) -> Result<Vec<Open>> {
+    Ok(decode_record::<Untyped>(item, |_, _| {})?.work.open)
+}
+
 impl Ledger {
     /// Whether its resource was ever given content marked as secret. Any other version of it, older
     /// or newer, may well hold the same secret.
@@ -383,6 +381,12 @@ impl Ledger {
             return Ok(false);
         };
         Ok(decode_record::<Untyped>(&item, |_, _| {})?.work.secret)
+    }
+
+    /// The findings that a resource's record has open.
+    pub(super) async fn open_in(&self, kind: &str, name: &str) -> Result<Vec<Open>> {
+        let item = self.store.get(&self.key(&partition(kind), name)).await?;
+        item.map_or(Ok(Vec::new()), |item| open_of(&item))
     }
 
     /// A page of the records that a sweep has yet to visit: those with unfinished work that none has

@@ -265,3 +265,28 @@ async fn an_old_rollback_outlasts_the_same_body_again_and_a_healthy_stage_stays_
         assert_eq!(world.served(&api, "prod"), [served], "{name}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn open_findings_are_listed_under_their_old_ids_and_are_not_announced_again() {
+    let account = Account::new().await;
+    let ledger = &account.world.ledger;
+    for kind in [IOT, SSM, API, S3] {
+        let manifest = account.world[kind].manifest;
+        let before = ledger.unlisted_findings(manifest).await.unwrap();
+        let announced = account.upgrade(kind).await;
+        let listed = ledger.open_findings().await.unwrap();
+        assert_eq!(ledger.unlisted_findings(manifest).await.unwrap(), []);
+        assert!(ledger.sweeps().await.unwrap()[kind].has_listed);
+        let mut kept = 0;
+        for old in before.iter().map(|finding| &finding.outcome) {
+            let resource = old.resource.as_deref().unwrap();
+            let again = format!("{resource}: {} {}", old.status, old.reason);
+            assert!(!announced.contains(&again), "{again}");
+            let has_ended = announced.iter().any(|line| line.starts_with(resource));
+            let is_listed = listed.iter().any(|it| it.outcome.id == old.id);
+            assert!(is_listed || has_ended, "{again}");
+            kept += usize::from(is_listed);
+        }
+        assert!(kept > 0, "{kind}");
+    }
+}

@@ -36,6 +36,7 @@ async fn a_scripts_own_rollback_stands_however_soon_and_after_a_pause() {
             resource: None,
             since: shop.world.aws.now(),
             by: String::new(),
+            term: Default::default(),
         };
         shop.world.ledger.pause(&pause).await.unwrap();
         shop.rest().await;

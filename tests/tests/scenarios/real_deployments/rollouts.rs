@@ -185,3 +185,16 @@ async fn a_move_whose_event_is_lost_counts_though_its_deployments_event_came() {
     shop.world.lose_events();
     shop.assert_held("staged-rollout").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stage_that_release_after_release_leaves_out_is_told_of_once() {
+    let shop = with_green().await;
+    for part in ["pay", "refund"] {
+        shop.terraform().add_route(part).await;
+        shop.terraform().deploy("green").await;
+        shop.rest().await;
+    }
+    let told = shop.published();
+    assert_eq!(said(&told), ["attention staged-rollout"]);
+    assert_eq!(told[0].severity, aftercare_rules::Severity::Info);
+}

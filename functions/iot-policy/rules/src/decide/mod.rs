@@ -5,7 +5,7 @@ mod lost;
 
 use std::collections::BTreeSet;
 
-use aftercare_rules::{DesiredContent, Next, Note, Second};
+use aftercare_rules::{DesiredContent, Next, Note, Second, Severity};
 
 use crate::event::Fact;
 use crate::model::{MOST_VERSIONS, Memory, Policy, Step};
@@ -58,7 +58,7 @@ pub(crate) fn decide(context: &Context<'_>, policy: &Policy, memory: &mut Memory
         }
         Some(DesiredContent::Rollback { to, copy }) => vec![rules.roll_back(to, copy.as_deref())],
         Some(DesiredContent::Undo(undone)) => vec![rules.undo(undone)],
-        None => [rules.prune()]
+        None => [rules.prune(memory)]
             .into_iter()
             .chain(rules.overtaken(memory))
             .chain(rules.lost_update(memory))
@@ -163,7 +163,7 @@ impl Rules<'_> {
             .collect()
     }
 
-    fn prune(&self) -> Finding {
+    fn prune(&self, memory: &Memory) -> Finding {
         let (count, keep) = (
             self.policy.versions.len(),
             self.context.settings.keep_versions,
@@ -175,6 +175,8 @@ impl Rules<'_> {
                     .repair(steps, NO_FREE_SLOT, "All five version slots were in use.")
             }
             (false, false) => self.finding.repair(steps, NO_FREE_SLOT, more_than(keep)),
+            // The person whose `undo` filled it was told so.
+            (true, true) if memory.undone.is_some() => self.all_protected().rated(Severity::Info),
             (true, true) => self.all_protected(),
             (true, false) => self.finding.healthy(format!(
                 "{count} of {MOST_VERSIONS} version slots are in use."

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use aftercare_rules::text::quoted;
-use aftercare_rules::{Next, Reason, Verdict, later};
+use aftercare_rules::{Next, Reason, Severity, Verdict, later};
 
 use super::Finding;
 use super::compare::Comparison;
@@ -123,8 +123,13 @@ impl Case<'_, '_> {
             SETTING_REVERTED,
             UNEXPLAINED_CHANGE,
         ];
-        let by_tool = self.trail.withdrawal.is_some_and(|it| it.by_tool);
-        faults.contains(&hold.reason) || hold.reason == ROLLED_BACK && by_tool
+        faults.contains(&hold.reason)
+            || hold.reason == ROLLED_BACK && self.was_moved_back_by_a_tool()
+    }
+
+    /// That may be nobody's choice.
+    fn was_moved_back_by_a_tool(&self) -> bool {
+        self.trail.withdrawal.is_some_and(|it| it.by_tool)
     }
 
     /// What only the stage's export shows is told, and never deployed unasked.
@@ -180,7 +185,12 @@ impl Case<'_, '_> {
         if let Some((reason, summary)) = &policy.hold {
             let text = "Look at the API's resource policy. To go ahead:";
             let next = context.suggest_repair(text, resource, Some(*reason));
-            return Some(finding.attention(*reason, summary).then(next));
+            let held = finding.attention(*reason, summary).then(next);
+            // One cause is one message, and that is about the API.
+            return Some(match policy.finding.reason == *reason {
+                true => held.rated(Severity::Info),
+                false => held,
+            });
         }
         if let Some(since) = self.proof.under_way {
             let wait = Verdict::Wait {
@@ -206,10 +216,15 @@ impl Case<'_, '_> {
                 let (summary, subject) = tell("A deployment would", hold, &self.proof.faults);
                 let named = Some(hold.reason()).filter(|_| !hold.yields_to_a_person());
                 let next = context.suggest_repair(hold.advice(), resource, named);
-                finding
-                    .attention(hold.reason(), summary)
-                    .about(subject)
-                    .then(next)
+                let held = finding.attention(hold.reason(), summary);
+                // Each release leaves a frozen stage out of more parts, which is no news.
+                let subject = Some(subject).filter(|_| hold != Hold::StagedRollout);
+                let subject = subject.unwrap_or_default();
+                let held = held.about(subject).then(next);
+                match hold == Hold::RolledBack && self.was_moved_back_by_a_tool() {
+                    true => held.rated(Severity::Warning),
+                    false => held,
+                }
             }
         };
         Some(self.wait_for_late_change(&held).unwrap_or(held))

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use aftercare_rules::{Note, Second};
+use aftercare_rules::{Note, Second, Severity};
 
 use super::Finding;
 use super::compare::Comparison;
@@ -101,7 +101,7 @@ pub(super) fn findings(rules: &Rules<'_, '_>, own: &StageMemory) -> Vec<Finding>
         stage,
         ..
     } = rules;
-    let tell = |(hold, what): (Hold, &str)| {
+    let tell = |(hold, severity, what): (Hold, Severity, &str)| {
         let lost = own.lost.iter().filter(|(_, (its, _))| *its == hold);
         let parts = BTreeSet::from_iter(lost.map(|(part, _)| part.label().to_owned()));
         let summary = format!("Stage {} {what} ({}).", stage.name, name(&parts));
@@ -110,6 +110,7 @@ pub(super) fn findings(rules: &Rules<'_, '_>, own: &StageMemory) -> Vec<Finding>
         (!parts.is_empty()).then(|| {
             finding
                 .attention(hold.reason(), summary)
+                .rated(severity)
                 .about(name(&parts))
                 .then(next)
         })
@@ -117,10 +118,12 @@ pub(super) fn findings(rules: &Rules<'_, '_>, own: &StageMemory) -> Vec<Finding>
     let sorts = [
         (
             Hold::SettingRemoved,
+            Severity::Critical,
             "lacks settings now, since an import wiped them and that was deployed",
         ),
         (
             Hold::SettingReverted,
+            Severity::Warning,
             "serves old settings, which were patched back over an import's",
         ),
     ];

@@ -25,7 +25,7 @@ mod summary;
 mod tests;
 mod trail;
 
-use aftercare_rules::{DesiredContent, Mode, Note, Scope, Second, Verdict};
+use aftercare_rules::{DesiredContent, Mode, Note, Scope, Second, Severity, Verdict};
 use jiff::Timestamp;
 
 pub use back::deployments_concerned;
@@ -36,7 +36,9 @@ use self::policy::Judgement;
 use self::runs::Runs;
 use crate::fact::Fact;
 use crate::model::{Api, Memory, Stage};
-use crate::reason::DEPLOY_REFUSED;
+use crate::reason::{
+    CANNOT_COMPARE, DEFINITION_DIFFERS, DEPLOY_REFUSED, ROUTES_DIFFER, STAGE_BEHIND, STAGED_ROLLOUT,
+};
 use crate::step::Step;
 
 pub(crate) type Context<'a> = aftercare_rules::Context<'a, Fact, Step>;
@@ -168,7 +170,7 @@ fn judge_stages(
     };
     let digest = definition.digest();
 
-    let mut findings: Vec<Finding> = Vec::new();
+    let (mut findings, mut has_a_current_stage) = (Vec::<Finding>::new(), false);
     for (stage, trail) in api.stages.iter().zip(&trails) {
         let finding = on_stage(context, api, stage);
         let is_judged = finding.scope.mode != Mode::Off && !stage.deployment_id.is_empty();
@@ -192,6 +194,7 @@ fn judge_stages(
         };
         let own = remembered.entry(stage.name.clone()).or_default();
         let decision = rules.decide(trail, memory, own);
+        has_a_current_stage |= decision.finding.verdict == Verdict::Healthy;
         // Handed-in content is about the policy, and about a stage only as far as that must follow it.
         if context.desired.is_none() || rules.finding.scope.opted_in() && decision.lacks_our_policy
         {
@@ -205,6 +208,20 @@ fn judge_stages(
         );
     }
     memory.stages = remembered;
+
+    // That is how a roll-out or a frozen stage looks.
+    let only_behind = [
+        STAGE_BEHIND,
+        ROUTES_DIFFER,
+        DEFINITION_DIFFERS,
+        CANNOT_COMPARE,
+        STAGED_ROLLOUT,
+    ];
+    for finding in &mut findings {
+        if has_a_current_stage && only_behind.contains(&finding.reason) {
+            finding.severity = Severity::Info;
+        }
+    }
 
     // One cause is one message.
     let refused = findings.iter_mut().filter(|finding| {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use aftercare_rules::policy::readable;
 use aftercare_rules::text::quoted;
-use aftercare_rules::{Mode, Next, Note, Reason, Second, Verdict};
+use aftercare_rules::{Mode, Next, Note, Reason, Second, Severity, Verdict};
 
 use super::difference::name;
 use super::revert::{Evidence, Revert, imports};
@@ -257,7 +257,11 @@ fn judge_absent(
         let summary =
             format!("The API's resource policy is gone, and no call removed it on purpose. {harm}");
         let advice = "Put the policy back. If the API should have none:";
-        return Judgement::held(context, &whole, hold, summary, advice);
+        let mut held = Judgement::held(context, &whole, hold, summary, advice);
+        if !open.is_empty() {
+            held.finding.severity = Severity::Critical;
+        }
+        return held;
     }
 
     let wipe = context.notes.iter().find(|note| {

@@ -1,6 +1,6 @@
 //! The rules for a bucket that has no replication.
 
-use aftercare_rules::{Family, Next, Note, Second, Verdict, later};
+use aftercare_rules::{Family, Next, Note, Second, Severity, Verdict, later};
 use jiff::Timestamp;
 
 use super::{CURE, Finding, Rules, may_wipe};
@@ -139,10 +139,17 @@ impl Rules<'_> {
                 "If the removal was meant, accept it with --override {ON_PURPOSE}. Otherwise \
                  deploy it again, or restore the copy."
             );
-            return self.hold(&reasons, &format!("{removed} {}", whys.join(" ")), &text);
+            let hold = self.hold(&reasons, &format!("{removed} {}", whys.join(" ")), &text);
+            // Nobody is known to have chosen it.
+            return match hold.reason == REPLICATION_REMOVED && !open.has_event() {
+                true => hold.rated(Severity::Critical),
+                false => hold,
+            };
         }
         let advice = format!("A removal that was meant is accepted with --override {ON_PURPOSE}.");
-        let repair = self.write(Purpose::Restore, Some(copy), REPLICATION_WIPED, removed);
+        let mut repair = self.write(Purpose::Restore, Some(copy), REPLICATION_WIPED, removed);
+        // The objects of the gap still have no copy.
+        repair.once_repaired = Severity::Critical;
         match repair.verdict {
             Verdict::Repair(_) if repair.scope.opted_in() => repair.then(Next::advice(CURE)),
             Verdict::Repair(_) => repair.then(Next::advice(advice)),
