@@ -1,17 +1,14 @@
 """`verify` and `explain` on large files, beside `jq empty`."""
 
-import os
 import shutil
 import subprocess
-import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import made_up
 from servers import VARIABLES, Server, aws
-from table import Sample, in_turn, print_table
+from table import Sample, in_turn, print_table, run
 
 ROUNDS = 5
 # With the exit status that shows that the file was understood.
@@ -21,17 +18,6 @@ CASES = [
     ("explain", "Terraform plan", made_up.terraform_plan, 1),
     ("explain", "Pulumi preview", made_up.pulumi_preview, 1),
 ]
-
-
-def run(command: list[str | Path], variables: dict[str, str], expected: int) -> Sample:
-    began = time.perf_counter()
-    process = subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    ended = time.perf_counter()
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != expected:
-        sys.exit(f"error: {command} ended with status {process.returncode}")
-    return Sample(ended - began, usage.ru_maxrss / 1024)
 
 
 def measure(aftercare: Path, folder: Path) -> None:

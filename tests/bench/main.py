@@ -9,6 +9,7 @@ from pathlib import Path
 
 import big_files
 import cold_start
+import organization
 from table import print_table
 
 
@@ -37,12 +38,16 @@ def files(target: Path, folder: Path) -> None:
     big_files.measure(unpack(target, "aftercare", folder), folder)
 
 
+def fleet(target: Path, folder: Path) -> None:
+    organization.measure(unpack(target, "aftercare", folder))
+
+
 def load(target: Path, _: Path) -> None:
     subprocess.run([target / "debug" / "load"], check=True)
 
 
 PARTS: dict[str, Callable[[Path, Path], None]] = {
-    part.__name__: part for part in (start, zips, files, load)
+    part.__name__: part for part in (start, zips, files, fleet, load)
 }
 
 if __name__ == "__main__":

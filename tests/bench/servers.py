@@ -31,6 +31,8 @@ Answer = tuple[int, dict[str, str], str]
 class Server(ThreadingHTTPServer):
     """`answer` takes the path and the body."""
 
+    request_queue_size = 1024
+
     def __init__(self, answer: Callable[[str, bytes], Answer], tls: ssl.SSLContext | None = None):
         paths: list[str] = []
 

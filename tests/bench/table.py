@@ -1,6 +1,11 @@
 """Samples, and the tables that show their medians."""
 
+import os
+import subprocess
+import sys
+import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
@@ -8,6 +13,17 @@ from typing import NamedTuple
 class Sample(NamedTuple):
     seconds: float
     peak_mib: float
+
+
+def run(command: list[str | Path], variables: dict[str, str], expected: int) -> Sample:
+    began = time.perf_counter()
+    process = subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    ended = time.perf_counter()
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != expected:
+        sys.exit(f"error: {command} ended with status {process.returncode}")
+    return Sample(ended - began, usage.ru_maxrss / 1024)
 
 
 def in_turn(rounds: int, sides: Sequence[Callable[[], Sample]]) -> list[Sample]:

@@ -17,6 +17,7 @@ from harness.environment import ACCOUNT, REGION, ROOT
 from harness.function import verdicts
 from harness.resources import Bucket, IotPolicy, RestApi, SsmDocument
 from harness.stack import KINDS, SETTLE_SECONDS
+from harness.subscriber import Subscriber
 
 FUNCTIONS = [f"aftercare-{kind}" for kind in KINDS]
 
@@ -81,7 +82,8 @@ def test_a_new_stack_only_reports_and_the_command_that_it_prints_turns_repairs_o
 
     assert any(line.split()[:2] == ["would-repair", policy.name] for line in printed), printed
     assert stack.parameters()["DryRun"] == "true"
-    assert ("attention", "dry-run") in verdicts(outcomes_of(stack, "doctor", exits=1))
+    faults = verdicts(outcomes_of(stack, "doctor", exits=1))
+    assert {("attention", "dry-run"), ("attention", "nobody-told")} <= faults
     stack.wait_until_idle()
     assert stack.writes() == []
 
@@ -164,6 +166,7 @@ def test_a_poison_message_is_dead_lettered_alone_and_doctor_finds_it(stack):
     stack.client("s3").create_bucket(Bucket="audit")
     trails.create_trail(Name="audit", S3BucketName="audit")
     trails.start_logging(Name="audit")
+    Subscriber(stack)
     cli(stack, "doctor")
     queue = stack.queue_url("aftercare-iot-policy")
     dead_letters = stack.queue_url("aftercare-iot-policy-dead-letters")

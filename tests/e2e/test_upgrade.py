@@ -58,6 +58,11 @@ def test_an_upgrade_keeps_the_history_the_copies_and_the_pause(cloud, shared_acc
     [pruning] = [outcome["id"] for outcome in history if outcome["status"] == "repaired"]
     assert "topic/revision-1" in stdout(stack.cli("history", "--show", pruning))
     assert document.default() == 1
+    [finding] = [outcome["id"] for outcome in history if outcome["resource"] == document.name]
+    assert finding in [
+        o["id"] for o in json.loads(stack.cli("status", "--json").stdout)["outcomes"]
+    ]
+    assert len(stack.outcomes(document.name)) == 1
 
     stdout(stack.cli("resume", "ssm-document"))
     stack.fire_schedule("ssm-document")

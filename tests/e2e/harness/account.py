@@ -37,16 +37,23 @@ class Account:
     def client(self, service: str, caller: str = "pipeline", agent: str | None = None) -> Any:
         return self._client(service, REGION, self.relay.url, caller, agent=agent)
 
-    def start(self, kind: str, **settings: str) -> Function:
-        """Starts a function. `DRY_RUN="true"` sets AFTERCARE_DRY_RUN."""
+    def start(
+        self, kind: str, elsewhere: tuple[str, str, str] | None = None, /, **settings: str
+    ) -> Function:
+        """Starts a function. `DRY_RUN="true"` sets AFTERCARE_DRY_RUN.
+
+        `elsewhere` is an account, a region, and an access key of that account.
+        """
         name = f"aftercare-{kind}"
+        account, region, caller = elsewhere or (ACCOUNT, REGION, name)
         usual = {"TABLE": TABLE, "SETTLE_SECONDS": "0", "S3_REPLICATION_ROLES": REPLICATION_ROLE}
         settings = usual | settings
-        variables = aws_variables(self.relay.url, name)
+        variables = aws_variables(self.relay.url, caller, region)
         variables |= {f"AFTERCARE_{key}": value for key, value in settings.items()}
         timeout = template.properties(kind, "Function")["Timeout"]
         log = self._folder / f"{name}-{len(self.functions)}.log"
-        self.functions.append(Function(kind, Runtime(name, variables, timeout, log), self.relay))
+        arn = f"arn:aws:lambda:{region}:{account}:function:{name}"
+        self.functions.append(Function(kind, Runtime(arn, variables, timeout, log), self.relay))
         return self.functions[-1]
 
     @property

@@ -8,7 +8,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from harness.environment import ACCOUNT, REGION, binary
+from harness.environment import binary
 from relay import Json, loopback
 from relay.messages import Response
 
@@ -26,8 +26,8 @@ class StartupError(Exception):
 class Runtime:
     """One execution environment. It stays warm between invocations."""
 
-    def __init__(self, name: str, variables: dict[str, str], timeout: int, log: Path) -> None:
-        self._arn = f"arn:aws:lambda:{REGION}:{ACCOUNT}:function:{name}"
+    def __init__(self, arn: str, variables: dict[str, str], timeout: int, log: Path) -> None:
+        self._arn, name = arn, arn.rpartition(":")[2]
         self._timeout = timeout
         self._log = log
         self._payloads: queue.Queue[tuple[str, bytes] | None] = queue.Queue()
