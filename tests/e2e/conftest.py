@@ -8,6 +8,7 @@ from harness.cloud import Cloud
 from harness.emulator import Moto
 from harness.environment import REGION, REPLICATION_ROLE, SECOND_REGION, without_aws
 from harness.stack import SETTLE_SECONDS, Stack
+from harness.tofu import Tofu
 
 REPAIRS_ON = {
     "DryRun": "false",
@@ -83,6 +84,19 @@ def second_stack(cloud, stack):
     second.deploy(**REPAIRS_ON)
     yield second
     second.uninstall()
+
+
+@pytest.fixture
+def opentofu(tmp_path):
+    started = []
+
+    def start(configuration, account, **options):
+        started.append(Tofu(configuration, account.relay.url, account.region, tmp_path, **options))
+        return started[-1]
+
+    yield start
+    for tofu in started:
+        tofu.close()
 
 
 @pytest.hookimpl(tryfirst=True)  # before xdist reads the marks

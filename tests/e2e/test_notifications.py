@@ -5,6 +5,7 @@ import re
 import shlex
 
 import pytest
+import yaml
 
 from harness.environment import ACCOUNT, REGION, ROOT
 from harness.resources import Bucket, SsmDocument
@@ -46,7 +47,7 @@ def test_on_a_default_install_an_untagged_buckets_wipe_is_critical_and_then_clos
     bucket.replicate()
     stack.wait_until_idle()
 
-    _, closed = person.wait_for(bucket.name, 2)
+    _, closed = person.wait_for(f"{bucket.name} (replication-wiped)", 2)
     assert "Aftercare closed: s3-replication nobody-tagged-me" in closed
 
 
@@ -71,9 +72,11 @@ def test_a_repair_and_its_undo_send_nothing(stack):
 def test_a_hub_gets_the_stacks_findings_and_sends_them_in_the_chat_format(stack):
     cloudformation = stack.client("cloudformation")
     parameters = {"OrganizationId": "o-a1b2c3d4e5", "NotificationFormat": "chat"}
+    template = yaml.safe_load((ROOT / "infra/hub.yaml").read_text())
+    del template["Resources"]["BusPolicy"]  # ministack lacks the type, and one account needs none
     cloudformation.create_stack(
         StackName="hub",
-        TemplateBody=(ROOT / "infra/hub.yaml").read_text(),
+        TemplateBody=json.dumps(template),
         Parameters=[{"ParameterKey": k, "ParameterValue": v} for k, v in parameters.items()],
     )
     [hub] = stack.wait_for(

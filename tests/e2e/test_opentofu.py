@@ -7,25 +7,12 @@ import pytest
 
 from harness.environment import REPLICATION_ROLE
 from harness.resources import TERRAFORM, IotPolicy, SsmDocument, replication_of, versioned_bucket
-from harness.tofu import Tofu, TofuError
+from harness.tofu import TofuError
 
 ORDERS = {"/orders": "https://orders.example.com/v1"}
 NEW_ROUTE = ORDERS | {"/refunds": "https://refunds.example.com"}
 RETURNS = {"/returns": "https://returns.example.com"}
 NEW_BACKEND = NEW_ROUTE | {"/orders": "https://orders.example.com/v2"}
-
-
-@pytest.fixture
-def opentofu(tmp_path):
-    started = []
-
-    def start(configuration, account, **options):
-        started.append(Tofu(configuration, account.relay.url, account.region, tmp_path, **options))
-        return started[-1]
-
-    yield start
-    for tofu in started:
-        tofu.close()
 
 
 def policy_in_force(account, name):

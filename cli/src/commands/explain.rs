@@ -6,9 +6,9 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::Globals;
-use crate::explain::{Source, explain};
+use crate::explain::{Source, Verdict, explain};
 use crate::input::{Wanted, name_of, read_tool_file};
-use crate::output::{self, Exit};
+use crate::output::{Exit, Markdown};
 
 /// Tell a plan's real changes from its phantoms and conflicts; offline
 #[derive(Args)]
@@ -19,6 +19,7 @@ resource's setting) or unknown.
 
 Examples:
   terraform plan -out=tfplan && terraform show -json tfplan | aftercare explain -
+  aftercare explain plan.json --fail-on conflict --markdown
   pulumi preview --json --save-plan saved.json > preview.json
   aftercare explain preview.json --saved-plan saved.json
 
@@ -29,6 +30,14 @@ pub(super) struct Explain {
     /// The same preview's --save-plan file, which shows whether a Pulumi secret changed
     #[arg(long, value_name = "FILE")]
     saved_plan: Option<PathBuf>,
+    /// Exit with 1 only for these verdicts
+    #[arg(long, value_name = "VERDICT,...", value_delimiter = ',')]
+    fail_on: Vec<Verdict>,
+    /// List every change of a long plan, where like ones are otherwise grouped
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    markdown: Markdown,
 }
 
 impl Explain {
@@ -37,13 +46,18 @@ impl Explain {
             self.plan != Path::new("-") || self.saved_plan.as_ref() != Some(&self.plan),
             "only one of the two files can be standard input"
         );
+        let printer = self.markdown.printer(globals.json)?;
         let read = |file: &Path| anyhow::Ok((name_of(file), read_tool_file(file, Wanted::Plan)?));
-        let explanation = {
+        let mut explanation = {
             let (name, text) = &read(&self.plan)?;
             let saved = self.saved_plan.as_deref().map(read).transpose()?;
             let saved = saved.as_ref().map(|(name, text)| Source { name, text });
             explain(Source { name, text }, saved)?
         };
-        output::print(&explanation, globals.json)
+        explanation.shows_all = self.all;
+        if !self.fail_on.is_empty() {
+            explanation.fails_on = self.fail_on;
+        }
+        printer.print(&explanation)
     }
 }

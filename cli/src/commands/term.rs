@@ -1,4 +1,6 @@
-//! `--for` and `--note`, which `ack` and `pause` share.
+//! `--for` and `--note`, which `ack` and `pause` share, and other spans of time.
+
+use std::time::Duration;
 
 use aftercare_engine::ledger::Term;
 use anyhow::{Context, Result, ensure};
@@ -32,6 +34,11 @@ fn end(span: Span, now: Timestamp) -> Result<Timestamp> {
         .ok()
         .context("that is too long; leave out --for")?
         .timestamp())
+}
+
+pub(super) fn duration(text: &str) -> Result<Duration> {
+    let now = Timestamp::now();
+    Ok(now.duration_until(end(span(text)?, now)?).unsigned_abs())
 }
 
 fn span(text: &str) -> Result<Span> {

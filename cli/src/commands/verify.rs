@@ -1,16 +1,19 @@
 //! `aftercare verify`
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use aftercare_rules::Severity;
 use aftercare_rules::text::quote;
 use anyhow::{Context, Result};
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
 
-use super::Globals;
+use super::{Globals, term};
 use crate::approval;
 use crate::input::{self, Wanted};
-use crate::output::{self, Exit};
+use crate::output::{Exit, Markdown};
 use crate::session::Session;
 use crate::verify::{Claims, Options};
 
@@ -19,7 +22,7 @@ use crate::verify::{Claims, Options};
 #[command(after_help = "\
 Examples:
   aftercare verify terraform.tfstate
-  terraform state pull | aftercare verify -
+  terraform state pull | aftercare verify - --wait 5m
   pulumi stack export --show-secrets | aftercare verify - --json
   aftercare verify terraform.tfstate --repair
   aftercare verify terraform.tfstate --repair --override newer-than-state --only aws_iot_policy.fleet")]
@@ -38,6 +41,19 @@ pub(super) struct Verify {
     /// Do not ask
     #[arg(long, short, requires = "repair")]
     yes: bool,
+    /// Give the installed functions this long to finish, such as 5m
+    #[arg(long, value_name = "SPAN", value_parser = term::duration, allow_hyphen_values = true)]
+    wait: Option<Duration>,
+    /// Exit with 1 only for a finding that is at least this grave
+    #[arg(long, value_name = "SEVERITY", default_value = "info", value_parser = severity())]
+    fail_on: Severity,
+    #[command(flatten)]
+    markdown: Markdown,
+}
+
+fn severity() -> impl TypedValueParser<Value = Severity> {
+    let names = PossibleValuesParser::new(["info", "warning", "critical"]);
+    names.try_map(|name| serde_json::from_value(name.into()))
 }
 
 impl Verify {
@@ -54,7 +70,9 @@ impl Verify {
     }
 
     pub(super) async fn run(self, globals: &Globals) -> Result<Exit> {
-        let options = Options::new(self.command(globals), self.overrides)?;
+        let mut options = Options::new(self.command(globals), self.overrides)?;
+        (options.wait, options.fails_on) = (self.wait, self.fail_on);
+        let printer = self.markdown.printer(globals.json)?;
         let consent = approval::consent(self.yes || !self.repair)?;
         let claims = Claims::read(&input::read_tool_file(&self.state, Wanted::State)?)
             .and_then(|claims| claims.only(&self.only))
@@ -68,10 +86,11 @@ impl Verify {
             Session::connect(&globals).await
         };
         let mut checked = claims.check(&options, connect).await?;
+        checked.wait().await;
         if self.repair {
             checked.repair(consent).await?;
         }
-        output::print(&checked.report(), globals.json)
+        printer.print(&checked.report())
     }
 }
 

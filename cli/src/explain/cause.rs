@@ -3,9 +3,10 @@
 use std::fmt;
 
 use aftercare_rules::plan::Action;
+use clap::ValueEnum;
 use serde::Serialize;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Verdict {
     Phantom,
@@ -68,7 +69,7 @@ causes! {
             "Compare the body's policy with the API's yourself.";
         OrderChanged "order-changed" "The items of {} change places, and it is an ordered list.";
         InitErrors "init-errors" "Its last create or update failed part of the way, and this one tries again.";
-        Drift "drift" "The inputs mean the same, but the resource holds something else in {}, which this update overwrites.";
+        Drift "drift" "Nobody edited {}. The resource has drifted from it, and this update overwrites that.";
         Move "move" "It moves from {} in the state.";
         OptionsChanged "options-changed" "Its `protect` or `retainOnDelete` option changes.";
         OutputChanged "output-changed" "The stack's outputs change, in {}.";
@@ -128,7 +129,7 @@ causes! {
     }
     Phantom {
         ArnExpanded "arn-expanded"
-            "In {}, API Gateway spelt out `execute-api:/` or an account as a full ARN."
+            "In {}, AWS spelt out an account or `execute-api:/` as a full ARN."
             "Write the full ARN in the policy.";
         JsonFormat "json-format"
             "The JSON in {} is written differently and means the same."

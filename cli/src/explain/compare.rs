@@ -10,6 +10,10 @@ use serde_json::{Map, Value};
 use super::cause::Cause;
 use super::schema::{Schema, Text};
 
+/// A longer list is only named, since finding the edited block takes quadratic time.
+const MOST_BLOCKS: usize = 100;
+const PARTITIONS: [&str; 3] = ["arn:aws", "arn:aws-cn", "arn:aws-us-gov"];
+
 pub(super) type Causes = BTreeSet<Cause>;
 
 /// The resource whose attributes are compared.
@@ -67,6 +71,33 @@ impl<'a> Subject<'a> {
         let mut causes = Causes::new();
         self.walk(place, old, new, &mut causes);
         causes
+    }
+
+    /// Where in an attribute a value changes, such as `rule.filter.prefix`. It goes only into the
+    /// blocks of a provider that we know, since any other key may be the user's.
+    pub(super) fn changed_paths(&self, path: &str, old: &Value, new: &Value) -> BTreeSet<String> {
+        let nested = || {
+            let (old, new) = old.as_array().zip(new.as_array())?;
+            if old.len() != new.len() || old.len() > MOST_BLOCKS || !Schema(self.kind).is_known() {
+                return None;
+            }
+            // A set's blocks change places when one is edited.
+            let [was, is] = [(old, new), (new, old)]
+                .map(|(one, other)| Vec::from_iter(one.iter().filter(|it| !other.contains(it))));
+            let ([Value::Object(was)], [Value::Object(is)]) = (&was[..], &is[..]) else {
+                return None;
+            };
+            let changed = was.iter().zip(is).filter(|((key, was), (_, is))| {
+                self.differences(key, was, is)
+                    .contains(&Cause::ValueChanged)
+            });
+            let paths = changed.flat_map(|((key, was), (_, is))| {
+                self.changed_paths(&format!("{path}.{key}"), was, is)
+            });
+            was.keys().eq(is.keys()).then(|| BTreeSet::from_iter(paths))
+        };
+        let nested = nested().filter(|paths| !paths.is_empty());
+        nested.unwrap_or_else(|| [path.into()].into())
     }
 
     fn walk(&self, at: Place<'_>, old: &Value, new: &Value, causes: &mut Causes) {
@@ -198,6 +229,8 @@ impl<'a> Subject<'a> {
             } else {
                 Cause::ValueChanged
             }
+        } else if PARTITIONS.iter().any(|arn| same(Some(arn)) == Some(true)) {
+            Cause::ArnExpanded
         } else if same(self.arn_in(old).or_else(|| self.arn_in(new)))? {
             Cause::MaybeArn
         } else {

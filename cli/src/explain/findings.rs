@@ -11,69 +11,100 @@ use super::schema::Schema;
 
 /// How many names a summary lists.
 const NAMES: usize = 5;
+pub(super) const FORCED_BY: &str = "The change of {} forces that.";
+pub(super) const WAITS_FOR: &str = "It waits for {}.";
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Change {
     pub(crate) address: String,
+    /// The resource's type.
+    #[serde(skip)]
+    pub(super) of: String,
     pub(crate) verdict: Verdict,
     pub(crate) cause: &'static str,
     pub(crate) summary: String,
     pub(crate) next: Option<Next>,
 }
 
-/// Each cause with what it was found in. That is never a value, nor a key inside an attribute,
-/// since either may be secret.
+/// What was found about one resource. It has no value and no key that a user chose, since either
+/// may be secret.
 #[derive(Default)]
-pub(super) struct Findings(BTreeMap<Cause, BTreeSet<String>>);
+pub(super) struct Findings {
+    /// Each with the attributes that it was found in.
+    causes: BTreeMap<Cause, BTreeSet<String>>,
+    /// Sentences for a reviewer, each with the names that stand for its `{}`.
+    remarks: BTreeMap<&'static str, BTreeSet<String>>,
+}
 
 impl Findings {
     pub(super) fn of(cause: Cause) -> Self {
-        Self(BTreeMap::from([(cause, BTreeSet::new())]))
-    }
-
-    pub(super) fn about(cause: Cause, what: &str) -> Self {
-        Self(BTreeMap::from([(cause, BTreeSet::from([what.into()]))]))
+        let mut findings = Self::default();
+        findings.note(cause);
+        findings
     }
 
     pub(super) fn note(&mut self, cause: Cause) {
-        self.0.entry(cause).or_default();
+        self.causes.entry(cause).or_default();
     }
 
     pub(super) fn add(&mut self, causes: impl IntoIterator<Item = Cause>, name: &str) {
         for cause in causes {
-            self.0.entry(cause).or_default().insert(format!("`{name}`"));
+            self.causes.entry(cause).or_default().insert(name.into());
         }
+    }
+
+    pub(super) fn remark(
+        &mut self,
+        sentence: &'static str,
+        names: impl IntoIterator<Item = String>,
+    ) {
+        for name in names {
+            self.remarks.entry(sentence).or_default().insert(name);
+        }
+    }
+
+    /// The top-level attributes that have one of these causes.
+    pub(super) fn attributes(&self, causes: &[Cause]) -> Vec<&str> {
+        let names = causes.iter().filter_map(|cause| self.causes.get(cause));
+        Vec::from_iter(names.flatten().filter_map(|name| name.split('.').next()))
     }
 
     /// For an update in which no value changes. That is harmless only where values are all that counts.
     pub(super) fn nothing_differs(&mut self, kind: &TypeName) {
         if !Schema(kind).is_known() {
-            *self = Self::about(Cause::Unexplained, "the resource");
+            *self = Self::of(Cause::Unexplained);
         } else if self.is_empty() {
             self.note(Cause::NoDetail);
         }
     }
 
     pub(super) fn causes(&self) -> impl Iterator<Item = Cause> {
-        self.0.keys().copied()
+        self.causes.keys().copied()
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.causes.is_empty()
     }
 
     /// The gravest cause decides, so it is a phantom only if every cause is harmless.
-    pub(super) fn into_change(self, address: &str) -> Option<Change> {
+    pub(super) fn into_change(self, address: &str, of: &str) -> Option<Change> {
         let cause = self.causes().next()?;
         let alike = self
-            .0
+            .causes
             .iter()
             .filter(|(other, _)| other.verdict() == cause.verdict());
-        let sentences: Vec<_> = alike
-            .map(|(cause, names)| cause.summary().replace("{}", &list(names)))
-            .collect();
+        let sentences = alike.map(|(cause, names)| (cause.summary(), names));
+        let remarks = self
+            .remarks
+            .iter()
+            .map(|(sentence, names)| (*sentence, names));
+        let sentences = sentences
+            .chain(remarks)
+            .map(|(it, names)| it.replace("{}", &list(names)));
+        let sentences = Vec::from_iter(sentences);
         Some(Change {
             address: address.into(),
+            of: of.into(),
             verdict: cause.verdict(),
             cause: cause.code(),
             summary: sentences.join(" "),
@@ -86,8 +117,9 @@ impl Findings {
 }
 
 fn list(names: &BTreeSet<String>) -> String {
-    let shown: Vec<_> = names.iter().take(NAMES).map(String::as_str).collect();
+    let shown = Vec::from_iter(names.iter().take(NAMES).map(|name| format!("`{name}`")));
     match names.len() - shown.len() {
+        0 if names.is_empty() => "the resource".into(),
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }

@@ -16,6 +16,7 @@ pub(super) enum Format {
     Events,
     SavedPlan,
     State,
+    Log,
     Other,
 }
 
@@ -44,6 +45,7 @@ impl<'de> Visitor<'de> for Keys<'_> {
                 "planned_values" | "resource_changes" => Format::Terraform,
                 "steps" | "changeSummary" | "diagnostics" => Format::Preview,
                 "sequence" | "preludeEvent" | "resourcePreEvent" => Format::Events,
+                "@level" | "@message" => Format::Log,
                 "resourcePlans" => Format::SavedPlan,
                 "values" | "lineage" | "deployment" | "checkpoint" => Format::State,
                 _ => {

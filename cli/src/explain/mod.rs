@@ -7,6 +7,7 @@ mod conflict;
 mod findings;
 mod format;
 mod pulumi;
+mod references;
 mod report;
 mod schema;
 mod terraform;
@@ -41,6 +42,8 @@ pub(crate) fn explain(plan: Source<'_>, saved: Option<Source<'_>>) -> Result<Exp
         Ok(Explanation {
             shows_outputs: format != Format::Preview || saved.is_some(),
             changes: changes(format, text, saved.as_ref())?,
+            fails_on: vec![Verdict::Real, Verdict::Unknown, Verdict::Conflict],
+            shows_all: false,
         })
     })
 }
@@ -58,6 +61,9 @@ fn changes(format: Format, text: &str, saved: Option<&SavedPlan<'_>>) -> Result<
         )),
         Format::State => Err(refusal(
             "is a state, which `aftercare verify` reads, and not a plan",
+        )),
+        Format::Log => Err(refusal(
+            "is the log of a run with -json, which has no values",
         )),
         Format::Other => Err(refusal("is not a plan or a preview")),
     }

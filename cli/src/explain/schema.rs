@@ -28,8 +28,11 @@ const VERBATIM: &str = "content contents userdata userdatabase64 customdata meta
 const AWS_SETS: &str = "securitygroups securitygroupids vpcsecuritygroupids subnets subnetids \
     cidrblocks ipv6cidrblocks prefixlistids vpcendpointids managedpolicyarns binarymediatypes \
     alarmactions okactions insufficientdataactions";
+/// Besides every block whose name has `logging`. The last five are its logging blocks before 1.0.
 const FASTLY_SETS: &str = "backend domain header condition snippet dynamicsnippet vcl gzip \
-    healthcheck director acl cachesetting requestsetting responseobject";
+    healthcheck director acl cachesetting requestsetting responseobject dictionary dictionarie \
+    ratelimiter resourcelink productenablement imageoptimizerdefaultsetting \
+    logentrie papertrail splunk sumologic syslog";
 const LISTS: &str = "command commands args entrypoint layers orderedcachebehaviors";
 const MAPS: &str = "tags tagsall labels annotations";
 const REMARKS: &str = "description comment";
@@ -81,7 +84,8 @@ impl Schema<'_> {
             None => {
                 is_top
                     && self.is_fastly_service()
-                    && is_in(FASTLY_SETS, attribute.trim_end_matches('s'))
+                    && (attribute.contains("logging")
+                        || is_in(FASTLY_SETS, attribute.trim_end_matches('s')))
             }
         }
     }
@@ -97,7 +101,8 @@ impl Schema<'_> {
         let is_plain_set = self.is_set(attribute, is_top) && !is_in(EXCLUSIVE_SETS, attribute);
         self.is_known()
             && match empty {
-                Value::String(_) => is_in(REMARKS, attribute),
+                // Fastly's provider is given an empty string for one that is left out.
+                Value::String(_) => is_in(REMARKS, attribute) || self.is_fastly_service(),
                 Value::Object(_) => is_in(MAPS, attribute),
                 _ => is_in(MAPS, attribute) || is_plain_set,
             }
@@ -107,7 +112,7 @@ impl Schema<'_> {
         match self.0.aws() {
             Some(of) => in_plans().find_map(|kind| kind.computed(of)),
             None if self.is_fastly_service() => Some((
-                &["active_version", "cloned_version"],
+                &["active_version", "cloned_version", "staged_version"],
                 ["active_version", "cloned_version"],
             )),
             _ => None,

@@ -1,7 +1,8 @@
 //! `terraform show -json` of a plan, and OpenTofu's.
 
 use std::borrow::Cow;
-use std::collections::{BTreeSet, HashMap};
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use aftercare_rules::json::{Unique, lossless};
 use aftercare_rules::plan::{Action, Attributes, Plan, Resource, TypeName, UNKNOWN};
@@ -13,14 +14,17 @@ use serde_json::value::RawValue;
 use super::cause::{Cause, Verdict};
 use super::compare::Subject;
 use super::compare::any_leaf;
-use super::conflict::{conflict, doubt, owned, policy_arn};
-use super::findings::{Change, Findings};
+use super::conflict::{answer, owned, policy_arn};
+use super::findings::{Change, FORCED_BY, Findings, WAITS_FOR};
 use super::format::{refusal, unreadable};
+use super::references::{Module, without_indexes};
 use super::schema::Schema;
 
 #[derive(Deserialize)]
 struct PlanFile<'a> {
-    format_version: String,
+    format_version: Option<String>,
+    /// Only HCP Terraform's redacted plan has it.
+    plan_format_version: Option<String>,
     #[serde(borrow)]
     planned_values: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -31,7 +35,8 @@ struct PlanFile<'a> {
     output_changes: Option<Unique<Delta<'a>>>,
     deferred_changes: Option<Vec<Deferred>>,
     action_invocations: Option<Vec<Addressed>>,
-    configuration: Option<Configuration>,
+    #[serde(borrow)]
+    configuration: Option<Configuration<'a>>,
     applyable: Option<bool>,
     complete: Option<bool>,
     errored: Option<bool>,
@@ -73,7 +78,9 @@ struct Addressed {
 }
 
 #[derive(Deserialize)]
-struct Configuration {
+struct Configuration<'a> {
+    #[serde(borrow)]
+    root_module: Option<&'a RawValue>,
     provider_config: Option<HashMap<String, Provider>>,
 }
 
@@ -98,31 +105,49 @@ pub(super) fn explain(text: &str) -> Result<Vec<Change>> {
     let mut neighbours = Plan::new(&resources, owned);
     neighbours.aws_provider = plan.aws_provider();
 
-    let mut changes = Vec::new();
+    let module = LazyCell::new(|| plan.module());
+    let changing = LazyCell::new(|| {
+        let changing = resources.iter().filter(|it| it.action != Action::Keep);
+        HashSet::<String>::from_iter(changing.map(|it| without_indexes(it.address)))
+    });
+
+    let (mut changes, mut behind) = (Vec::new(), HashMap::new());
     for (entry, resource) in entries.iter().zip(&resources) {
-        let judged = || {
-            entry
-                .judge(resource, &neighbours)
-                .into_change(resource.address)
-        };
-        changes.extend(conflict(resource, &neighbours).or_else(judged));
+        changes.extend(answer(resource, &entry.kind, &neighbours, || {
+            let mut findings = entry.judge(resource, &neighbours);
+            let mut awaited = Vec::new();
+            for name in findings.attributes(&[Cause::ValueUnknown]) {
+                // A resource's instances share their references.
+                let key = (without_indexes(resource.address), name.to_owned());
+                awaited.extend_from_slice(behind.entry(key).or_insert_with_key(|(block, name)| {
+                    let all = module.behind(block, name).into_iter();
+                    Vec::from_iter(all.filter(|it| changing.contains(it)))
+                }));
+            }
+            findings.remark(WAITS_FOR, awaited);
+            findings
+        }));
     }
     for deferred in plan.deferred_changes.iter().flatten() {
         let address = &deferred.resource_change.address;
-        changes.extend(Findings::of(Cause::Deferred).into_change(address));
+        changes.extend(Findings::of(Cause::Deferred).into_change(address, ""));
     }
     for action in plan.action_invocations.iter().flatten() {
-        changes.extend(Findings::of(Cause::Invoke).into_change(&action.address));
+        changes.extend(Findings::of(Cause::Invoke).into_change(&action.address, ""));
     }
     for (name, delta) in plan.output_changes.iter().flat_map(|outputs| &outputs.0) {
-        changes.extend(delta.output(name).into_change(&format!("output.{name}")));
+        changes.extend(
+            delta
+                .output(name)
+                .into_change(&format!("output.{name}"), ""),
+        );
     }
     if plan.complete == Some(false) {
-        changes.extend(Findings::of(Cause::Incomplete).into_change("(plan)"));
+        changes.extend(Findings::of(Cause::Incomplete).into_change("(plan)", ""));
     }
     let only_refreshes = entries.is_empty() && !recorded.is_empty();
     if changes.is_empty() && plan.applyable.unwrap_or(only_refreshes) {
-        changes.extend(Findings::of(Cause::StateOnly).into_change("(plan)"));
+        changes.extend(Findings::of(Cause::StateOnly).into_change("(plan)", ""));
     }
     Ok(changes)
 }
@@ -130,8 +155,15 @@ pub(super) fn explain(text: &str) -> Result<Vec<Change>> {
 impl PlanFile<'_> {
     fn check(&self) -> Result<()> {
         ensure!(
-            matches!(self.format_version.split('.').next(), Some("0" | "1")),
-            refusal("has a `format_version` that Aftercare does not know")
+            self.plan_format_version.is_none(),
+            "is HCP Terraform's redacted plan, in which a changed secret looks unchanged; get the whole \
+             one with `terraform show -json tfplan` or from the API's `/plans/ID/json-output`, which \
+             need admin access to the workspace"
+        );
+        let version = self.format_version.as_deref().unwrap_or_default();
+        ensure!(
+            matches!(version.split('.').next(), Some("0" | "1")),
+            refusal("has no `format_version` that Aftercare knows")
         );
         ensure!(
             self.errored != Some(true),
@@ -146,6 +178,13 @@ impl PlanFile<'_> {
             refusal("has no `resource_changes`")
         );
         Ok(())
+    }
+
+    /// Empty if it cannot be read, which costs only a remark.
+    fn module(&self) -> Module<'_> {
+        let root = self.configuration.as_ref().and_then(|it| it.root_module);
+        let root = root.and_then(|root| serde_json::from_str(root.get()).ok());
+        root.unwrap_or_default()
     }
 
     /// A plan has the provider's constraint, and not the version that was chosen.
@@ -204,13 +243,42 @@ impl<'a> Entry<'a> {
             action => Some(Cause::of(action).map(Findings::of).unwrap_or_default()),
         }
         .unwrap_or_else(|| Findings::of(Cause::Unreadable));
-        doubt(resource, &mut findings);
+        if resource.action == Action::Replace {
+            self.why_replaced(&resource.kind, &mut findings);
+        }
         if let Some(previous) = &self.previous_address
             && *previous != self.address
         {
             findings.add([Cause::Move], previous);
         }
         findings
+    }
+
+    fn why_replaced(&self, kind: &TypeName, findings: &mut Findings) {
+        let paths = self
+            .change
+            .replace_paths
+            .iter()
+            .flatten()
+            .filter_map(|path| {
+                let steps: Vec<Value> = serde_json::from_str(path.get()).ok()?;
+                let (first, rest) = steps.split_first()?;
+                // A name after an index is a block's. Any other may be a map's key.
+                let nested = rest.chunks_exact(2).map_while(|step| {
+                    step[1]
+                        .as_str()
+                        .filter(|_| step[0].is_number() && Schema(kind).is_known())
+                });
+                Some(Vec::from_iter([first.as_str()?].into_iter().chain(nested)).join("."))
+            });
+        findings.remark(FORCED_BY, paths);
+        let why = match self.action_reason.as_deref() {
+            Some("replace_because_tainted") => "It is tainted.",
+            Some("replace_by_request") => "The plan was made with -replace.",
+            Some("replace_by_triggers") => "Its `replace_triggered_by` asks for that.",
+            _ => return,
+        };
+        findings.remark(why, [String::new()]);
     }
 }
 
@@ -234,6 +302,12 @@ impl Delta<'_> {
         let computed = Schema(&resource.kind).computed();
         let computed = computed.filter(|(_, [active, last])| old.raw(active) == old.raw(last));
 
+        // Only a resource that the refresh found changed has a record of its own.
+        let recorded = resource
+            .recorded
+            .filter(|it| !self.before.is_some_and(|live| std::ptr::eq(*it, live)));
+        let recorded = recorded.and_then(|it| Attributes::read(Some(it)));
+
         let (mut findings, mut recomputed) = (Findings::default(), Vec::new());
         let names = old.names().chain(new.names()).chain(unknown.names());
         for name in names.collect::<BTreeSet<_>>() {
@@ -246,7 +320,29 @@ impl Delta<'_> {
                     continue;
                 };
                 mark_unknown(&mut new, &mask);
-                findings.add(subject.differences(name, &old, &new), name);
+                let mut causes = subject.differences(name, &old, &new);
+                if causes.remove(&Cause::ValueChanged) {
+                    let drifted = recorded.as_ref().filter(|it| it.has(name));
+                    let drifted = drifted
+                        .and_then(|it| it.value(&[name]))
+                        .filter(|it| *it != old);
+                    let is_edit = |it| {
+                        subject
+                            .differences(name, it, &new)
+                            .contains(&Cause::ValueChanged)
+                    };
+                    let paths = subject.changed_paths(name, &old, &new);
+                    let cause = match drifted.as_ref().map(is_edit) {
+                        Some(false) => Cause::Drift,
+                        Some(true) => {
+                            findings.remark("The resource has also drifted in {}.", [name.into()]);
+                            Cause::ValueChanged
+                        }
+                        None => Cause::ValueChanged,
+                    };
+                    paths.iter().for_each(|path| findings.add([cause], path));
+                }
+                findings.add(causes, name);
             }
         }
         // They are excused only by a harmless difference that would make the provider reset them.

@@ -8,6 +8,8 @@ use serde_json::error::Category;
 
 use super::file::{decode, name_of, read_bytes};
 
+const REFRESHING: &str = ": Refreshing state...";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Wanted {
     State,
@@ -45,12 +47,17 @@ fn json_in(bytes: Vec<u8>, file: &Path, wanted: Wanted) -> Result<String> {
         );
     }
     let mut text = decode(bytes, &name)?;
+    // The wrapper of the setup-terraform action adds workflow commands after the JSON.
+    if text.starts_with("[command]") {
+        text.truncate(text.find("\n::").unwrap_or(text.len()));
+    }
     let start = text.len() - from_first_json(&text).len();
     // A plan's own text can have a line that starts like JSON.
     let signs = [
         "will perform the following actions",
         "No changes. Your infrastructure",
         "Previewing update",
+        REFRESHING,
     ];
     ensure!(
         start < text.len()
@@ -58,6 +65,8 @@ fn json_in(bytes: Vec<u8>, file: &Path, wanted: Wanted) -> Result<String> {
         "{name} {}; {advice}",
         if text.trim().is_empty() {
             "is empty"
+        } else if text.contains(REFRESHING) {
+            "is the log of a plan or a refresh, not JSON"
         } else {
             "is text, not JSON"
         }
@@ -109,11 +118,12 @@ mod tests {
     }
 
     #[test]
-    fn what_a_tool_prints_before_its_json_is_dropped() {
+    fn what_a_tool_prints_around_its_json_is_dropped() {
         for text in [
             "{}",
             "warning: old\r\n[WARN] x\r\n\r\n{}\r\n",
             "Previewing update (dev)\n{}",
+            "[command]terraform-bin show\r\n{}\r\n::debug::stdout: {}%0A\n::set-output name=a::\n",
         ] {
             assert_eq!(read(text).unwrap().trim(), "{}");
         }
@@ -126,6 +136,8 @@ mod tests {
                 .unwrap_err()
                 .contains("show -json 'my plan'")
         );
+        let log = read("aws_vpc.main: Refreshing state... [id=vpc-1]\n").unwrap_err();
+        assert!(log.contains("is the log of a plan or a refresh"), "{log}");
         let text_plan = "Terraform will perform the following actions:\n  {\n  + a = 1\n";
         for text in ["", "Plan: 1 to add", text_plan] {
             assert!(

@@ -2,6 +2,7 @@
 
 mod diff;
 mod layout;
+mod markdown;
 mod outcomes;
 mod progress;
 mod suggestions;
@@ -17,6 +18,7 @@ use serde::Serialize;
 pub(crate) use layout::{
     BAD, BOLD, DIM, GOOD, align, count, paint, severity_style, status_style, width, wrap,
 };
+pub(crate) use markdown::{Item, Markdown, Review, Reviewed};
 pub(crate) use outcomes::Outcomes;
 pub(crate) use progress::Progress;
 pub(crate) use suggestions::{add_flags, keep_in_suggestions, suggestion, tie_to_account};

@@ -69,12 +69,9 @@ impl Progress {
         bar.inc(1);
         if bar.is_hidden() && !self.is_muted && self.last_line.get().elapsed() >= PLAIN_EVERY {
             self.last_line.set(Instant::now());
-            note(&format!(
-                "{}: {} of {}",
-                bar.prefix(),
-                bar.position(),
-                bar.length().unwrap_or_default()
-            ));
+            let total = bar.length().filter(|total| *total > 0);
+            let done = total.map(|total| format!(": {} of {total}", bar.position()));
+            note(&(bar.prefix() + &done.unwrap_or_default()));
         }
     }
 

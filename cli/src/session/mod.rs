@@ -163,6 +163,26 @@ impl Session {
         matches!(*self.home, Home::Table(_))
     }
 
+    /// Whether the stack's holds bind what it writes.
+    pub(crate) fn knows_the_stack(&self) -> bool {
+        self.has_table() || self.stack.is_some()
+    }
+
+    /// What `check` finds from AWS alone.
+    pub(crate) async fn check_without_ledger(
+        &self,
+        kind: &str,
+        name: &str,
+    ) -> Result<Vec<Outcome>> {
+        let (place, empty) = (self.ledger.place().clone(), Rc::new(Sqlite::in_memory()?));
+        let session = Self {
+            ledger: Ledger::new(empty, place),
+            ..self.clone()
+        };
+        let engine = session.engine_for_reading(AnyKind::named(kind)?).await?;
+        Ok(engine.check(name).await)
+    }
+
     /// The start of an outcome that the CLI makes itself. With no kind, its kind is `all`.
     pub(crate) fn outcome(&self, kind: Option<&str>, resource: Option<&str>) -> Outcome {
         let trigger = Trigger::by(&self.actor);

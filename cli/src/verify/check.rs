@@ -1,15 +1,17 @@
 //! One kind's settings in one region, against the account. Nothing here writes.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use aftercare_engine::{Outcome, Reconciler, RepairOptions};
 use aftercare_rules::reason::{AWS_ERROR, BAD_INPUT, NOT_FOUND, NOTHING_DECLARED, OFF, UNDO};
 use aftercare_rules::state::{Claim, Problem};
-use aftercare_rules::{Content, Error, Next, Reason, Result, Second, Status};
+use aftercare_rules::{Content, Error, Next, Reason, Result, Second, Severity, Status};
 use jiff::Timestamp;
 use tokio::sync::OnceCell;
 
-use super::declared::Declared;
+use super::declared::{Declared, Subject};
 use super::report::tell;
 use super::{Options, holds};
 use crate::approval::say_when;
@@ -20,8 +22,9 @@ const IF_THE_STATE_IS_RIGHT: &str =
 
 pub(super) struct Checker<'a> {
     pub(super) session: &'a Session,
-    engine: &'a dyn Reconciler,
-    options: &'a Options,
+    pub(super) engine: &'a dyn Reconciler,
+    pub(super) options: &'a Options,
+    pub(super) looks: RefCell<HashMap<String, Rc<OnceCell<Vec<Outcome>>>>>,
     /// When each resource was put back by `undo`, unless it was repaired again.
     undone: OnceCell<HashMap<String, Timestamp>>,
 }
@@ -39,6 +42,7 @@ impl<'a> Checker<'a> {
             session,
             engine,
             options,
+            looks: RefCell::default(),
             undone: OnceCell::new(),
         }
     }
@@ -48,8 +52,28 @@ impl<'a> Checker<'a> {
         if let Some(account) = declared.account.as_ref().filter(|theirs| *theirs != ours) {
             return self.stopped(declared, &Problem::other_account(account));
         }
-        match &declared.claim {
-            Ok(claim) => self.compare(declared, claim).await,
+        match &declared.subject {
+            Ok(Subject::Content(claim)) => {
+                let mut found = self.compare(declared, claim).await;
+                let in_state = declared.kind.in_state;
+                for whole in found
+                    .0
+                    .iter_mut()
+                    .take(1)
+                    .filter(|it| it.status.is_finding())
+                {
+                    if whole
+                        .change
+                        .as_ref()
+                        .is_some_and(|it| in_state.is_critical(it))
+                    {
+                        whole.severity = Severity::Critical;
+                    }
+                }
+                found
+            }
+            Ok(Subject::Parts(outline)) => self.parts(declared, outline).await,
+            Ok(Subject::Serves { all, is_meant }) => self.serving(declared, all, *is_meant).await,
             Err(nothing) if nothing.reason == NOTHING_DECLARED => {
                 match self.engine.resolve(&declared.name).await {
                     Ok(_) => {
@@ -160,6 +184,8 @@ impl<'a> Checker<'a> {
             is_in(kind.in_state.overridable(), given) && is_in(kind.manifest.overridable, given)
         });
         RepairOptions {
+            // Only the stack's ledger knows of rollbacks and failed runs.
+            spares_parts: !self.session.knows_the_stack(),
             overrides: overrides.cloned().collect(),
             content: Some(Content {
                 text: content.into(),
@@ -197,17 +223,17 @@ impl<'a> Checker<'a> {
         }))
     }
 
-    fn outcome(&self, declared: &Declared) -> Outcome {
+    pub(super) fn outcome(&self, declared: &Declared) -> Outcome {
         let name = Some(declared.name.as_str()).filter(|name| !name.is_empty());
         self.session
             .outcome(Some(declared.kind.manifest.name), name)
     }
 
-    fn gone(&self, declared: &Declared) -> Found {
+    pub(super) fn gone(&self, declared: &Declared) -> Found {
         self.stopped(declared, &Problem::gone(declared.region.is_some()))
     }
 
-    fn stopped(&self, declared: &Declared, problem: &Problem) -> Found {
+    pub(super) fn stopped(&self, declared: &Declared, problem: &Problem) -> Found {
         (vec![tell(problem, self.outcome(declared))], None)
     }
 }

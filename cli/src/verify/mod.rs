@@ -2,6 +2,7 @@
 //!
 //! The kinds compare and deliver. This module finds what was declared, and whether to believe it.
 
+mod chain;
 mod check;
 mod declared;
 mod holds;
@@ -9,20 +10,22 @@ mod report;
 mod state;
 #[cfg(test)]
 mod tests;
+mod waiting;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::time::Duration;
 
 use aftercare_engine::{Outcome, RepairOptions, Trigger};
 use aftercare_rules::reason::{LEDGER_ERROR, NEWER_THAN_STATE};
 use aftercare_rules::state::Problem;
 use aftercare_rules::text::{plain, quote, quoted};
-use aftercare_rules::{AccountRegion, Next, Reason, Status};
+use aftercare_rules::{AccountRegion, Next, Reason, Severity, Status, whole};
 use anyhow::{Result, anyhow, bail, ensure};
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 
 use self::check::Checker;
-use self::declared::Declared;
+use self::declared::{Declared, Subject};
 use self::report::{Row, Verified, tell};
 use crate::approval::{Consent, Target, see_through, unfinished};
 use crate::kinds::{AnyKind, KINDS};
@@ -32,10 +35,14 @@ use crate::session::Session;
 /// This hides latency only: each kind paces its own calls.
 const AT_ONCE: usize = 4;
 
+#[derive(Clone)]
 pub(crate) struct Options {
     /// The command as it was run, less `--repair` and its overrides.
     command: String,
     overrides: Vec<String>,
+    pub(crate) wait: Option<Duration>,
+    /// The least severity that makes the exit status 1.
+    pub(crate) fails_on: Severity,
 }
 
 impl Options {
@@ -50,7 +57,16 @@ impl Options {
                 unknown = quoted(unknown)
             );
         }
-        Ok(Self { command, overrides })
+        Ok(Self {
+            command,
+            overrides,
+            wait: None,
+            fails_on: Severity::Info,
+        })
+    }
+
+    fn waits(&self) -> bool {
+        self.wait.is_some()
     }
 
     /// For this one setting, since another's hold of the same name may be a hotfix.
@@ -90,14 +106,16 @@ struct Batch {
     kind: AnyKind,
     /// `None` if the region cannot be reached.
     session: Option<Session>,
-    settings: Vec<(Declared, check::Found)>,
+    settings: Vec<Setting>,
 }
+
+type Setting = (Declared, check::Found);
 
 /// What was found, before anything is written.
 pub(crate) struct Checked {
     batches: Vec<Batch>,
     uncovered: usize,
-    overrides: Vec<String>,
+    options: Options,
 }
 
 impl Claims {
@@ -122,6 +140,11 @@ impl Claims {
             (self.settings)
                 .retain(|declared| declared.addresses.iter().any(|a| addresses.contains(a)));
             self.uncovered = 0;
+            for declared in &mut self.settings {
+                if let Ok(Subject::Serves { is_meant, .. }) = &mut declared.subject {
+                    *is_meant = true;
+                }
+            }
         }
         Ok(self)
     }
@@ -165,50 +188,28 @@ impl Claims {
             let Some((session, any)) = sessions.get(&region).zip(any) else {
                 continue;
             };
-            let found = match session {
-                Ok(session) => check_all(session, kind, &group, options, &progress).await,
-                Err(error) => {
-                    let problem = Problem::unreachable(format!("{error:#}."));
-                    let closed = |declared| (vec![tell(&problem, elsewhere(any, declared))], None);
-                    group.iter().map(closed).collect()
-                }
+            let setting = |declared| {
+                let problem = session
+                    .as_ref()
+                    .err()
+                    .map(|error| Problem::unreachable(format!("{error:#}.")));
+                let closed = Vec::from_iter(problem.map(|it| tell(&it, elsewhere(any, &declared))));
+                (declared, (closed, None))
             };
-            batches.push(Batch {
+            let mut batch = Batch {
                 kind,
                 session: session.as_ref().ok().cloned(),
-                settings: group.into_iter().zip(found).collect(),
-            });
+                settings: group.into_iter().map(setting).collect(),
+            };
+            batch.check(options, &progress, |_| true).await;
+            batches.push(batch);
         }
         Ok(Checked {
             batches,
             uncovered: self.uncovered,
-            overrides: options.overrides.clone(),
+            options: options.clone(),
         })
     }
-}
-
-async fn check_all(
-    session: &Session,
-    kind: AnyKind,
-    group: &[Declared],
-    options: &Options,
-    progress: &Progress,
-) -> Vec<check::Found> {
-    let engine = match session.engine(kind).await {
-        Ok(engine) => engine,
-        Err(error) => {
-            let failed = |declared: &Declared| {
-                let outcome = session.outcome(Some(kind.manifest.name), Some(&declared.name));
-                let failed = outcome.says(Status::Failed, LEDGER_ERROR, error.to_string());
-                (vec![failed], None)
-            };
-            return group.iter().map(failed).collect();
-        }
-    };
-    let checker = Checker::new(session, &*engine, options);
-    let checks = stream::iter(group).map(|declared| checker.check(declared));
-    let checks = checks.buffered(AT_ONCE).inspect(|_| progress.advance());
-    checks.collect().await
 }
 
 /// The start of an outcome about a region that has no session.
@@ -222,19 +223,88 @@ fn elsewhere(any: &Session, declared: &Declared) -> Outcome {
 }
 
 impl Batch {
+    /// Looks at the settings that are due, in place of any earlier look.
+    async fn check(
+        &mut self,
+        options: &Options,
+        progress: &Progress,
+        is_due: impl Fn(&Setting) -> bool,
+    ) {
+        let Some(session) = &self.session else {
+            return;
+        };
+        let due = self.settings.iter_mut().filter(|setting| is_due(setting));
+        let engine = match session.engine(self.kind).await {
+            Ok(engine) => engine,
+            Err(error) => {
+                for (declared, found) in due {
+                    let outcome =
+                        session.outcome(Some(self.kind.manifest.name), Some(&declared.name));
+                    *found = (
+                        vec![outcome.says(Status::Failed, LEDGER_ERROR, error.to_string())],
+                        None,
+                    );
+                }
+                return;
+            }
+        };
+        let checker = Checker::new(session, &*engine, options);
+        let checks = stream::iter(due).for_each_concurrent(AT_ONCE, async |(declared, found)| {
+            *found = checker.check(declared).await;
+            progress.advance();
+        });
+        checks.await;
+    }
+
+    /// The first word on a resource stands. A stage that a delivery deploys is told of there.
     fn rows(&self) -> impl Iterator<Item = Row> {
-        self.settings.iter().flat_map(|(declared, (outcomes, _))| {
-            outcomes
-                .iter()
-                .map(move |outcome| Row::new(declared, outcome.clone()))
-        })
+        let (mut said, mut planned) = (HashSet::new(), HashSet::new());
+        let all = self.settings.iter().flat_map(|(declared, (outcomes, _))| {
+            outcomes.iter().map(move |outcome| (declared, outcome))
+        });
+        let new = all.filter(move |(declared, outcome)| {
+            let Some(resource) = &outcome.resource else {
+                return true;
+            };
+            let is_told = planned.contains(resource) && *resource == declared.name;
+            if *resource != declared.name {
+                planned.insert(resource);
+            }
+            let is_again = !said.insert((resource, &outcome.reason, &declared.account));
+            !(is_told || is_again && !matches!(declared.subject, Ok(Subject::Content(_))))
+        });
+        new.map(|(declared, outcome)| Row::new(declared, outcome.clone()))
+    }
+
+    /// Takes the orders from the parts that a whole's delivery would change or has told of, and
+    /// returns their names.
+    fn put_wholes_first(&mut self) -> BTreeSet<String> {
+        let mut first = BTreeSet::new();
+        for (declared, (outcomes, _)) in &self.settings {
+            let parts = outcomes.iter().filter_map(|it| it.resource.clone());
+            first.extend(parts.filter(|part| *part != declared.name));
+            if whole(&declared.name) == declared.name
+                && outcomes.iter().any(|it| !it.plan().is_empty())
+            {
+                first.insert(declared.name.clone());
+            }
+        }
+        let mut later = BTreeSet::new();
+        for (Declared { name, .. }, (_, order)) in &mut self.settings {
+            if whole(name) != name && (first.contains(whole(name)) || first.contains(name)) {
+                *order = None;
+                later.insert(name.clone());
+            }
+        }
+        later
     }
 
     /// So that no later command prints what the state marks as secret, delivered now or not.
     async fn mark_secrets(&self) -> Result<()> {
         let found = self.settings.iter().filter(|(declared, (outcomes, _))| {
             let was_compared = |o: &Outcome| o.status == Status::Healthy || o.change.is_some();
-            declared.secret && outcomes.iter().any(was_compared)
+            let is_content = matches!(declared.subject, Ok(Subject::Content(_)));
+            declared.secret && is_content && outcomes.iter().any(was_compared)
         });
         for (declared, _) in found {
             if let Some(session) = self.session.as_ref().filter(|it| it.may_write().is_ok()) {
@@ -287,6 +357,7 @@ impl Checked {
         Verified {
             outcomes: self.batches.iter().flat_map(Batch::rows).collect(),
             uncovered: self.uncovered,
+            fails_on: self.options.fails_on,
         }
     }
 
@@ -318,6 +389,7 @@ impl Checked {
                     "The ledger could not note what is secret: {error}."
                 ));
             }
+            let later = batch.put_wholes_first();
             // What other batches have written must still be reported.
             if let Err(error) = batch.deliver().await {
                 let outcomes = batch
@@ -328,6 +400,20 @@ impl Checked {
                     let summary = error.to_string();
                     *planned = planned.clone().says(Status::Failed, LEDGER_ERROR, summary);
                 }
+            }
+            if !later.is_empty() {
+                batch.session = batch
+                    .session
+                    .take()
+                    .map(|it| it.for_writing().unwrap_or(it));
+                let is_later = |(declared, _): &Setting| later.contains(&declared.name);
+                batch
+                    .check(
+                        &self.options,
+                        &Progress::new("Verifying", later.len()),
+                        is_later,
+                    )
+                    .await;
             }
         }
     }
@@ -347,7 +433,7 @@ impl Checked {
             plan.iter().flat_map(|row| row.outcome.plan()).count(),
             "step",
         );
-        let what = match self.overrides.join(", ") {
+        let what = match self.options.overrides.join(", ") {
             holds if holds.is_empty() => format!("Take {steps}"),
             holds => format!("Override {holds} and take {steps}"),
         };

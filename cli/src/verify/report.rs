@@ -1,21 +1,24 @@
 //! What `verify` prints. Every outcome passes through here, where secrets are taken out.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use aftercare_engine::Outcome;
 use aftercare_rules::reason::{BAD_INPUT, CONTENT_DIFFERS, UNREADABLE};
 use aftercare_rules::state::{InState, Problem};
-use aftercare_rules::{Next, Status};
+use aftercare_rules::{Next, Severity, Status};
 use serde::Serialize;
 
 use super::declared::Declared;
-use crate::output::{Exit, Outcomes, Report, add_flags, count, wrap};
+use crate::output::{Exit, Item, Outcomes, Report, Review, Reviewed, add_flags, count, wrap};
 
 #[derive(Serialize)]
 pub(crate) struct Verified {
     pub(crate) outcomes: Vec<Row>,
     /// How many of the state's resources are of a sort that we do not compare.
     pub(crate) uncovered: usize,
+    #[serde(skip)]
+    pub(super) fails_on: Severity,
 }
 
 #[derive(Clone, Serialize)]
@@ -36,6 +39,10 @@ impl Row {
                 .next
                 .take()
                 .or(in_state.afterwards().map(Next::advice));
+        }
+        // It is not known to be in force.
+        if outcome.status == Status::Waiting {
+            outcome.severity = outcome.severity.max(Severity::Warning);
         }
         outcome.next.iter_mut().for_each(add_flags);
         let addresses = declared.addresses.clone();
@@ -105,7 +112,48 @@ impl Report for Verified {
     }
 
     fn exit(&self) -> Exit {
-        let outcomes = self.outcomes.iter().map(|row| row.outcome.clone());
-        Outcomes::named(outcomes.collect()).exit()
+        let outcomes = self.outcomes.iter().map(|row| &row.outcome);
+        let counted =
+            outcomes.filter(|it| it.severity >= self.fails_on || it.status == Status::Failed);
+        Exit::after(&Vec::from_iter(counted.cloned()))
+    }
+}
+
+impl Reviewed for Verified {
+    fn review(&self) -> Review {
+        let mut counts = BTreeMap::new();
+        for row in &self.outcomes {
+            *counts.entry(row.outcome.status).or_insert(0) += 1;
+        }
+        let counts = counts
+            .iter()
+            .map(|(status, count)| format!("{count} {status}"));
+        let counts = Vec::from_iter(counts.chain([format!("{} not covered", self.uncovered)]));
+        let mut rows = Vec::from_iter(
+            self.outcomes
+                .iter()
+                .filter(|it| it.outcome.status != Status::Healthy),
+        );
+        rows.sort_by_key(|row| Reverse((row.outcome.severity, row.outcome.status)));
+        let item = |Row { outcome, addresses }: &Row| Item {
+            verdict: format!("{}, {}", outcome.status, outcome.severity),
+            cause: outcome.reason.clone(),
+            subject: addresses.join(", "),
+            paragraphs: [outcome.summary.clone()]
+                .into_iter()
+                .chain(
+                    outcome
+                        .next
+                        .iter()
+                        .map(|next| format!("Next: {}", next.text)),
+                )
+                .collect(),
+            command: outcome.next.as_ref().and_then(|next| next.command.clone()),
+        };
+        Review {
+            command: "verify",
+            conclusion: format!("{}.", counts.join(", ")),
+            items: rows.into_iter().map(item).collect(),
+        }
     }
 }

@@ -53,7 +53,7 @@ fn each_recorded_terraform_plan_gets_its_answer() {
         (
             "deliberate-removal.json",
             1,
-            &["r real delete", "src real value-changed"],
+            &["r real delete", "src real drift"],
         ),
         ("second-owner.json", 1, &["second conflict second-owner"]),
         (

@@ -52,13 +52,17 @@ pub(crate) fn body<T>(
 }
 
 impl RestApi {
+    pub(crate) async fn resources(&self, id: &str) -> Result<Vec<Value>> {
+        Ok(items!(self, "GetResources", {
+            self.pacer.turn("GetResources", GET_RESOURCES_GAP).await;
+            self.client.get_resources().rest_api_id(id).embed("methods")
+        }))
+    }
+
     pub(crate) async fn listings(&self, id: &str) -> Result<Listings> {
         let client = &self.client;
         Ok(Listings {
-            resources: items!(self, "GetResources", {
-                self.pacer.turn("GetResources", GET_RESOURCES_GAP).await;
-                client.get_resources().rest_api_id(id).embed("methods")
-            }),
+            resources: self.resources(id).await?,
             authorizers: items!(
                 self,
                 "GetAuthorizers",

@@ -11,7 +11,7 @@ mod versions;
 
 use aftercare_engine::aws::{During, OwnCallMarker};
 use aftercare_engine::{Clock, Driver, Pacer, Page, Versions};
-use aftercare_rest_api_rules::{Api, Memory, Move, RestApiRules, Step};
+use aftercare_rest_api_rules::{Api, Definition, Listings, Memory, Move, RestApiRules, Step};
 use aftercare_rules::{AccountRegion, ContextOf, Error, Result};
 use async_trait::async_trait;
 use aws_sdk_apigateway::config::retry::RetryConfig;
@@ -73,6 +73,14 @@ impl Driver for RestApi {
 
     async fn versions(&self, resource: &str) -> Result<Option<Versions>> {
         self.deployments_for(resource).await
+    }
+
+    async fn parts(&self, id: &str) -> Result<Vec<String>> {
+        let listings = Listings {
+            resources: self.resources(id).await?,
+            ..Listings::default()
+        };
+        Ok(Definition::of(&Default::default(), None, listings).route_names())
     }
 
     async fn observe(

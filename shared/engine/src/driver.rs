@@ -35,6 +35,11 @@ pub trait Driver: 'static {
         )))
     }
 
+    /// The names of the parts that a state can declare, such as an API's routes.
+    async fn parts(&self, _name: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     /// `None` if the resource does not exist. After a step, and unless an event came meanwhile,
     /// `before` is what it was decided on.
     async fn observe(

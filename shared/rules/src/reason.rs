@@ -184,7 +184,9 @@ reasons! {
     OTHER_ACCOUNT "other-account" [Attention] "Verify again with that account's credentials";
     /// Its content in the state is unusable, or AWS refused a read
     UNREADABLE "unreadable" [Attention] "Follow the summary";
-    /// The API exists, and the state has no resource policy for it
+    /// A declared stage is behind while another is current, or has a canary
+    ROLL_OUT "roll-out" [Skipped];
+    /// The API exists, and the state has no resource policy and no route for it
     NOTHING_DECLARED "nothing-declared" [Skipped];
 }
 

@@ -4,9 +4,11 @@ import json
 import os
 import shutil
 import subprocess
+from functools import cached_property
 from pathlib import Path
 
 from harness.environment import ROOT, aws_variables
+from harness.manual import Job
 from relay import Json
 from relay.gaps import iot_endpoint
 
@@ -90,6 +92,18 @@ class Tofu:
             for resource in self.show(self.plan_file).get("resource_changes", [])
             if resource["change"]["actions"] != ["no-op"]
         }
+
+    def job(self, **variables: object) -> Job:
+        """A pipeline in this folder, in which `terraform` is OpenTofu."""
+        self._options(True, variables)
+        return self._job
+
+    @cached_property
+    def _job(self) -> Job:
+        # Only the provider needs the proxy.
+        job = Job(self._folder, {k: v for k, v in self._env.items() if k != "HTTPS_PROXY"})
+        job.install("terraform", f'HTTPS_PROXY=$AWS_ENDPOINT_URL exec "{self._program}" "$@"')
+        return job
 
     def show(self, file: Path | None = None) -> Json:
         """`tofu show -json` of a saved plan, or of the state."""

@@ -14,8 +14,8 @@ use self::update::Update;
 use self::values::{bare, becomes_secret};
 use super::cause::Cause;
 use super::compare::any_leaf;
-use super::conflict::{conflict, doubt, owned, policy_arn};
-use super::findings::{Change, Findings};
+use super::conflict::{answer, owned, policy_arn};
+use super::findings::{Change, FORCED_BY, Findings, WAITS_FOR};
 use aftercare_rules::plan::{Action, Attributes, Plan, Resource, TypeName, UNKNOWN};
 
 struct Run<'a> {
@@ -59,8 +59,9 @@ pub(super) fn explain(all: &[Step<'_>], saved: Option<&SavedPlan<'_>>) -> Vec<Ch
             .collect(),
     };
     let changes = steps.iter().zip(&resources).filter_map(|(step, resource)| {
-        let judged = || run.judge(step, resource).into_change(resource.address);
-        conflict(resource, &run.neighbours).or_else(judged)
+        answer(resource, step.token(), &run.neighbours, || {
+            run.judge(step, resource)
+        })
     });
     changes.collect()
 }
@@ -115,7 +116,9 @@ fn new_secrets(old: &State<'_>, new: &State<'_>) -> Vec<String> {
 impl Run<'_> {
     fn judge(&self, step: &Step<'_>, resource: &Resource<'_>) -> Findings {
         if let Some(cause) = Cause::of(resource.action) {
-            return Findings::of(cause);
+            let mut findings = Findings::of(cause);
+            findings.remark(FORCED_BY, step.forcing());
+            return findings;
         }
         let is_update = resource.action == Action::Update;
         let mut findings = if step.token() == STACK {
@@ -135,7 +138,13 @@ impl Run<'_> {
                 findings.add([Cause::SecrecyChanged], &name);
             }
         }
-        doubt(resource, &mut findings);
+        let awaited = step.dependencies(&findings.attributes(&[Cause::ValueUnknown]));
+        findings.remark(
+            WAITS_FOR,
+            awaited
+                .into_iter()
+                .filter(|urn| self.changing.contains(&**urn)),
+        );
         findings
     }
 

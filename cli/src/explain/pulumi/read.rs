@@ -31,7 +31,7 @@ pub(in crate::explain) struct Step<'a> {
     #[serde(alias = "diffReasons")]
     diffs: Option<Vec<String>>,
     #[serde(alias = "replaceReasons")]
-    keys: Option<Vec<IgnoredAny>>,
+    keys: Option<Vec<String>>,
     detailed_diff: Option<Unique<Detail>>,
 }
 
@@ -43,6 +43,7 @@ pub(super) struct State<'a> {
     #[serde(borrow)]
     pub(super) inputs: Option<&'a RawValue>,
     pub(super) outputs: Option<&'a RawValue>,
+    property_dependencies: Option<&'a RawValue>,
     pub(super) init_errors: Option<Vec<IgnoredAny>>,
     pub(super) additional_secret_outputs: Option<BTreeSet<String>>,
     pub(super) protect: Option<bool>,
@@ -188,21 +189,50 @@ impl<'a> Step<'a> {
     }
 
     pub(super) fn replaces(&self) -> bool {
-        let mut kinds = self
-            .details()
-            .filter_map(|(_, detail)| detail.kind.as_ref());
-        self.keys.iter().flatten().next().is_some() || kinds.any(|kind| kind.contains("replace"))
+        !self.forcing().is_empty()
+    }
+
+    /// The attributes whose change forces a replacement.
+    pub(super) fn forcing(&self) -> BTreeSet<String> {
+        let forces = |detail: &Detail| {
+            detail
+                .kind
+                .as_ref()
+                .is_some_and(|it| it.contains("replace"))
+        };
+        let paths = self.details().filter(|(_, detail)| forces(detail));
+        roots(
+            paths
+                .map(|(path, _)| path)
+                .chain(self.keys.iter().flatten()),
+        )
     }
 
     /// The attributes in which the provider saw a difference.
     pub(super) fn named(&self) -> BTreeSet<String> {
         let paths = self.details().map(|(path, _)| path);
-        let roots = paths.chain(self.diffs.iter().flatten()).filter_map(|path| {
-            match path.strip_prefix("[\"") {
-                Some(quoted) => quoted.split("\"]").next(),
-                None => path.split(['.', '[']).next(),
-            }
-        });
-        roots.map(String::from).collect()
+        roots(paths.chain(self.diffs.iter().flatten()))
     }
+
+    /// The URNs that these inputs come from. The event stream does not say.
+    pub(super) fn dependencies(&self, inputs: &[&str]) -> Vec<String> {
+        let all = self.new.as_ref().and_then(|new| new.property_dependencies);
+        let all = all.filter(|_| !inputs.is_empty());
+        let all = all.and_then(|all| serde_json::from_str(all.get()).ok());
+        let mut all: HashMap<String, Option<Vec<String>>> = all.unwrap_or_default();
+        Vec::from_iter(
+            inputs
+                .iter()
+                .filter_map(|name| all.remove(*name)?)
+                .flatten(),
+        )
+    }
+}
+
+fn roots<'p>(paths: impl Iterator<Item = &'p String>) -> BTreeSet<String> {
+    let roots = paths.filter_map(|path| match path.strip_prefix("[\"") {
+        Some(quoted) => quoted.split("\"]").next(),
+        None => path.split(['.', '[']).next(),
+    });
+    roots.map(String::from).collect()
 }

@@ -56,6 +56,13 @@ impl<'a> Update<'a> {
             if has_saved_plan && evidence.is_none() && causes.remove(&Cause::SecretHidden) {
                 causes.insert(Cause::SavedPlanUnfit);
             }
+            if causes.remove(&Cause::ValueChanged) {
+                let (old, new) = self.old.pair(&self.new, name).unwrap_or_default();
+                let [old, new] = [&old, &new].map(without_bookkeeping);
+                for path in self.subject.changed_paths(name, &old, &new) {
+                    findings.add([Cause::ValueChanged], &path);
+                }
+            }
             findings.add(causes, name);
         }
         if findings.causes().all(|cause| cause == Cause::Bookkeeping) {

@@ -114,3 +114,148 @@ fn a_conflict_is_found_behind_any_number_of_aliases_and_an_unread_body_is_named(
             .contains("not checked for a conflict")
     );
 }
+
+fn kept(address: &str, side: Value) -> Value {
+    entry(address, "no-op", side.clone(), side)
+}
+
+#[test]
+fn every_setting_that_s3_replaces_whole_can_have_two_owners() {
+    for of in [
+        "server_side_encryption_configuration",
+        "versioning",
+        "public_access_block",
+        "acl",
+    ] {
+        let side = json!({"bucket": "logs"});
+        let second = entry(
+            &format!("aws_s3_bucket_{of}.b"),
+            "create",
+            Value::Null,
+            side.clone(),
+        );
+        let beside = |first: &str| answer(&plan(&[kept(first, side.clone()), second.clone()]));
+        assert_eq!(
+            beside(&format!("aws_s3_bucket_{of}.a")),
+            "conflict second-owner"
+        );
+        assert_eq!(beside("aws_s3_bucket_policy.a"), "real create");
+    }
+}
+
+#[test]
+fn a_bucket_wipes_a_setting_that_another_declares_or_that_it_never_did() {
+    let bucket = |rules: Value| json!({"bucket": "logs", "cors_rule": rules});
+    let (with_rules, without) = (bucket(json!([{"a": 1}])), bucket(json!([])));
+    let removal = entry(
+        "aws_s3_bucket.it",
+        "update",
+        with_rules.clone(),
+        without.clone(),
+    );
+    let owner = kept(
+        "aws_s3_bucket_cors_configuration.c",
+        json!({"bucket": "logs"}),
+    );
+    let alone = plan(std::slice::from_ref(&removal));
+    assert_eq!(answer(&alone), "real value-changed");
+    assert_eq!(answer(&plan(&[removal, owner])), "conflict setting-wipe");
+    let drift = entry("aws_s3_bucket.it", "update", without, with_rules);
+    assert_eq!(
+        answer(&with(&alone, "/resource_drift", json!([drift]))),
+        "conflict setting-wipe"
+    );
+
+    let preview = pulumi_update("aws:s3/bucket:Bucket", json!({"a": 1}), json!({"a": 2}));
+    let filled_in = with(
+        &preview,
+        "/steps/0/oldState/outputs/corsRules",
+        json!([{"a": 1}]),
+    );
+    assert_eq!(answer(&filled_in), "real value-changed");
+    let named = with(&filled_in, "/steps/0/diffReasons", json!(["corsRules"]));
+    assert_eq!(answer(&named), "conflict setting-wipe");
+}
+
+#[test]
+fn inline_rules_delete_a_rule_that_has_a_resource_of_its_own() {
+    let tcp = |port: u16, blocks: &[&str]| json!({"from_port": port, "to_port": port, "protocol": "tcp", "cidr_blocks": blocks});
+    let group = (
+        "aws_security_group",
+        "ingress",
+        tcp(5432, &["10/8", "172/12"]),
+    );
+    let classic = |way, port| {
+        with(
+            &with(&tcp(port, &["10/8"]), "/type", json!(way)),
+            "/security_group_id",
+            json!("h"),
+        )
+    };
+    let modern = json!({"security_group_id": "h", "from_port": 5432, "to_port": 5432, "ip_protocol": "tcp", "cidr_ipv4": "172/12"});
+    let acl = ("aws_network_acl", "egress", json!({"rule_no": 7}));
+    let entry_7 = |egress| json!({"network_acl_id": "h", "rule_number": 7, "egress": egress});
+    let table = (
+        "aws_route_table",
+        "route",
+        json!({"cidr_block": "0/0", "ipv6_cidr_block": ""}),
+    );
+    let role = ("aws_iam_role", "managed_policy_arns", json!("arn:p"));
+    for ((holder, list, inline), of, rule, is_wiped) in [
+        (
+            &group,
+            "aws_security_group_rule",
+            classic("ingress", 5432),
+            true,
+        ),
+        (
+            &group,
+            "aws_security_group_rule",
+            classic("ingress", 22),
+            false,
+        ),
+        (
+            &group,
+            "aws_security_group_rule",
+            classic("egress", 5432),
+            false,
+        ),
+        (&group, "aws_vpc_security_group_ingress_rule", modern, true),
+        (&acl, "aws_network_acl_rule", entry_7(true), true),
+        (&acl, "aws_network_acl_rule", entry_7(false), false),
+        (
+            &table,
+            "aws_route",
+            json!({"route_table_id": "h", "destination_cidr_block": "0/0"}),
+            true,
+        ),
+        (
+            &table,
+            "aws_route",
+            json!({"route_table_id": "i", "destination_cidr_block": "0/0"}),
+            false,
+        ),
+        (
+            &role,
+            "aws_iam_role_policy_attachment",
+            json!({"role": "h", "policy_arn": "arn:p"}),
+            true,
+        ),
+    ] {
+        let side = |rules: Value| json!({"id": "h", *list: rules});
+        let update = entry(
+            &format!("{holder}.it"),
+            "update",
+            side(json!([inline])),
+            side(json!([])),
+        );
+        let plan = plan(&[update, kept(&format!("{of}.x"), rule)]);
+        assert_eq!(answer(&plan) == "conflict rule-wipe", is_wiped, "{plan}");
+        let both_go = with(
+            &plan,
+            "/resource_changes/1/change/actions",
+            json!(["delete"]),
+        );
+        assert_eq!(answer(&both_go), "real value-changed, real delete");
+    }
+}

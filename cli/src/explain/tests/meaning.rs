@@ -217,3 +217,43 @@ fn a_bare_preview_says_that_it_cannot_show_outputs() {
     let text = crate::output::Report::text(&explained, 400);
     assert!(!explained.shows_outputs && text.contains("cannot show whether the stack's outputs"));
 }
+
+#[test]
+fn an_account_and_its_root_are_one_principal() {
+    let role = |who: &str| json!({"assume_role_policy": json!({"Statement": {"Principal": {"AWS": who}}}).to_string()});
+    for (live, expected) in [
+        ("arn:aws:iam::123456789012:root", "phantom arn-expanded"),
+        ("arn:aws-cn:iam::123456789012:root", "phantom arn-expanded"),
+        ("arn:aws:iam::123456789012:role/a", "real value-changed"),
+        ("arn:aws:iam::999999999999:root", "real value-changed"),
+    ] {
+        let plan = terraform_update("aws_iam_role", role(live), role("123456789012"));
+        assert_eq!(answer(&plan), expected);
+    }
+}
+
+#[test]
+fn a_fastly_service_has_sets_blank_strings_and_a_staged_version() {
+    let (a, b) = (json!({"name": "a"}), json!({"name": "b"}));
+    for set in [
+        "loggingSumologics",
+        "loggingS3s",
+        "dictionaries",
+        "rateLimiters",
+        "s3loggings",
+    ] {
+        let service = "fastly:index/serviceVcl:ServiceVcl";
+        let preview = pulumi_update(service, json!({set: [a, b]}), json!({set: [b, a]}));
+        assert_eq!(answer(&preview), "phantom set-order", "{set}");
+    }
+    let host = |host: Value| json!({"backend": [{"override_host": host}], "staged_version": 0});
+    let blank = |kind| terraform_update(kind, host(json!("")), host(Value::Null));
+    assert_eq!(answer(&blank("aws_x")), "unknown maybe-empty");
+    let unknown = json!({"staged_version": true});
+    let staged = with(
+        &blank("fastly_service_vcl"),
+        "/resource_changes/0/change/after_unknown",
+        unknown,
+    );
+    assert_eq!(answer(&staged), "phantom empty-or-null");
+}

@@ -1,8 +1,10 @@
 //! Plans are built here from a resource's two sides. Recorded ones are run through the binary.
 
 mod conflicts;
+mod deploying;
 mod meaning;
 mod pulumi;
+mod review;
 mod seeded;
 mod terraform;
 
@@ -81,6 +83,8 @@ fn the_manual_lists_every_cause_under_its_verdict() {
     let shared = [
         aftercare_rules::plan::SECOND_OWNER,
         super::conflict::SHARED_DELETE,
+        super::conflict::bucket::SETTING_WIPE,
+        super::conflict::rules::RULE_WIPE,
     ];
     let conflicts = of_kinds
         .chain(&shared)

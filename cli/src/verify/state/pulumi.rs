@@ -56,7 +56,9 @@ struct Entry<'a> {
 pub(super) fn read(deployment: &Deployment<'_>, state: &mut State) -> Result<(), String> {
     let entries = || deployment.resources.iter().flatten();
     let regions: HashMap<_, _> = entries()
-        .filter(|entry| entry.r#type == "pulumi:providers:aws")
+        .filter(|entry| {
+            ["pulumi:providers:aws", "pulumi:providers:aws-native"].contains(&&*entry.r#type)
+        })
         .filter_map(|provider| {
             let region = Attributes::read(provider.inputs)?.get("region").word()?;
             Some((format!("{}::{}", provider.urn, provider.id), region))

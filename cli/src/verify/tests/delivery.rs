@@ -239,7 +239,10 @@ async fn a_policy_is_not_deployed_over_a_rollback_that_no_ledger_knows_of() {
         ("/old", "broken", "attention rolled-back"),
         ("", "", "repaired stage-behind"),
     ] {
-        let account = Account::new();
+        let account = Account {
+            table: Some(Rc::new(Sqlite::in_memory().unwrap())),
+            ..Account::new()
+        };
         let (id, gateway) = (account.api("old").await, &account.gateway);
         let release = async |path: &str, backend: &str| {
             let integration = json!({"type": "http_proxy", "uri": backend, "httpMethod": "GET"});

@@ -1,8 +1,9 @@
 //! Reading a state, with no account.
 
-use aftercare_rules::state::Knows;
+use aftercare_rules::state::{Claim, Knows};
 
 use super::*;
+use crate::verify::declared::Subject;
 
 macro_rules! fixture {
     ($name:literal) => {
@@ -19,6 +20,13 @@ fn export() -> Value {
     EXPORT.parse().unwrap()
 }
 
+fn claim(subject: Result<Subject, aftercare_rules::state::Problem>) -> Option<Claim> {
+    match subject.unwrap() {
+        Subject::Content(claim) => Some(claim),
+        _ => None,
+    }
+}
+
 fn addresses(state: &Value) -> (Vec<String>, usize) {
     let claims = Claims::read(&state.to_string()).unwrap();
     let addresses = claims.settings.into_iter().flat_map(|one| one.addresses);
@@ -31,8 +39,8 @@ fn every_format_declares_the_same() {
         let claims = Claims::read(json).unwrap();
         assert_eq!(claims.uncovered, 1);
         let settings = claims.settings.into_iter();
-        let settings =
-            settings.map(|one| (one.name, one.region.unwrap(), one.claim.unwrap().content));
+        let settings = settings
+            .filter_map(|one| Some((one.name, one.region.unwrap(), claim(one.subject)?.content)));
         settings.collect::<Vec<_>>()
     };
     let stored = declared(STORED);
@@ -69,9 +77,7 @@ fn a_secret_token_beside_the_content_hides_no_diff() {
 #[test]
 fn the_real_providers_states_keep_what_they_knew_before_the_failure() {
     let only = |json| Claims::read(json).unwrap().settings.remove(0);
-    let iot = only(fixture!("iot-after-failed-apply.tfstate"))
-        .claim
-        .unwrap();
+    let iot = claim(only(fixture!("iot-after-failed-apply.tfstate")).subject).unwrap();
     assert!(
         iot.content.contains("step5")
             && matches!(
@@ -82,9 +88,7 @@ fn the_real_providers_states_keep_what_they_knew_before_the_failure() {
                 }
             )
     );
-    let ssm = only(fixture!("ssm-after-failed-apply.tfstate"))
-        .claim
-        .unwrap();
+    let ssm = claim(only(fixture!("ssm-after-failed-apply.tfstate")).subject).unwrap();
     assert!(ssm.content.contains("step2"));
     assert!(matches!(
         ssm.knows,

@@ -1,16 +1,19 @@
 //! `verify` against the sandbox and a ledger file.
 
+mod chain;
 mod delivery;
 mod formats;
 mod holds;
 mod refusals;
 
 use std::cell::Cell;
+use std::rc::Rc;
 use std::time::Duration;
 
 use aftercare_engine::RepairOptions;
 use aftercare_rules::AccountRegion;
 use aftercare_sandbox::{ACCOUNT, REGION, Sandbox};
+use aftercare_sqlite::Sqlite;
 use aws_config::Region;
 use aws_sdk_apigateway::types::{Op, PatchOperation};
 use jiff::Timestamp;
@@ -90,6 +93,8 @@ struct Account {
     folder: TempDir,
     /// When the state's file was written, or `Some(None)` for a pipe. Just now, unless it is set.
     written: Cell<Option<Option<Timestamp>>>,
+    /// The stack's ledger, if there is a stack.
+    table: Option<Rc<Sqlite>>,
     iot: aws_sdk_iot::Client,
     ssm: aws_sdk_ssm::Client,
     gateway: aws_sdk_apigateway::Client,
@@ -108,6 +113,7 @@ impl Account {
             sandbox,
             folder: TempDir::new().unwrap(),
             written: Cell::default(),
+            table: None,
         }
     }
 
@@ -209,9 +215,12 @@ impl Account {
 
     fn session(&self, region: &str) -> Session {
         let place = AccountRegion::new(ACCOUNT, region);
-        let home = Home::File {
-            path: self.folder.path().join("ledger.sqlite"),
-            lasting: true,
+        let home = match &self.table {
+            Some(table) => Home::Table(table.clone()),
+            None => Home::File {
+                path: self.folder.path().join("ledger.sqlite"),
+                lasting: true,
+            },
         };
         let aws = self.sandbox.config("operator").into_builder();
         let aws = aws.region(Region::new(region.to_owned())).build();

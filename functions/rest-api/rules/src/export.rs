@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::parts::{ABSENT, Digests, Part, digest};
 
-const ANY_METHOD: &str = "x-amazon-apigateway-any-method";
+pub(crate) const ANY_METHOD: &str = "x-amazon-apigateway-any-method";
 
 /// The digests of each route's integration type, method and URI.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

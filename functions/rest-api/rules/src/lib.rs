@@ -16,6 +16,7 @@ mod parts;
 mod plan;
 pub mod reads;
 pub mod reason;
+mod routes;
 mod state;
 mod step;
 mod upgrade;

@@ -34,7 +34,7 @@ reasons! {
     ROLLED_BACK "rolled-back" [Attention] Info "Fix those parts, or `--override rolled-back`"
         => "Deploys the stage, with what was withdrawn from it";
     /// A tool that changed nothing put the stage back on the deployment in its state
-    STAGE_RESET "stage-reset" [Attention] "Add `ignore_changes`, and `--override stage-reset`"
+    STAGE_RESET "stage-reset" [Attention] "Widen the `triggers`, or with none add `ignore_changes`. Then `--override stage-reset`"
         => "Deploys the stage, until its tool moves it back again";
     /// A part comes from a run that died, or from a stack that rolled back
     CHANGE_FAILED "change-failed" [Attention] "Finish the change, or `--override change-failed`"
@@ -70,4 +70,8 @@ reasons! {
     POLICY_NOT_COMPARED "policy-not-compared" [Skipped] "If the body has one, `repair --from` it";
     /// In `verify`: a Terraform API's `policy` differs from its body's, and may be reverted or declared
     POLICY_AMBIGUOUS "policy-ambiguous" [Attention] "`--override policy-ambiguous` delivers the body's";
+    /// In `verify`: the state declares a route that the API lacks
+    ROUTE_MISSING "route-missing" [Attention] "Deploy with a refresh, or edit the body so that it is imported again";
+    /// In `verify`: the body is merged, and the API has a route that the state does not declare
+    ROUTE_UNDECLARED "route-undeclared" [Attention] "Delete the route, or import with `overwrite`";
 }

@@ -1,5 +1,6 @@
 //! How a Terraform or Pulumi state declares a bucket's replication.
 
+use aftercare_rules::Change;
 use aftercare_rules::state::{
     Attributes, Claim, InState, Knows, Problem, Resource, ResourceType, unusable,
 };
@@ -11,15 +12,21 @@ use crate::{state_xml, xml};
 const INLINE: &str = "replication_configuration";
 const BUCKET: ResourceType = ResourceType {
     terraform: "aws_s3_bucket",
-    pulumi: &["aws:s3/bucket:Bucket", "aws:s3/bucketV2:BucketV2"],
+    pulumi: &[
+        "aws:s3/bucket:Bucket",
+        "aws:s3/bucketV2:BucketV2",
+        "aws-native:s3:Bucket",
+    ],
     content: &[INLINE],
     inline: Some(INLINE),
+    part_of: &[],
 };
 const REPLICATION: ResourceType = ResourceType {
     terraform: "aws_s3_bucket_replication_configuration",
     pulumi: &["aws:s3/bucketReplicationConfig:BucketReplicationConfig"],
     content: &["role", "rule"],
     inline: None,
+    part_of: &[],
 };
 
 pub(crate) struct Declared;
@@ -52,6 +59,10 @@ impl InState for Declared {
             rival: None,
         };
         Ok(Claim::new(xml(owner.declared())?, knows))
+    }
+
+    fn is_critical(&self, difference: &Change) -> bool {
+        difference.before.is_empty()
     }
 
     fn has_global_ids(&self) -> bool {

@@ -62,14 +62,16 @@ fn filter(filter: &mut Block) -> Xml {
     } else {
         prefix + &tags.concat()
     };
-    let tag = filter.block("Tag", |tag| {
-        Ok(tag.leaves(&["Key"])? + &leaf("Value", &tag.text("Value")?.unwrap_or_default()))
-    })?;
+    let tag = filter.block("Tag", tag)?;
     Ok(simple
         + &tag
         + &filter.block("And", |and| {
             Ok(and.leaves(&["Prefix"])? + &and.tags()?.concat())
         })?)
+}
+
+fn tag(tag: &mut Block) -> Xml {
+    Ok(tag.leaves(&["Key"])? + &leaf("Value", &tag.text("Value")?.unwrap_or_default()))
 }
 
 fn destination(to: &mut Block) -> Xml {
@@ -191,8 +193,20 @@ impl Block {
     }
 
     fn tags(&mut self) -> Result<Vec<String>, String> {
+        // CloudFormation's spelling, which Pulumi's native provider keeps.
+        match self
+            .0
+            .remove("tagfilter")
+            .or_else(|| self.0.remove("tagfilters"))
+        {
+            Some(Value::Array(tags)) => {
+                return tags.iter().map(|it| Self::within("Tag", it, tag)).collect();
+            }
+            Some(one) => return Ok(vec![Self::within("Tag", &one, tag)?]),
+            None => {}
+        }
         let tags = self.0.remove("tags").unwrap_or_else(|| Map::new().into());
-        let tag = |(key, value): (&String, &Value)| {
+        let pair = |(key, value): (&String, &Value)| {
             Some(element(
                 "Tag",
                 &(leaf("Key", key) + &leaf("Value", value.as_str()?)),
@@ -201,7 +215,7 @@ impl Block {
         let tags = tags.as_object().and_then(|tags| {
             tags.iter()
                 .filter(|(key, _)| *key != "__defaults")
-                .map(tag)
+                .map(pair)
                 .collect()
         });
         tags.ok_or_else(|| "its tags are not plain text".into())
@@ -226,6 +240,10 @@ mod tests {
             "destination": {"bucket": "b", "accountId": "1", "metrics": {"status": "Enabled", "minutes": 15}}}]);
         let xml = to_xml("r", &terraform).unwrap();
         assert_eq!(to_xml("r", &pulumi_inline).unwrap(), xml);
+        let native = json!([{"id": "a&b", "status": "Enabled",
+            "filter": {"and": {"prefix": "x/", "tagFilters": [{"key": "Team_A", "value": "1"}]}},
+            "destination": {"bucket": "b", "account": "1", "metrics": {"status": "Enabled", "eventThreshold": {"minutes": 15}}}}]);
+        assert_eq!(to_xml("r", &native).unwrap(), xml);
         assert!(xml.ends_with(
             "<Role>r</Role><Rule><ID>a&amp;b</ID><Status>Enabled</Status><Priority>0</Priority>\
              <Filter><And><Prefix>x/</Prefix><Tag><Key>Team_A</Key><Value>1</Value></Tag></And></Filter>\

@@ -16,9 +16,10 @@ impl InState for Declared {
     fn types(&self) -> &'static [ResourceType] {
         &[ResourceType {
             terraform: "aws_ssm_document",
-            pulumi: &["aws:ssm/document:Document"],
+            pulumi: &["aws:ssm/document:Document", "aws-native:ssm:Document"],
             content: &["content"],
             inline: None,
+            part_of: &[],
         }]
     }
 
@@ -37,7 +38,9 @@ impl InState for Declared {
         };
         let why = "Its content differs, and a version that we made would lack its attachments.";
         let problem = Problem::new(NOT_ELIGIBLE, why, "Deploy again with a refresh.");
-        let has_attachments = !declared.get("attachments_source").is_empty();
+        let has_attachments = !declared
+            .any(&["attachments_source", "attachments"])
+            .is_empty();
         let bars = has_attachments.then_some(("update-document", problem));
         Ok(Claim {
             content,

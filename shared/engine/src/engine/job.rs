@@ -15,6 +15,7 @@ use crate::{Interrupt, StepReport, Trigger, TriggerType};
 pub(super) struct Job<K: Rules> {
     /// What was asked about: a resource, or one part of it.
     pub(super) resource: String,
+    pub(super) spares_parts: bool,
     pub(super) trigger: Trigger,
     pub(super) notes: Vec<Note<K::Fact>>,
     /// Of each event: what we would know its call by if it were ours, and whether it failed.
@@ -44,6 +45,7 @@ impl<K: Rules> Job<K> {
     pub(super) fn new(resource: &str, trigger: Trigger) -> Self {
         Self {
             resource: resource.into(),
+            spares_parts: false,
             trigger,
             notes: Vec::new(),
             calls: Vec::new(),
@@ -71,7 +73,7 @@ impl<K: Rules> Job<K> {
 
     /// A job about one part leaves the other parts alone.
     pub(super) fn concerns(&self, resource: &str) -> bool {
-        covers(&self.resource, resource) || resource == self.name()
+        !self.spares_parts && covers(&self.resource, resource) || resource == self.name()
     }
 
     /// Whether its events are all of our own writes, and the run that made them needs no help. To look

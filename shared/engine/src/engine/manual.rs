@@ -14,6 +14,8 @@ use crate::{Interrupt, Outcome, StepReport, Trigger};
 pub struct RepairOptions {
     /// The resource was not named but found by `--all` or a glob, which is no opt-in.
     pub unnamed: bool,
+    /// Leave its parts alone, such as an API's stages.
+    pub spares_parts: bool,
     pub overrides: Vec<String>,
     /// Only show the plan. Nothing is written, not even to the ledger.
     pub preview: bool,
@@ -84,6 +86,7 @@ impl<K: Rules> Engine<K> {
         job.read_only = options.preview || self.settings.dry_run;
         job.is_shown = options.preview || options.approved.is_some();
         job.approved.clone_from(&options.approved);
+        job.spares_parts = options.spares_parts;
         job.show_secrets = options.show_secrets;
         job.interrupt = options.interrupt.clone();
         job.manual = Some(ManualRepair {

@@ -131,6 +131,9 @@ pub trait Reconciler {
     /// The live and the archived, oldest first.
     async fn versions(&self, resource: &str) -> Result<Vec<Version>>;
 
+    /// See [`Driver::parts`].
+    async fn parts(&self, resource: &str) -> Result<Vec<String>>;
+
     /// Stops the repairs of one resource, or of the whole kind.
     async fn pause(&self, resource: Option<&str>, term: &Term) -> Vec<Outcome>;
 
@@ -292,6 +295,10 @@ impl<K: Rules> Reconciler for Engine<K> {
 
     async fn versions(&self, resource: &str) -> Result<Vec<Version>> {
         self.all_versions(&self.resolve(resource).await?).await
+    }
+
+    async fn parts(&self, resource: &str) -> Result<Vec<String>> {
+        self.driver.parts(resource).await
     }
 
     async fn pause(&self, resource: Option<&str>, term: &Term) -> Vec<Outcome> {

@@ -2,12 +2,14 @@
 //!
 //! A type or an attribute that is passed as text is [`fold`]ed, and a type lacks its provider.
 
+mod inline;
 mod resource;
 mod type_name;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+pub use self::inline::Inline;
 pub use self::resource::{Action, Attributes, Resource, Sides, UNKNOWN, is_blank};
 pub use self::type_name::{Tool, TypeName, fold};
 
@@ -18,7 +20,7 @@ pub trait InPlan: Sync {
         None
     }
 
-    /// Every conflict that [`InPlan::conflict`] can name, besides [`SECOND_OWNER`].
+    /// Every conflict that the kind can name, besides [`SECOND_OWNER`].
     fn conflicts(&self) -> &'static [Conflict] {
         &[]
     }
@@ -29,6 +31,17 @@ pub trait InPlan: Sync {
         _resource: &Resource<'_>,
         _plan: &Plan<'a>,
     ) -> Option<(Conflict, &'a str)> {
+        None
+    }
+
+    /// How a real change will not be put in force, the address of what goes on without it, and
+    /// what to do before the conflict's own advice. `changed` has the attributes that were edited.
+    fn undelivered<'a>(
+        &self,
+        _resource: &Resource<'_>,
+        _changed: &[&str],
+        _plan: &Plan<'a>,
+    ) -> Option<(Conflict, &'a str, String)> {
         None
     }
 
@@ -82,8 +95,11 @@ pub struct Plan<'a> {
     pub owners: HashMap<Setting, Vec<&'a Resource<'a>>>,
     /// The AWS provider's major and minor version are at least these.
     pub aws_provider: [u32; 2],
-    by_type: RefCell<HashMap<&'static str, HashMap<String, &'a Resource<'a>>>>,
+    indexes: RefCell<HashMap<(&'static str, Spellings), Index<'a>>>,
 }
+
+type Spellings = &'static [&'static str];
+type Index<'a> = HashMap<String, Vec<&'a Resource<'a>>>;
 
 impl<'a> Plan<'a> {
     /// `owned` gives the setting that a resource owns.
@@ -98,7 +114,7 @@ impl<'a> Plan<'a> {
         for resource in resources {
             if let Some(setting) = owned(resource) {
                 let owners = plan.owners.entry(setting).or_default();
-                if !matches!(resource.action, Action::Delete | Action::Forget) {
+                if resource.stays() {
                     owners.push(resource);
                 }
             }
@@ -108,16 +124,33 @@ impl<'a> Plan<'a> {
 
     /// The resource of this type that exists under this id.
     pub fn existing(&self, of: &'static str, id: &str) -> Option<&'a Resource<'a>> {
+        let mut found = self.naming(of, &["id"], id).into_iter();
+        found.rfind(|one| one.live.is_some())
+    }
+
+    /// The resources of this type that have this value in an attribute, or will be made with it.
+    pub fn naming(
+        &self,
+        of: &'static str,
+        attribute: Spellings,
+        value: &str,
+    ) -> Vec<&'a Resource<'a>> {
         let index = || {
-            let all = self
+            let mut index = Index::new();
+            for one in self
                 .resources
                 .iter()
-                .filter(|one| one.kind.aws() == Some(of));
-            let with_id =
-                |one: &'a Resource<'a>| Some((Attributes::read(one.live)?.text(&["id"])?, one));
-            all.filter_map(with_id).collect()
+                .filter(|one| one.kind.aws() == Some(of))
+            {
+                let side = Attributes::read(one.live.or(one.wanted));
+                if let Some(value) = side.and_then(|side| side.text(attribute)) {
+                    index.entry(value).or_default().push(one);
+                }
+            }
+            index
         };
-        let mut by_type = self.by_type.borrow_mut();
-        by_type.entry(of).or_insert_with(index).get(id).copied()
+        let mut indexes = self.indexes.borrow_mut();
+        let index = indexes.entry((of, attribute)).or_insert_with(index);
+        index.get(value).cloned().unwrap_or_default()
     }
 }

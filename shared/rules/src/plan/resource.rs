@@ -39,6 +39,13 @@ pub struct Resource<'a> {
     pub named: BTreeSet<String>,
 }
 
+impl Resource<'_> {
+    /// Whether the program still declares it.
+    pub fn stays(&self) -> bool {
+        !matches!(self.action, Action::Delete | Action::Forget)
+    }
+}
+
 /// One side of a resource.
 pub type Attributes<'a> = Unique<&'a RawValue>;
 

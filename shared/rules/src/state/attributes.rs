@@ -13,6 +13,7 @@ use crate::plan::UNKNOWN;
 const SIGNATURE: &str = "4dabf18193072939515e22adb298388d";
 /// A secret's text is JSON of its own, so the file's limit on depth does not reach into it.
 const DEEPEST: usize = 128;
+static ABSENT: Field = Field(Value::Null);
 
 /// One side of a resource: what was declared, or what the tool saw.
 #[derive(Default, Deserialize)]
@@ -47,9 +48,20 @@ impl Attributes {
     }
 
     pub fn get<'a>(&'a self, name: &'a str) -> &'a Field {
-        static ABSENT: Field = Field(Value::Null);
         let mut set = self.spellings(name).filter(|field| !is_nothing(&field.0));
         set.next().unwrap_or(&ABSENT)
+    }
+
+    /// The first of these that is set.
+    pub fn any<'a>(&'a self, names: &[&'a str]) -> &'a Field {
+        let mut fields = names.iter().map(|name| self.get(name));
+        fields
+            .find(|field| !is_nothing(&field.0))
+            .unwrap_or(&ABSENT)
+    }
+
+    pub fn word(&self, names: &[&str]) -> Option<String> {
+        self.any(names).word()
     }
 
     pub fn has_secret_in(&self, names: &[&str]) -> bool {

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 pub use self::attributes::{Attributes, Field, is_same_attribute};
 pub use self::problem::{Problem, unusable};
-use crate::{AccountRegion, Reason};
+use crate::{AccountRegion, Change, Reason};
 
 /// A kind's answers about a state.
 pub trait InState: Sync {
@@ -16,6 +16,26 @@ pub trait InState: Sync {
     /// What one setting should be. `group` is every resource that has its id, and `owner` the one
     /// among them that owns it.
     fn claim(&self, owner: &Resource, group: &[&Resource]) -> Result<Claim, Problem>;
+
+    /// The parts that a resource's `group` declares, if any.
+    fn outline(&self, _group: &[&Resource]) -> Result<Option<Outline>, Problem> {
+        Ok(None)
+    }
+
+    /// Its name, if it serves a copy of its whole, as a stage does.
+    fn serves_as(&self, _resource: &Resource) -> Option<String> {
+        None
+    }
+
+    /// Whether a finding with this reason is of a release that is under way.
+    fn is_rolling_out(&self, _reason: &str) -> bool {
+        false
+    }
+
+    /// Whether a protection or a copy of data is missing while this difference lasts.
+    fn is_critical(&self, _difference: &Change) -> bool {
+        false
+    }
 
     /// Whether an id is unique in every region and account.
     fn has_global_ids(&self) -> bool {
@@ -48,7 +68,10 @@ pub trait InState: Sync {
     }
 }
 
-/// A type of resource in the AWS provider.
+/// Says what is wrong, given the names of the parts that a resource has in AWS.
+pub type Outline = Box<dyn Fn(&[String]) -> Vec<Problem>>;
+
+/// A type of resource in the AWS providers.
 #[derive(PartialEq)]
 pub struct ResourceType {
     pub terraform: &'static str,
@@ -57,6 +80,8 @@ pub struct ResourceType {
     pub content: &'static [&'static str],
     /// For a parent, such as a bucket: its own attribute for a setting that has a resource too.
     pub inline: Option<&'static str>,
+    /// For a part, such as a stage: the spellings of the attribute that has its whole's id.
+    pub part_of: &'static [&'static str],
 }
 
 /// One resource in a state.
@@ -76,6 +101,18 @@ pub struct Resource {
 }
 
 impl Resource {
+    /// Its id, or its whole's.
+    pub fn whole(&self) -> String {
+        match self.of.part_of {
+            [] => self.id.clone(),
+            names => (self
+                .seen
+                .word(names)
+                .or_else(|| self.declared().word(names)))
+            .unwrap_or_default(),
+        }
+    }
+
     pub fn declared(&self) -> &Attributes {
         self.inputs.as_ref().unwrap_or(&self.seen)
     }

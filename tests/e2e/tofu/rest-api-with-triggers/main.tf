@@ -1,4 +1,5 @@
 variable "name" { type = string }
+variable "tags" { default = { aftercare = "repair" } }
 variable "routes" {
   description = "The backend of each path"
   type        = map(string)
@@ -31,5 +32,5 @@ resource "aws_api_gateway_stage" "prod" {
   rest_api_id   = aws_api_gateway_rest_api.this.id
   deployment_id = aws_api_gateway_deployment.this.id
   stage_name    = "prod"
-  tags          = { aftercare = "repair" }
+  tags          = var.tags
 }

@@ -1,4 +1,5 @@
 variable "name" { type = string }
+variable "tags" { default = { aftercare = "repair" } }
 variable "routes" {
   description = "The backend of each path"
   type        = map(string)
@@ -28,5 +29,5 @@ resource "aws_api_gateway_stage" "prod" {
   deployment_id = aws_api_gateway_deployment.this.id
   stage_name    = "prod"
   variables     = { backend = "prod.internal" }
-  tags          = { aftercare = "repair" }
+  tags          = var.tags
 }

@@ -24,7 +24,8 @@ use crate::reason::{
 };
 
 const STACK_POLL: Duration = Duration::from_secs(10);
-const STOP_RESETS: &str = "Your tool also moves this stage, and will move it back. Give the stage \
+const STOP_RESETS: &str = "Your tool also moves this stage, and will move it back. If its deployment \
+    has `triggers`, make them cover this change. Only if it has none, give the stage \
     `ignore_changes = [deployment_id]` in Terraform, or `ignoreChanges: [\"deployment\"]` in Pulumi.";
 
 /// A stage with its parts compared and tested.

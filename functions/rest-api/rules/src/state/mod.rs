@@ -1,31 +1,73 @@
-//! How a Terraform or Pulumi state declares an API's resource policy.
+//! How a Terraform or Pulumi state declares an API, its resource policy and its stages.
+
+mod outline;
 
 use aftercare_rules::reason::NOTHING_DECLARED;
-use aftercare_rules::state::{Claim, InState, Knows, Problem, Resource, ResourceType, unusable};
-use aftercare_rules::{AccountRegion, Reason, Rules, document, policy};
+use aftercare_rules::state::{
+    Claim, InState, Knows, Outline, Problem, Resource, ResourceType, unusable,
+};
+use aftercare_rules::{AccountRegion, Change, Reason, Rules, document, policy};
 
 use crate::model::policy_meaning;
-use crate::reason::POLICY_AMBIGUOUS;
+use crate::reason::{CANARY, POLICY_AMBIGUOUS, ROUTE_MISSING, ROUTE_UNDECLARED};
 use crate::{POLICY_KEY, RestApiRules};
 
 const API: ResourceType = ResourceType {
     terraform: "aws_api_gateway_rest_api",
-    pulumi: &["aws:apigateway/restApi:RestApi"],
+    pulumi: &[
+        "aws:apigateway/restApi:RestApi",
+        "aws-native:apigateway:RestApi",
+    ],
     content: &["policy", "body"],
     inline: Some("policy"),
+    part_of: &[],
 };
 const POLICY: ResourceType = ResourceType {
     terraform: "aws_api_gateway_rest_api_policy",
     pulumi: &["aws:apigateway/restApiPolicy:RestApiPolicy"],
     content: &["policy"],
     inline: None,
+    part_of: &[],
+};
+const STAGE: ResourceType = ResourceType {
+    terraform: "aws_api_gateway_stage",
+    pulumi: &["aws:apigateway/stage:Stage", "aws-native:apigateway:Stage"],
+    content: &[],
+    inline: None,
+    part_of: &["rest_api_id", "rest_api"],
+};
+/// It may make a stage of its own.
+const DEPLOYMENT: ResourceType = ResourceType {
+    terraform: "aws_api_gateway_deployment",
+    pulumi: &[
+        "aws:apigateway/deployment:Deployment",
+        "aws-native:apigateway:Deployment",
+    ],
+    ..STAGE
+};
+const PATH: ResourceType = ResourceType {
+    terraform: "aws_api_gateway_resource",
+    pulumi: &[
+        "aws:apigateway/resource:Resource",
+        "aws-native:apigateway:Resource",
+    ],
+    content: &["path", "path_part"],
+    ..STAGE
+};
+const METHOD: ResourceType = ResourceType {
+    terraform: "aws_api_gateway_method",
+    pulumi: &[
+        "aws:apigateway/method:Method",
+        "aws-native:apigateway:Method",
+    ],
+    ..STAGE
 };
 
 pub(crate) struct Declared;
 
 impl InState for Declared {
     fn types(&self) -> &'static [ResourceType] {
-        &[API, POLICY]
+        &[API, POLICY, STAGE, DEPLOYMENT, PATH, METHOD]
     }
 
     fn claim(&self, owner: &Resource, group: &[&Resource]) -> Result<Claim, Problem> {
@@ -61,6 +103,37 @@ impl InState for Declared {
         Ok(Claim::new(content, knows))
     }
 
+    fn outline(&self, group: &[&Resource]) -> Result<Option<Outline>, Problem> {
+        outline::of(group)
+    }
+
+    fn serves_as(&self, resource: &Resource) -> Option<String> {
+        let name = resource
+            .declared()
+            .word(&["stage_name"])
+            .or_else(|| resource.seen.word(&["stage_name"]));
+        name.filter(|_| [STAGE, DEPLOYMENT].contains(resource.of))
+    }
+
+    fn is_covered(&self, resource: &Resource) -> bool {
+        *resource.of != DEPLOYMENT || self.serves_as(resource).is_some()
+    }
+
+    fn is_rolling_out(&self, reason: &str) -> bool {
+        reason == CANARY.code()
+    }
+
+    fn is_critical(&self, _: &Change) -> bool {
+        true
+    }
+
+    fn discreetly(&self, reason: &str) -> Option<&'static str> {
+        let names_routes = [ROUTE_MISSING, ROUTE_UNDECLARED]
+            .iter()
+            .any(|it| it.code() == reason);
+        names_routes.then_some("The API has other routes than the state declares.")
+    }
+
     fn has_global_ids(&self) -> bool {
         true
     }
@@ -83,7 +156,7 @@ impl InState for Declared {
 
     fn afterwards(&self) -> Option<&'static str> {
         Some(
-            "A stage serves the policy only once it is deployed. For one that is not opted in, \
+            "A stage serves the policy only once it is deployed. For any that was not, \
              run `aftercare repair rest-api API/STAGE`.",
         )
     }

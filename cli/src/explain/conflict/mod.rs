@@ -1,5 +1,8 @@
 //! Changes that erase or fight what another resource, or someone else, has set.
 
+pub(super) mod bucket;
+pub(super) mod rules;
+
 use aftercare_rules::Next;
 use aftercare_rules::plan::{Action, Attributes, Conflict, Plan, Resource, SECOND_OWNER, Setting};
 
@@ -15,12 +18,9 @@ pub(super) const SHARED_DELETE: Conflict = Conflict {
 
 /// The setting that a resource owns. Some have no kind, and two owners still fight over them.
 pub(super) fn owned(resource: &Resource<'_>) -> Option<Setting> {
-    let (setting, holder): (_, &[&str]) = match resource.kind.aws()?.trim_end_matches("v2") {
-        "s3bucketpolicy" => ("bucket policy", &["bucket"]),
-        "s3bucketnotification" => ("notification", &["bucket"]),
-        "s3bucketlifecycleconfiguration" => ("lifecycle", &["bucket"]),
-        other => in_plans().find_map(|kind| kind.setting(other))?,
-    };
+    let of = resource.kind.aws()?.trim_end_matches("v2");
+    let of_a_bucket = bucket::setting(of).map(|setting| (setting, &["bucket"][..]));
+    let (setting, holder) = of_a_bucket.or_else(|| in_plans().find_map(|kind| kind.setting(of)))?;
     let side = resource.wanted.or(resource.live);
     Some((setting, Attributes::read(side)?.text(holder)?))
 }
@@ -29,23 +29,36 @@ pub(super) fn policy_arn(resource: &Resource<'_>, plan: &Plan<'_>) -> Option<Str
     in_plans().find_map(|kind| kind.policy_arn(resource, plan))
 }
 
-/// A conflict is graver than whatever else the change does, so it is the whole answer.
-pub(super) fn conflict(resource: &Resource<'_>, plan: &Plan<'_>) -> Option<Change> {
-    let of_a_kind = in_plans().find_map(|kind| kind.conflict(resource, plan));
-    let (conflict, other) = of_a_kind.or_else(|| rival(resource, plan))?;
-    Some(Change {
+/// One resource's answer. A conflict is graver than whatever else its change does. `of` is its type.
+pub(super) fn answer(
+    resource: &Resource<'_>,
+    of: &str,
+    plan: &Plan<'_>,
+    judge: impl FnOnce() -> Findings,
+) -> Option<Change> {
+    let change = |conflict: Conflict, other, advice: &str| Change {
         address: resource.address.into(),
+        of: of.into(),
         verdict: Verdict::Conflict,
         cause: conflict.code,
         summary: conflict.summary.replace("{}", other),
-        next: Some(Next::advice(conflict.advice)),
-    })
-}
-
-/// Adds what [`conflict`] had to pass over.
-pub(super) fn doubt(resource: &Resource<'_>, findings: &mut Findings) {
+        next: Some(Next::advice(format!("{advice} {}", conflict.advice).trim())),
+    };
+    let fight = (in_plans().find_map(|kind| kind.conflict(resource, plan)))
+        .or_else(|| bucket::conflict(resource, plan))
+        .or_else(|| rules::conflict(resource, plan))
+        .or_else(|| rival(resource, plan));
+    if let Some((conflict, other)) = fight {
+        return Some(change(conflict, other, ""));
+    }
+    let mut findings = judge();
     for attribute in in_plans().filter_map(|kind| kind.unread(resource)) {
         findings.add([Cause::BodyUnread], attribute);
+    }
+    let edited = findings.attributes(&[Cause::ValueChanged, Cause::SecretChanged]);
+    match in_plans().find_map(|kind| kind.undelivered(resource, &edited, plan)) {
+        Some((conflict, other, advice)) => Some(change(conflict, other, &advice)),
+        None => findings.into_change(resource.address, of),
     }
 }
 
