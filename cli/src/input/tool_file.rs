@@ -47,11 +47,14 @@ fn json_in(bytes: Vec<u8>, file: &Path, wanted: Wanted) -> Result<String> {
         );
     }
     let mut text = decode(bytes, &name)?;
-    // The wrapper of the setup-terraform action adds workflow commands after the JSON.
-    if text.starts_with("[command]") {
-        text.truncate(text.find("\n::").unwrap_or(text.len()));
-    }
     let start = text.len() - from_first_json(&text).len();
+    // The wrapper of the setup-terraform action adds workflow commands after the JSON.
+    if text[..start].contains("[command]") {
+        let ends = ["\n::", "\r::"].map(|line| text[start..].find(line));
+        if let Some(end) = ends.into_iter().flatten().min() {
+            text.truncate(start + end);
+        }
+    }
     // A plan's own text can have a line that starts like JSON.
     let signs = [
         "will perform the following actions",

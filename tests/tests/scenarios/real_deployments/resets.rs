@@ -200,3 +200,20 @@ async fn a_reset_to_a_deployment_that_the_tool_has_only_just_made_is_no_rollback
     tool.move_to(&in_state).await;
     shop.assert_published().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_undo_stands_though_a_reset_took_the_stage_there_just_before_it() {
+    let shop = Shop::new().await;
+    shop.terraform().overwrite(&release("broken")).await;
+    let repaired = shop.assert_published().await;
+    shop.terraform().add_model("Order").await;
+    shop.terraform().move_to(&shop.first).await;
+    wait(4).await;
+    let mut stale = Some(aftercare_sandbox::Fault::StaleRead(
+        std::time::Duration::from_secs(10),
+    ));
+    (shop.world.aws).set_faults(move |call| stale.take_if(|_| call.operation == "GetStages"));
+    let undone = shop.world.undo(&repaired).await;
+    assert_eq!(undone[0].reason, "undo");
+    shop.assert_held("rolled-back").await;
+}

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use aftercare_rules::{Family, Note, Second};
 
 use crate::fact::Fact;
-use crate::model::{Api, How, Sighting, Stage, StageMemory};
+use crate::model::{Api, Deployment, How, Sighting, Stage, StageMemory};
 
 const SIGHTINGS_KEPT: usize = 12;
 /// Our own call comes within this time of being journalled.
@@ -95,7 +95,11 @@ impl<'a> Trail<'a> {
             let stays = on.as_ref().map(|on| *on == to.id);
             on = Some(to.id.clone());
             let is_asked_for = call.is_some() || how == How::Kept;
-            if !is_asked_for && stays == Some(true) {
+            // Only a person has us go to another's deployment, even if a reset got there first.
+            let made_by_another = |made: &Deployment| made.own_definition().is_none();
+            let is_undo =
+                how == How::Ours && api.deployments.get(&to.id).is_some_and(made_by_another);
+            if !is_asked_for && stays == Some(true) && !(is_undo && reset.is_some()) {
                 continue;
             }
             let is_tool = call.is_some_and(|call| call.caller.family.is_tool());

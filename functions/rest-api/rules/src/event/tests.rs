@@ -207,3 +207,24 @@ fn a_masked_deployment_is_unknown_and_an_id_that_no_api_can_have_names_none() {
         ));
     }
 }
+
+#[test]
+fn a_canary_that_is_set_and_a_stage_that_is_deleted_are_noted() {
+    let facts = |name, op| {
+        let patch = json!({"op": op, "path": "/canarySettings/deploymentId", "value": "d1"});
+        let request =
+            json!({"stageName": "prod", "updateStageInput": {"patchOperations": [patch]}});
+        stage_facts(&call(name, json!({"requestParameters": request})))
+    };
+    let is_canary = |fact: &Fact| matches!(fact, Fact::CanarySet { .. });
+    assert!(facts("UpdateStage", "replace").iter().any(is_canary));
+    assert!(!facts("UpdateStage", "remove").iter().any(is_canary));
+    let stage = "prod".into();
+    assert_eq!(facts("DeleteStage", ""), [Fact::StageDeleted { stage }]);
+}
+
+#[test]
+fn a_failed_create_with_no_message_is_harmless_only_as_a_conflict() {
+    let was_so = |code| failure(&call("CreateModel", json!({})), code).was_so;
+    assert!(was_so("Conflict") && !was_so("TooManyRequests"));
+}
