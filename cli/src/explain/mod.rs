@@ -7,7 +7,6 @@ mod conflict;
 mod findings;
 mod format;
 mod pulumi;
-mod references;
 mod report;
 mod schema;
 mod terraform;

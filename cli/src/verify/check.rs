@@ -1,4 +1,4 @@
-//! One kind's settings in one region, against the account. Nothing here writes.
+//! One setting against the account. Nothing here writes.
 
 use std::cell::RefCell;
 use std::collections::HashMap;

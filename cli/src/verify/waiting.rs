@@ -7,7 +7,8 @@ use aftercare_engine::Outcome;
 use aftercare_rules::reason::{ENCRYPTED, OTHER_ACCOUNT, RESOURCE_GONE, TWO_OWNERS};
 use aftercare_rules::{Status, later, whole};
 
-use super::{Batch, Checked};
+use super::Checked;
+use super::batch::Batch;
 use crate::output::{Exit, Progress};
 
 const POLL: Duration = Duration::from_secs(5);
