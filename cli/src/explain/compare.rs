@@ -94,7 +94,10 @@ impl<'a> Subject<'a> {
             let paths = changed.flat_map(|((key, was), (_, is))| {
                 self.changed_paths(&format!("{path}.{key}"), was, is)
             });
-            was.keys().eq(is.keys()).then(|| BTreeSet::from_iter(paths))
+            let is_name =
+                |key: &String| key.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
+            let is_block = was.keys().eq(is.keys()) && was.keys().all(is_name);
+            is_block.then(|| BTreeSet::from_iter(paths))
         };
         let nested = nested().filter(|paths| !paths.is_empty());
         nested.unwrap_or_else(|| [path.into()].into())

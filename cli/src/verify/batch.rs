@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use aftercare_engine::{Outcome, RepairOptions};
 use aftercare_rules::reason::LEDGER_ERROR;
-use aftercare_rules::{Status, whole};
+use aftercare_rules::{Next, Status, whole};
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
 
@@ -61,6 +61,29 @@ impl Batch {
             progress.advance();
         });
         checks.await;
+        self.hold_back_parts();
+    }
+
+    /// A deployment would publish whatever the state and AWS disagree on.
+    fn hold_back_parts(&mut self) {
+        let is_disputed = |it: &Outcome| matches!(it.status, Status::Attention | Status::Failed);
+        let disputed = self
+            .settings
+            .iter()
+            .filter(|(_, (found, _))| found.first().is_some_and(is_disputed));
+        let disputed = BTreeSet::from_iter(disputed.map(|(declared, _)| declared.name.clone()));
+        for (Declared { name, .. }, (outcomes, order)) in &mut self.settings {
+            if whole(name) != name && disputed.contains(whole(name)) && order.take().is_some() {
+                for outcome in outcomes
+                    .iter_mut()
+                    .filter(|it| it.status == Status::WouldRepair)
+                {
+                    let first = format!("First settle what is wrong with {}.", whole(name));
+                    (outcome.steps, outcome.change) = (Vec::new(), None);
+                    outcome.next = Some(Next::advice(first));
+                }
+            }
+        }
     }
 
     /// The first word on a resource stands. A stage that a delivery deploys is told of there.

@@ -45,16 +45,6 @@ impl Checker<'_> {
             return stopped;
         }
         let mut found = Vec::from_iter(about(&declared.name, &look).cloned());
-        // A summary names the parts that differ, which are in the secret.
-        let names_parts = |it: &&mut Outcome| it.status != Status::Healthy && it.reason != OFF;
-        for outcome in found
-            .iter_mut()
-            .filter(|it| declared.secret && names_parts(it))
-        {
-            if let Some(reason) = declared.kind.manifest.reason(&outcome.reason) {
-                outcome.summary = format!("{}.", reason.0.meaning.trim());
-            }
-        }
         let Some(own) = found.first_mut() else {
             return self.gone(declared);
         };

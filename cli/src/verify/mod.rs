@@ -127,8 +127,14 @@ impl Claims {
             (self.settings)
                 .retain(|declared| declared.addresses.iter().any(|a| addresses.contains(a)));
             self.uncovered = 0;
+            let picked = Vec::from_iter(self.settings.iter().map(|it| it.name.clone()));
             for declared in &mut self.settings {
-                if let Ok(Subject::Serves { is_meant, .. }) = &mut declared.subject {
+                if let Ok(Subject::Serves { all, is_meant }) = &mut declared.subject {
+                    *all = all
+                        .iter()
+                        .filter(|it| picked.contains(it))
+                        .cloned()
+                        .collect();
                     *is_meant = true;
                 }
             }

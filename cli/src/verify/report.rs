@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use aftercare_engine::Outcome;
-use aftercare_rules::reason::{BAD_INPUT, CONTENT_DIFFERS, UNREADABLE};
+use aftercare_rules::reason::{BAD_INPUT, CONTENT_DIFFERS, OFF, ROLL_OUT, UNREADABLE};
 use aftercare_rules::state::{InState, Problem};
-use aftercare_rules::{Next, Severity, Status};
+use aftercare_rules::{Manifest, Next, Severity, Status, whole};
 use serde::Serialize;
 
 use super::declared::Declared;
@@ -32,6 +32,7 @@ impl Row {
     pub(super) fn new(declared: &Declared, mut outcome: Outcome) -> Self {
         let in_state = declared.kind.in_state;
         if declared.secret || outcome.change.as_ref().is_some_and(|change| change.secret) {
+            hide_parts(&mut outcome, declared.kind.manifest);
             hide_secrets(&mut outcome, in_state);
         }
         if outcome.status == Status::Repaired && outcome.reason == CONTENT_DIFFERS {
@@ -54,6 +55,19 @@ impl Row {
         let mut outcome = self.outcome.clone();
         outcome.summary = format!("{}: {}", self.addresses.join(", "), outcome.summary);
         outcome
+    }
+}
+
+/// A stage's summary names the routes that it lacks, which are in the secret.
+fn hide_parts(outcome: &mut Outcome, kind: &Manifest) {
+    let is_part = outcome.resource.as_ref().is_some_and(|it| whole(it) != it);
+    let names_parts =
+        !matches!(outcome.status, Status::Healthy | Status::Failed) && outcome.reason != OFF;
+    let reason = kind
+        .reason(&outcome.reason)
+        .or(Some(ROLL_OUT).filter(|it| outcome.reason == *it));
+    if let Some(reason) = reason.filter(|_| is_part && names_parts) {
+        outcome.summary = format!("{}.", reason.0.meaning.trim());
     }
 }
 

@@ -102,7 +102,8 @@ class Tofu:
     def _job(self) -> Job:
         # Only the provider needs the proxy.
         job = Job(self._folder, {k: v for k, v in self._env.items() if k != "HTTPS_PROXY"})
-        job.install("terraform", f'HTTPS_PROXY=$AWS_ENDPOINT_URL exec "{self._program}" "$@"')
+        tofu = f'HTTPS_PROXY=$AWS_ENDPOINT_URL exec "{self._program}" "$@"'
+        job.install("terraform", f"[[ $1 == init ]] || {tofu}")  # the override needs no init
         return job
 
     def show(self, file: Path | None = None) -> Json:

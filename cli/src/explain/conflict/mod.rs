@@ -65,7 +65,8 @@ pub(super) fn answer(
 fn rival<'a>(resource: &Resource<'_>, plan: &Plan<'a>) -> Option<(Conflict, &'a str)> {
     let conflict = match resource.action {
         Action::Create | Action::Update | Action::Replace | Action::Import => SECOND_OWNER,
-        Action::Delete => SHARED_DELETE,
+        // S3 has no call that deletes an ACL.
+        Action::Delete if owned(resource)?.0 != "acl" => SHARED_DELETE,
         _ => return None,
     };
     let mut owners = plan.owners.get(&owned(resource)?)?.iter();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use aftercare_rules::plan::{Action, Conflict, Plan, Resource, Sides, fold, is_blank};
+use aftercare_rules::plan::{Action, Conflict, Plan, Resource, Sides, Tool, fold, is_blank};
 use serde_json::Value;
 
 pub(in crate::explain) const RULE_WIPE: Conflict = Conflict {
@@ -101,7 +101,14 @@ pub(super) fn conflict<'a>(
         .kind
         .aws()
         .filter(|_| resource.action == Action::Update)?;
-    let mut lists = LISTS.iter().filter(|list| list.holders.contains(&of));
+    // Pulumi's outputs also have rules that it was told to ignore.
+    let is_touched = |list: &List| {
+        resource.kind.tool == Tool::Terraform
+            || list.spellings.iter().any(|it| resource.named.contains(*it))
+    };
+    let mut lists = LISTS
+        .iter()
+        .filter(|list| list.holders.contains(&of) && is_touched(list));
     let other = lists.find_map(|list| list.deleted(&Sides::of(resource), plan))?;
     Some((RULE_WIPE, other))
 }

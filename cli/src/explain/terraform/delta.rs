@@ -80,7 +80,13 @@ impl Delta<'_> {
                             .differences(name, it, &new)
                             .contains(&Cause::ValueChanged)
                     };
-                    let paths = subject.changed_paths(name, &old, &new);
+                    let is_secret = [self.before_sensitive, self.after_sensitive]
+                        .into_iter()
+                        .any(|mask| marks(mask).is_none_or(|mask| mask.raw(name) == "true"));
+                    let paths = match is_secret {
+                        true => [name.into()].into(),
+                        false => subject.changed_paths(name, &old, &new),
+                    };
                     let cause = match drifted.as_ref().map(is_edit) {
                         Some(false) => Cause::Drift,
                         Some(true) => {

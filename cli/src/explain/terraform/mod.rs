@@ -50,6 +50,8 @@ struct Entry<'a> {
     address: Cow<'a, str>,
     #[serde(borrow, rename = "type")]
     kind: Cow<'a, str>,
+    #[serde(borrow, default)]
+    mode: Cow<'a, str>,
     previous_address: Option<String>,
     action_reason: Option<String>,
     #[serde(borrow)]
@@ -217,7 +219,8 @@ impl<'a> Entry<'a> {
         };
         Resource {
             address: &self.address,
-            kind: TypeName::terraform(&self.kind),
+            // A data source has its resource's type, and owns nothing.
+            kind: TypeName::terraform(if self.mode == "data" { "" } else { &self.kind }),
             action,
             recorded: recorded.or(delta.before),
             live: delta.before,

@@ -259,3 +259,35 @@ fn inline_rules_delete_a_rule_that_has_a_resource_of_its_own() {
         assert_eq!(answer(&both_go), "real value-changed, real delete");
     }
 }
+
+#[test]
+fn a_data_source_a_deleted_acl_and_ignored_rules_fight_nothing() {
+    let side = json!({"bucket": "logs"});
+    let made = |address| entry(address, "create", Value::Null, side.clone());
+    let read = entry(
+        "aws_s3_bucket_policy.seen",
+        "read",
+        Value::Null,
+        side.clone(),
+    );
+    let read = with(&read, "/mode", json!("data"));
+    assert_eq!(
+        answer(&plan(&[made("aws_s3_bucket_policy.p"), read])),
+        "real create, unknown deferred"
+    );
+    let old = entry("aws_s3_bucket_acl.a", "delete", side.clone(), Value::Null);
+    assert_eq!(
+        answer(&plan(&[old, made("aws_s3_bucket_acl.b")])),
+        "real delete, real create"
+    );
+
+    let rule = json!({"fromPort": 1, "toPort": 1, "protocol": "tcp", "cidrBlocks": ["10/8"], "securityGroupId": "h"});
+    let group = |tag| json!({"id": "h", "ingress": [], "tags": {"a": tag}});
+    let mut preview = pulumi_update("aws:ec2/securityGroup:SecurityGroup", group(1), group(2));
+    preview["steps"][0]["oldState"]["outputs"]["ingress"] = json!([rule]);
+    let same = json!({"op": "same", "urn": urn("aws:ec2/securityGroupRule:SecurityGroupRule"), "oldState": {"outputs": rule}});
+    preview["steps"].as_array_mut().unwrap().push(same);
+    let naming = |name| answer(&with(&preview, "/steps/0/diffReasons", json!([name])));
+    assert_eq!(naming("tags"), "real value-changed");
+    assert_eq!(naming("ingress"), "conflict rule-wipe");
+}

@@ -55,7 +55,17 @@ fn a_new_body_with_no_new_deployment_is_a_conflict_that_names_the_line_to_add() 
         "/resource_changes/0/address",
         json!(format!("module.m[0].{API}")),
     );
-    assert!(advice(&nested).starts_with(&line));
+    let value = format!("`sha1(jsonencode({API}.body))`");
+    assert!(advice(&nested).starts_with(&format!("Hand {value} from its module")));
+
+    let gone = entry(
+        "aws_api_gateway_method.m",
+        "delete",
+        json!({"rest_api_id": "a1"}),
+        Value::Null,
+    );
+    let gone = set(&shop(&[gone]), 0, "actions", json!(["no-op"]));
+    assert!(advice(&gone).contains("add a value to `triggers`, or change one"));
 }
 
 #[test]
@@ -75,6 +85,12 @@ fn one_stage_that_is_deployed_or_opted_in_settles_it() {
     assert!(!answer(&moved).contains("conflict"));
     let own_stage = set(&replaced, 1, "after/stage_name", json!("v1"));
     assert!(!answer(&own_stage).contains("conflict"));
+
+    for (canary, is_deployed) in [(json!({"deployment_id": "d1"}), false), (json!({}), true)] {
+        let updated = set(&shop(&[]), 2, "actions", json!(["update"]));
+        let updated = set(&updated, 2, "after/canary_settings", json!([canary]));
+        assert_eq!(!answer(&updated).contains("conflict"), is_deployed);
+    }
 
     for (entry, tags, expected) in [
         (2, json!({"Aftercare": "Repair"}), "real value-changed"),
@@ -155,6 +171,7 @@ fn an_overwriting_body_erases_the_routes_that_it_lacks() {
     };
     for (separate, is_wiped) in [
         (vec![path("/billing")], true),
+        (vec![path("/")], false),
         (vec![path("/a"), method("GET", "r1")], false),
         (vec![path("/a"), method("POST", "r1")], true),
         (vec![method("GET", "r0")], true),

@@ -129,6 +129,12 @@ fn a_nested_path_is_named_only_as_far_as_the_provider_chose_its_keys() {
             "rule.filter",
         ),
         (
+            "aws_x",
+            json!({"a-key": "a"}),
+            json!({"a-key": "b"}),
+            "rule.filter",
+        ),
+        (
             "helm_x",
             json!({"hunter2": "a"}),
             json!({"hunter2": "b"}),

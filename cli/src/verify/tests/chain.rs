@@ -112,6 +112,11 @@ async fn a_change_that_no_stage_serves_fails_and_a_roll_out_passes_with_a_ledger
             ["healthy in-order", "skipped roll-out"]
         );
         assert_eq!(rolling.exit(), Exit::Done);
+        let prod = claims(&shop.changed()).only(&["aws_api_gateway_stage.r2".into()]);
+        assert_eq!(
+            shop.check(prod.unwrap(), |_| {}).await.report().exit(),
+            Exit::WorkLeft
+        );
     }
 }
 
@@ -395,12 +400,29 @@ async fn pulumis_native_types_are_read_and_a_secret_bodys_routes_are_not_shown()
 
 #[tokio::test(start_paused = true)]
 async fn a_stage_of_a_secret_body_names_no_route() {
-    let shop = Shop::new(&["prod"], false).await;
+    for has_stack in [false, true] {
+        let shop = Shop::new(&["prod"], has_stack).await;
+        shop.change().await;
+        let mut state = shop.changed();
+        assert!(text(&shop.verify(&state).await).contains("/v2"));
+        let marks = json!([[{"type": "get_attr", "value": "body"}]]);
+        state["resources"][0]["instances"][0]["sensitive_attributes"] = marks;
+        let stale = shop.verify(&state).await;
+        assert!(stale.exit() == Exit::WorkLeft && !text(&stale).contains("/v2"));
+        assert!(!text(&shop.repair(claims(&state)).await).contains("/v2"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn repair_deploys_no_api_that_differs_from_the_state() {
+    let shop = Shop::new(&["prod"], true).await;
     shop.change().await;
-    let mut state = shop.changed();
-    assert!(text(&shop.verify(&state).await).contains("/v2"));
-    let marks = json!([[{"type": "get_attr", "value": "body"}]]);
-    state["resources"][0]["instances"][0]["sensitive_attributes"] = marks;
-    let stale = shop.verify(&state).await;
-    assert!(stale.exit() == Exit::WorkLeft && !text(&stale).contains("/v2"));
+    let held = shop
+        .repair(claims(&shop.state(&["/v1"], "merge", &[])))
+        .await;
+    assert_eq!(
+        said(&held),
+        ["attention route-undeclared", "would-repair stage-behind"]
+    );
+    assert_eq!(shop.serves("prod"), 1);
 }

@@ -63,7 +63,8 @@ impl Declared {
             .of_body
             .iter()
             .filter_map(|route| route.split_once(' '));
-        self.is_partial
+        path == "/"
+            || self.is_partial
             || self.has_base_path
             || paths.any(|(_, own)| format!("{own}/").starts_with(&format!("{path}/")))
     }

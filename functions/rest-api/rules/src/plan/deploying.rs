@@ -1,7 +1,9 @@
 //! The plans that change an API, and deploy the change to none of its stages.
 
 use aftercare_rules::document;
-use aftercare_rules::plan::{Action, Attributes, Conflict, Plan, Resource, Sides, Tool, fold};
+use aftercare_rules::plan::{
+    Action, Attributes, Conflict, Plan, Resource, Sides, Tool, UNKNOWN, fold,
+};
 use serde_json::Value;
 
 use super::{API, API_ID, DEPLOYMENT, DEPLOYMENT_ID, STAGE};
@@ -141,8 +143,12 @@ fn gets_a_deployment(stage: &Resource<'_>) -> bool {
     let wanted = declared(stage);
     let canary = wanted.value(&["canary_settings", "canarySettings"]);
     let canary = canary.as_ref().map(|it| it.get(0).unwrap_or(it));
+    let is_unknown = |canary: &Value| {
+        let id = canary.get("deployment_id").or(canary.get("deploymentId"));
+        canary.is_object() && id.is_none_or(|id| id == UNKNOWN)
+    };
     stage.action != Action::Keep
-        && (wanted.text(DEPLOYMENT_ID).is_none() || canary.is_some_and(Value::is_object))
+        && (wanted.text(DEPLOYMENT_ID).is_none() || canary.is_some_and(is_unknown))
 }
 
 fn is_tagged(resource: &Resource<'_>, mode: &str) -> bool {
@@ -161,6 +167,9 @@ fn is_tagged(resource: &Resource<'_>, mode: &str) -> bool {
 }
 
 fn triggers(changed: &Resource<'_>, attribute: Option<&str>, deployment: &str) -> String {
+    if changed.action == Action::Delete {
+        return format!("On {deployment}, add a value to `triggers`, or change one.");
+    }
     if changed.kind.tool == Tool::Pulumi {
         let value = attribute.map_or("/* its inputs */".into(), |name| format!("api.{name}"));
         return format!(
@@ -168,16 +177,20 @@ fn triggers(changed: &Resource<'_>, attribute: Option<&str>, deployment: &str) -
         );
     }
     // Within its module, and with every instance.
-    let at = changed
-        .address
-        .rfind("aws_api_gateway_")
-        .unwrap_or_default();
+    let start = |address: &str| address.rfind("aws_api_gateway_").unwrap_or_default();
+    let at = start(changed.address);
     let name = changed.address[at..].split('[').next().unwrap_or_default();
     let is_counted = changed.address.ends_with(']');
     let value = match (attribute, is_counted) {
         (Some(attribute), false) => format!("{name}.{attribute}"),
         _ => name.into(),
     };
+    if changed.address[..at] != deployment[..start(deployment)] {
+        return format!(
+            "Hand `sha1(jsonencode({value}))` from its module to that of {deployment}, and add it to \
+             the `triggers` there, with `lifecycle {{ create_before_destroy = true }}`."
+        );
+    }
     format!(
         "On {deployment}, add `triggers = {{ redeploy = sha1(jsonencode({value})) }}` and \
          `lifecycle {{ create_before_destroy = true }}`. If it has `triggers`, add that value to them."
