@@ -12,6 +12,7 @@ struct Shop {
     id: String,
     stages: &'static [&'static str],
     has_stack: bool,
+    local: Rc<Sqlite>,
 }
 
 impl Shop {
@@ -30,6 +31,7 @@ impl Shop {
             id,
             stages,
             has_stack,
+            local: Rc::new(Sqlite::in_memory().unwrap()),
         }
     }
 
@@ -61,7 +63,7 @@ impl Shop {
     async fn check(&self, claims: Claims, choose: fn(&mut Options)) -> Checked {
         let home = match self.has_stack {
             true => Home::Table(self.world.store()),
-            false => Home::Memory(Rc::new(Sqlite::in_memory().unwrap())),
+            false => Home::Memory(self.local.clone()),
         };
         let (aws, place) = (self.world.aws.config("operator"), self.world.ledger.place());
         let session = Session::open(aws, place.clone(), home, |_| None).unwrap();
@@ -267,9 +269,11 @@ async fn a_delivered_policy_is_deployed_only_with_the_stacks_ledger_and_the_stag
             "aws_api_gateway_rest_api_policy",
             json!({"id": shop.id, "policy": policy("wanted")}),
         );
-        let done = shop
-            .repair(claims(&shop.state(&["/v1"], "overwrite", &[owner])))
-            .await;
+        let state = shop.state(&["/v1"], "overwrite", &[owner]);
+        let done = shop.repair(claims(&state)).await;
+        // By now a local ledger knows why the stage is behind.
+        wait(600).await;
+        shop.repair(claims(&state)).await;
         let writes = shop.world.aws.writes_by("operator");
         assert_eq!(
             writes.len(),
