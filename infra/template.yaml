@@ -9,11 +9,18 @@ Description: Aftercare repairs what a deployment leaves wrong while reporting su
 Parameters:
   CodeBucket:
     Type: String
-    Description: The bucket, in this region, that holds the function zips.
+    AllowedPattern: '[a-z0-9.-]*(\{region\})?[a-z0-9.-]*'
+    ConstraintDescription: must be a bucket's name, with {region} in it at most once
+    Description: The bucket, in this region, that holds the function zips. {region} in it stands for the region.
   CodePrefix:
     Type: String
     Default: ""
     Description: What precedes aftercare-KIND.zip in each key. Change it to deploy new code.
+  InstalledBy:
+    Type: String
+    Default: template
+    AllowedValues: [template, script]
+    Description: The deploy script sets this, so that aftercare doctor gives advice in its terms.
   Architecture:
     Type: String
     Default: x86_64
@@ -52,6 +59,11 @@ Parameters:
     MinValue: 1
     MaxValue: 168
     Description: Alarm after this many hours with no finished sweep. Keep it above the schedule's interval.
+  Monitoring:
+    Type: String
+    Default: full
+    AllowedValues: [full, lean]
+    Description: Lean has no dashboard, and alarms only for dead letters and a stopped sweep.
   EventBusName:
     Type: String
     Default: default
@@ -101,12 +113,17 @@ Parameters:
     Default: "false"
     AllowedValues: ["true", "false"]
     Description: Make a trail of this region's write calls. With no trail at all, no event arrives.
+  AllowRecursiveLoop:
+    Type: String
+    Default: auto
+    AllowedValues: [auto, "true", "false"]
+    Description: Whether the functions get Lambda's setting RecursiveLoop. Auto leaves it out in the regions known to lack it.
 
   IotPolicyEnabled:
     Type: String
     Default: "true"
     AllowedValues: ["true", "false"]
-    Description: Install aftercare-iot-policy.
+    Description: Install aftercare-iot-policy, in the regions that have IoT policies.
   IotPolicyRepair:
     Type: String
     Default: "*"
@@ -189,9 +206,9 @@ Parameters:
   ReplicationRoles:
     Type: CommaDelimitedList
     Default: ""
-    AllowedPattern: '(arn:[a-z-]+:iam::[0-9]{12}:role/[\w+=.@/-]+)?'
-    ConstraintDescription: must be comma-separated ARNs of roles, with no wildcard, or empty
-    Description: The roles that a restored replication configuration may use. With none, a wipe is only reported.
+    AllowedPattern: '(arn:[a-z-]+:iam::([0-9]{12}|\*):role/(\*?[\w+=.@/-])+\*?)?'
+    ConstraintDescription: must be comma-separated ARNs of roles, in which * may stand for the account and for parts of the name, or empty
+    Description: The roles that a restored replication configuration may use, as ARNs in which * stands for any text. With none, a wipe is only reported.
 
 Conditions:
   MakesTable: {"Fn::Equals": [{Ref: ExistingTable}, "false"]}
@@ -203,10 +220,46 @@ Conditions:
   IsForChat: {"Fn::Equals": [{Ref: NotificationFormat}, chat]}
   HasHub: {"Fn::Not": [{"Fn::Equals": [{Ref: HubBusArn}, ""]}]}
   HasKey: {"Fn::Not": [{"Fn::Equals": [{Ref: KmsKeyArn}, ""]}]}
-  HasIotPolicy: {"Fn::Equals": [{Ref: IotPolicyEnabled}, "true"]}
+  IsLean: {"Fn::Equals": [{Ref: Monitoring}, lean]}
+  IsFull: {"Fn::Equals": [{Ref: Monitoring}, full]}
+  CodeBucketIsOneName:
+    Fn::Equals: [{Ref: CodeBucket}, {"Fn::Select": [0, {"Fn::Split": ["{region}", {Ref: CodeBucket}]}]}]
+  LacksLoopDetection:
+    Fn::Or:
+      - Fn::Equals: [{Ref: "AWS::Region"}, ap-southeast-6]
+      - Fn::Equals: [{Ref: "AWS::Region"}, mx-central-1]
+      - Fn::Equals: [{Ref: "AWS::Region"}, us-gov-east-1]
+      - Fn::Equals: [{Ref: "AWS::Region"}, us-gov-west-1]
+  AllowsLoop:
+    Fn::Or:
+      - Fn::Equals: [{Ref: AllowRecursiveLoop}, "true"]
+      - Fn::And: [{"Fn::Equals": [{Ref: AllowRecursiveLoop}, auto]}, {"Fn::Not": [{Condition: LacksLoopDetection}]}]
+  LacksIotPolicy:
+    Fn::Or:
+      - Fn::Or:
+          - Fn::Equals: [{Ref: "AWS::Region"}, af-south-1]
+          - Fn::Equals: [{Ref: "AWS::Region"}, ap-east-2]
+          - Fn::Equals: [{Ref: "AWS::Region"}, ap-northeast-3]
+          - Fn::Equals: [{Ref: "AWS::Region"}, ap-south-2]
+          - Fn::Equals: [{Ref: "AWS::Region"}, ap-southeast-3]
+          - Fn::Equals: [{Ref: "AWS::Region"}, ap-southeast-4]
+          - Fn::Equals: [{Ref: "AWS::Region"}, ap-southeast-6]
+          - Fn::Equals: [{Ref: "AWS::Region"}, ap-southeast-7]
+          - Fn::Equals: [{Ref: "AWS::Region"}, ca-west-1]
+          - Fn::Equals: [{Ref: "AWS::Region"}, eu-central-2]
+      - Fn::Or:
+          - Fn::Equals: [{Ref: "AWS::Region"}, eusc-de-east-1]
+          - Fn::Equals: [{Ref: "AWS::Region"}, mx-central-1]
+          - Fn::Equals: [{Ref: "AWS::Region"}, sa-west-1]
+  HasIotPolicy:
+    Fn::And: [{"Fn::Equals": [{Ref: IotPolicyEnabled}, "true"]}, {"Fn::Not": [{Condition: LacksIotPolicy}]}]
+  HasIotPolicyInFull: {"Fn::And": [{Condition: HasIotPolicy}, {Condition: IsFull}]}
   HasSsmDocument: {"Fn::Equals": [{Ref: SsmDocumentEnabled}, "true"]}
+  HasSsmDocumentInFull: {"Fn::And": [{Condition: HasSsmDocument}, {Condition: IsFull}]}
   HasRestApi: {"Fn::Equals": [{Ref: RestApiEnabled}, "true"]}
+  HasRestApiInFull: {"Fn::And": [{Condition: HasRestApi}, {Condition: IsFull}]}
   HasS3Replication: {"Fn::Equals": [{Ref: S3ReplicationEnabled}, "true"]}
+  HasS3ReplicationInFull: {"Fn::And": [{Condition: HasS3Replication}, {Condition: IsFull}]}
   HasReplicationRoles: {"Fn::Not": [{"Fn::Equals": [{"Fn::Select": [0, {Ref: ReplicationRoles}]}, ""]}]}
 
 Resources:
@@ -374,9 +427,28 @@ Resources:
       Targets:
         - {Id: hub, Arn: {Ref: HubBusArn}, RoleArn: {"Fn::GetAtt": [HubRole, Arn]}}
 
+  # ---- monitoring ----
+
+  MissedSweepAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: IsLean
+    Properties:
+      AlarmName: aftercare-missed-sweep
+      AlarmDescription: Some kind has finished no sweep lately. Run aftercare doctor.
+      Namespace: Aftercare
+      MetricName: SweepRounds
+      Statistic: Sum
+      Period: 3600
+      EvaluationPeriods: {Ref: MissedSweepHours}
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+      AlarmActions: [{Ref: Topic}]
+
   # Its searches find every kind, so a new kind adds nothing here.
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
+    Condition: IsFull
     Properties:
       DashboardName: {"Fn::Sub": "aftercare-${AWS::Region}"} # dashboards are global
       DashboardBody:
@@ -584,10 +656,19 @@ Resources:
       Architectures: [{Ref: Architecture}]
       MemorySize: 512
       Timeout: 120
-      RecursiveLoop: Allow # it waits by sending itself delayed messages
+      RecursiveLoop: {"Fn::If": [AllowsLoop, Allow, {Ref: "AWS::NoValue"}]} # it waits by sending itself delayed messages
       Role: {"Fn::GetAtt": [IotPolicyRole, Arn]}
       Code:
-        S3Bucket: {Ref: CodeBucket}
+        S3Bucket:
+          Fn::If:
+            - CodeBucketIsOneName
+            - {Ref: CodeBucket}
+            - Fn::Join:
+                - ""
+                - - {"Fn::Select": [0, {"Fn::Split": ["{region}", {Ref: CodeBucket}]}]}
+                  - {Ref: "AWS::Region"}
+                  # Padded, so that there is a second part even where this branch is not taken.
+                  - {"Fn::Select": [1, {"Fn::Split": ["{region}", {"Fn::Sub": "${CodeBucket}{region}"}]}]}
         S3Key: {"Fn::Sub": "${CodePrefix}aftercare-iot-policy.zip"}
       Environment:
         Variables:
@@ -604,6 +685,9 @@ Resources:
                 - {"Fn::If": [HasSsmDocument, ssm-document, ""]}
                 - {"Fn::If": [HasRestApi, rest-api, ""]}
                 - {"Fn::If": [HasS3Replication, s3-replication, ""]}
+          AFTERCARE_MONITORING: {Ref: Monitoring}
+          AFTERCARE_INSTALLED_BY: {Ref: InstalledBy}
+          AFTERCARE_STACK: {Ref: "AWS::StackName"}
           AFTERCARE_IOT_POLICY_REPAIR: {Ref: IotPolicyRepair}
           AFTERCARE_IOT_POLICY_IGNORE: {Ref: IotPolicyIgnore}
           AFTERCARE_IOT_POLICY_KEEP_VERSIONS: {Ref: IotPolicyKeepVersions}
@@ -647,7 +731,7 @@ Resources:
                 Resource:
                   Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBusName}
                 Condition:
-                  StringEqualsIfExists: {"events:source": aftercare} # AWS sets the key; ministack does not
+                  ForAllValues:StringEquals: {"events:source": aftercare}
               - Sid: List
                 Effect: Allow
                 Action:
@@ -707,7 +791,7 @@ Resources:
 
   IotPolicyErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasIotPolicy
+    Condition: HasIotPolicyInFull
     Properties:
       AlarmName: aftercare-iot-policy-errors
       AlarmDescription: An invocation failed. Read the log group /aws/lambda/aftercare-iot-policy.
@@ -724,7 +808,7 @@ Resources:
 
   IotPolicyQueueAgeAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasIotPolicy
+    Condition: HasIotPolicyInFull
     Properties:
       AlarmName: aftercare-iot-policy-queue-age
       AlarmDescription: A message has waited for over 30 minutes. Run aftercare doctor.
@@ -741,7 +825,7 @@ Resources:
 
   IotPolicyMissedSweepAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasIotPolicy
+    Condition: HasIotPolicyInFull
     Properties:
       AlarmName: aftercare-iot-policy-missed-sweep
       AlarmDescription: No sweep has finished lately. Run aftercare doctor.
@@ -880,10 +964,19 @@ Resources:
       Architectures: [{Ref: Architecture}]
       MemorySize: 512
       Timeout: 120
-      RecursiveLoop: Allow # it waits by sending itself delayed messages
+      RecursiveLoop: {"Fn::If": [AllowsLoop, Allow, {Ref: "AWS::NoValue"}]} # it waits by sending itself delayed messages
       Role: {"Fn::GetAtt": [SsmDocumentRole, Arn]}
       Code:
-        S3Bucket: {Ref: CodeBucket}
+        S3Bucket:
+          Fn::If:
+            - CodeBucketIsOneName
+            - {Ref: CodeBucket}
+            - Fn::Join:
+                - ""
+                - - {"Fn::Select": [0, {"Fn::Split": ["{region}", {Ref: CodeBucket}]}]}
+                  - {Ref: "AWS::Region"}
+                  # Padded, so that there is a second part even where this branch is not taken.
+                  - {"Fn::Select": [1, {"Fn::Split": ["{region}", {"Fn::Sub": "${CodeBucket}{region}"}]}]}
         S3Key: {"Fn::Sub": "${CodePrefix}aftercare-ssm-document.zip"}
       Environment:
         Variables:
@@ -900,6 +993,9 @@ Resources:
                 - ssm-document
                 - {"Fn::If": [HasRestApi, rest-api, ""]}
                 - {"Fn::If": [HasS3Replication, s3-replication, ""]}
+          AFTERCARE_MONITORING: {Ref: Monitoring}
+          AFTERCARE_INSTALLED_BY: {Ref: InstalledBy}
+          AFTERCARE_STACK: {Ref: "AWS::StackName"}
           AFTERCARE_SSM_DOCUMENT_REPAIR: {Ref: SsmDocumentRepair}
           AFTERCARE_SSM_DOCUMENT_IGNORE: {Ref: SsmDocumentIgnore}
 
@@ -942,7 +1038,7 @@ Resources:
                 Resource:
                   Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBusName}
                 Condition:
-                  StringEqualsIfExists: {"events:source": aftercare} # AWS sets the key; ministack does not
+                  ForAllValues:StringEquals: {"events:source": aftercare}
               - Sid: List
                 Effect: Allow
                 Action:
@@ -993,7 +1089,7 @@ Resources:
 
   SsmDocumentErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasSsmDocument
+    Condition: HasSsmDocumentInFull
     Properties:
       AlarmName: aftercare-ssm-document-errors
       AlarmDescription: An invocation failed. Read the log group /aws/lambda/aftercare-ssm-document.
@@ -1010,7 +1106,7 @@ Resources:
 
   SsmDocumentQueueAgeAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasSsmDocument
+    Condition: HasSsmDocumentInFull
     Properties:
       AlarmName: aftercare-ssm-document-queue-age
       AlarmDescription: A message has waited for over 30 minutes. Run aftercare doctor.
@@ -1027,7 +1123,7 @@ Resources:
 
   SsmDocumentMissedSweepAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasSsmDocument
+    Condition: HasSsmDocumentInFull
     Properties:
       AlarmName: aftercare-ssm-document-missed-sweep
       AlarmDescription: No sweep has finished lately. Run aftercare doctor.
@@ -1202,10 +1298,19 @@ Resources:
       Architectures: [{Ref: Architecture}]
       MemorySize: 512
       Timeout: 120
-      RecursiveLoop: Allow # it waits by sending itself delayed messages
+      RecursiveLoop: {"Fn::If": [AllowsLoop, Allow, {Ref: "AWS::NoValue"}]} # it waits by sending itself delayed messages
       Role: {"Fn::GetAtt": [RestApiRole, Arn]}
       Code:
-        S3Bucket: {Ref: CodeBucket}
+        S3Bucket:
+          Fn::If:
+            - CodeBucketIsOneName
+            - {Ref: CodeBucket}
+            - Fn::Join:
+                - ""
+                - - {"Fn::Select": [0, {"Fn::Split": ["{region}", {Ref: CodeBucket}]}]}
+                  - {Ref: "AWS::Region"}
+                  # Padded, so that there is a second part even where this branch is not taken.
+                  - {"Fn::Select": [1, {"Fn::Split": ["{region}", {"Fn::Sub": "${CodeBucket}{region}"}]}]}
         S3Key: {"Fn::Sub": "${CodePrefix}aftercare-rest-api.zip"}
       Environment:
         Variables:
@@ -1222,6 +1327,9 @@ Resources:
                 - {"Fn::If": [HasSsmDocument, ssm-document, ""]}
                 - rest-api
                 - {"Fn::If": [HasS3Replication, s3-replication, ""]}
+          AFTERCARE_MONITORING: {Ref: Monitoring}
+          AFTERCARE_INSTALLED_BY: {Ref: InstalledBy}
+          AFTERCARE_STACK: {Ref: "AWS::StackName"}
           AFTERCARE_REST_API_REPAIR: {Ref: RestApiRepair}
           AFTERCARE_REST_API_IGNORE: {Ref: RestApiIgnore}
 
@@ -1264,7 +1372,7 @@ Resources:
                 Resource:
                   Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBusName}
                 Condition:
-                  StringEqualsIfExists: {"events:source": aftercare} # AWS sets the key; ministack does not
+                  ForAllValues:StringEquals: {"events:source": aftercare}
               - Sid: Observe
                 Effect: Allow
                 Action:
@@ -1331,7 +1439,7 @@ Resources:
 
   RestApiErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasRestApi
+    Condition: HasRestApiInFull
     Properties:
       AlarmName: aftercare-rest-api-errors
       AlarmDescription: An invocation failed. Read the log group /aws/lambda/aftercare-rest-api.
@@ -1348,7 +1456,7 @@ Resources:
 
   RestApiQueueAgeAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasRestApi
+    Condition: HasRestApiInFull
     Properties:
       AlarmName: aftercare-rest-api-queue-age
       AlarmDescription: A message has waited for over 30 minutes. Run aftercare doctor.
@@ -1365,7 +1473,7 @@ Resources:
 
   RestApiMissedSweepAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasRestApi
+    Condition: HasRestApiInFull
     Properties:
       AlarmName: aftercare-rest-api-missed-sweep
       AlarmDescription: No sweep has finished lately. Run aftercare doctor.
@@ -1506,10 +1614,19 @@ Resources:
       Architectures: [{Ref: Architecture}]
       MemorySize: 512
       Timeout: 120
-      RecursiveLoop: Allow # it waits by sending itself delayed messages
+      RecursiveLoop: {"Fn::If": [AllowsLoop, Allow, {Ref: "AWS::NoValue"}]} # it waits by sending itself delayed messages
       Role: {"Fn::GetAtt": [S3ReplicationRole, Arn]}
       Code:
-        S3Bucket: {Ref: CodeBucket}
+        S3Bucket:
+          Fn::If:
+            - CodeBucketIsOneName
+            - {Ref: CodeBucket}
+            - Fn::Join:
+                - ""
+                - - {"Fn::Select": [0, {"Fn::Split": ["{region}", {Ref: CodeBucket}]}]}
+                  - {Ref: "AWS::Region"}
+                  # Padded, so that there is a second part even where this branch is not taken.
+                  - {"Fn::Select": [1, {"Fn::Split": ["{region}", {"Fn::Sub": "${CodeBucket}{region}"}]}]}
         S3Key: {"Fn::Sub": "${CodePrefix}aftercare-s3-replication.zip"}
       Environment:
         Variables:
@@ -1526,6 +1643,9 @@ Resources:
                 - {"Fn::If": [HasSsmDocument, ssm-document, ""]}
                 - {"Fn::If": [HasRestApi, rest-api, ""]}
                 - s3-replication
+          AFTERCARE_MONITORING: {Ref: Monitoring}
+          AFTERCARE_INSTALLED_BY: {Ref: InstalledBy}
+          AFTERCARE_STACK: {Ref: "AWS::StackName"}
           AFTERCARE_S3_REPLICATION_REPAIR: {Ref: S3ReplicationRepair}
           AFTERCARE_S3_REPLICATION_IGNORE: {Ref: S3ReplicationIgnore}
           AFTERCARE_S3_REPLICATION_ROLES: {"Fn::Join": [",", {Ref: ReplicationRoles}]}
@@ -1569,7 +1689,7 @@ Resources:
                 Resource:
                   Fn::Sub: arn:${AWS::Partition}:events:${AWS::Region}:${AWS::AccountId}:event-bus/${EventBusName}
                 Condition:
-                  StringEqualsIfExists: {"events:source": aftercare} # AWS sets the key; ministack does not
+                  ForAllValues:StringEquals: {"events:source": aftercare}
               - Sid: List
                 Effect: Allow
                 Action:
@@ -1639,7 +1759,7 @@ Resources:
 
   S3ReplicationErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasS3Replication
+    Condition: HasS3ReplicationInFull
     Properties:
       AlarmName: aftercare-s3-replication-errors
       AlarmDescription: An invocation failed. Read the log group /aws/lambda/aftercare-s3-replication.
@@ -1656,7 +1776,7 @@ Resources:
 
   S3ReplicationQueueAgeAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasS3Replication
+    Condition: HasS3ReplicationInFull
     Properties:
       AlarmName: aftercare-s3-replication-queue-age
       AlarmDescription: A message has waited for over 30 minutes. Run aftercare doctor.
@@ -1673,7 +1793,7 @@ Resources:
 
   S3ReplicationMissedSweepAlarm:
     Type: AWS::CloudWatch::Alarm
-    Condition: HasS3Replication
+    Condition: HasS3ReplicationInFull
     Properties:
       AlarmName: aftercare-s3-replication-missed-sweep
       AlarmDescription: No sweep has finished lately. Run aftercare doctor.
@@ -1695,6 +1815,16 @@ Outputs:
   Topic:
     Description: Subscribe to it for alarms, and for outcomes that need a person.
     Value: {Ref: Topic}
+  Kinds:
+    Description: The kinds that are installed here, between commas.
+    Value:
+      Fn::Join:
+        - ","
+        - - {"Fn::If": [HasIotPolicy, iot-policy, ""]}
+          - {"Fn::If": [HasSsmDocument, ssm-document, ""]}
+          - {"Fn::If": [HasRestApi, rest-api, ""]}
+          - {"Fn::If": [HasS3Replication, s3-replication, ""]}
   Dashboard:
+    Condition: IsFull
     Description: The CloudWatch dashboard.
     Value: {Ref: Dashboard}

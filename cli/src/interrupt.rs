@@ -1,4 +1,4 @@
-//! Ctrl-C while a repair is being written.
+//! Ctrl-C while a repair or a selftest is under way.
 
 use std::sync::OnceLock;
 
@@ -18,9 +18,7 @@ pub(crate) fn catch() -> Interrupt {
         let raised = interrupt.clone();
         tokio::spawn(async move {
             if ctrl_c().await.is_ok() {
-                output::note(
-                    "Stopping, and freeing the lease. Press Ctrl-C again to quit at once.",
-                );
+                output::note("Stopping, and tidying up. Press Ctrl-C again to quit at once.");
                 raised.raise();
                 if ctrl_c().await.is_ok() {
                     std::process::exit(KILLED);

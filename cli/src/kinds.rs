@@ -1,11 +1,15 @@
 //! The kinds. This is the only place where the CLI names them.
 
+use std::rc::Rc;
+
+use aftercare_engine::drill::Drill;
 use aftercare_engine::{Driver, Environment, Reconciler, engine};
 use aftercare_rules::plan::InPlan;
 use aftercare_rules::state::InState;
 use aftercare_rules::text::quoted;
 use aftercare_rules::{Call, Manifest, Rules, Settings};
 use anyhow::{Context, Result};
+use aws_config::SdkConfig;
 use clap::ValueEnum;
 use clap::builder::PossibleValue;
 
@@ -29,10 +33,11 @@ pub(crate) struct AnyKind {
     pub(crate) relies_on: fn(&Call) -> &'static [&'static str],
     pub(crate) content_of: fn(&str) -> aftercare_rules::Result<String>,
     pub(crate) engine: fn(&Environment, Settings) -> Box<dyn Reconciler>,
+    pub(crate) drill: fn(&SdkConfig) -> Rc<dyn Drill>,
 }
 
 impl AnyKind {
-    const fn of<D: Driver>() -> Self {
+    const fn of<D: Driver + Drill>() -> Self {
         Self {
             manifest: D::Rules::MANIFEST,
             in_state: D::Rules::IN_STATE,
@@ -40,6 +45,7 @@ impl AnyKind {
             relies_on: D::Rules::relies_on,
             content_of: D::Rules::content_of,
             engine: engine::<D>,
+            drill: |config| Rc::new(D::new(config)),
         }
     }
 

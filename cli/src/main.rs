@@ -14,6 +14,7 @@ mod names;
 mod outbox;
 mod output;
 mod replay;
+mod selftest;
 mod session;
 mod status;
 #[cfg(test)]

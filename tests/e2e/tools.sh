@@ -21,6 +21,25 @@ install_python_tools() {
   cp "$requirements" "$stamp"
 }
 
+# Installs one conda-forge package into a folder of its own, unless it is already there.
+install_conda_package() {
+  local name=$1 version=$2 folder
+  folder=$cache/conda/$name-$version
+  [[ -e $folder/installed ]] && return
+  if ! command -v micromamba >/dev/null; then
+    echo "error: these tests need micromamba on the PATH, to install $name $version." >&2
+    echo "Get it with 'brew install micromamba', or see" \
+      "https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2
+    return 1
+  fi
+  echo "Installing $name $version into $folder" >&2
+  rm -rf "$folder" # what an interrupted install left
+  # Without --no-deps a provider would bring Terraform along.
+  micromamba create --yes --quiet --no-deps --prefix "$folder" \
+    --override-channels --channel conda-forge "$name==$version" >&2 || return
+  touch "$folder/installed"
+}
+
 install_jq() {
   PATH=$cache/conda/jq/bin:$PATH
   [[ -x $cache/conda/jq/bin/jq ]] || micromamba create --yes --quiet --prefix "$cache/conda/jq" \

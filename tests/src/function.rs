@@ -12,6 +12,7 @@ use aftercare_lambda::{Failure, handle, resume_message, sweep_message};
 use aftercare_rules::{Error, Manifest, Result, Rules, Settings, later};
 use aftercare_sandbox::Sandbox;
 use async_trait::async_trait;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout};
 
@@ -36,6 +37,7 @@ struct Wires {
     queue: RefCell<Queue>,
     published: RefCell<Vec<Outcome>>,
     logged: RefCell<Vec<Outcome>>,
+    rounds: Cell<usize>,
     bus_is_down: Cell<bool>,
     has_no_queue: Cell<bool>,
 }
@@ -135,6 +137,11 @@ impl Function {
         self.wires.logged.take()
     }
 
+    /// How often it has said that every kind has swept, since this was last asked.
+    pub fn take_rounds(&self) -> usize {
+        self.wires.rounds.take()
+    }
+
     pub fn dead_letters(&self) -> Vec<String> {
         self.wires.queue.borrow().dead.clone()
     }
@@ -169,6 +176,10 @@ impl Wires {
 impl Outbox for Wires {
     fn log(&self, outcome: &Outcome) {
         self.logged.borrow_mut().push(outcome.clone());
+    }
+
+    fn all_swept(&self, _: Timestamp) {
+        self.rounds.update(|rounds| rounds + 1);
     }
 
     async fn publish(&self, outcome: &Outcome) -> Result<Delivery> {

@@ -3,7 +3,7 @@
 use std::io::stdin;
 
 use aftercare_engine::{Outcome, Reconciler};
-use aftercare_rules::reason::{AWS_ERROR, NOT_FOUND};
+use aftercare_rules::reason::{AWS_ERROR, NOT_FOUND, NOT_INSTALLED};
 use aftercare_rules::{Status, covers};
 use anyhow::Result;
 use clap::Args;
@@ -79,6 +79,11 @@ pub(crate) async fn named(session: &Session, kind: AnyKind, given: &[String]) ->
 pub(crate) async fn survey(session: &Session, kinds: &[AnyKind]) -> Result<Outcomes> {
     let mut outcomes = Vec::new();
     for &kind in kinds {
+        if let Some(why) = kind.manifest.absence_from(&session.ledger.place().region) {
+            let outcome = session.outcome(Some(kind.manifest.name), None);
+            outcomes.push(outcome.says(Status::Skipped, NOT_INSTALLED, why));
+            continue;
+        }
         let engine = session.engine(kind).await?;
         match names::list(&*engine).await {
             Ok(all) => outcomes.extend(check(&*engine, &all.names).await),

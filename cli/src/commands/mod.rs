@@ -11,6 +11,7 @@ pub(crate) mod pause;
 mod repair;
 mod replay;
 mod rollback;
+mod selftest;
 pub(crate) mod show;
 mod status;
 mod term;
@@ -93,6 +94,7 @@ enum Command {
     Resume(pause::Resume),
     Replay(replay::Replay),
     Doctor(doctor::Doctor),
+    Selftest(selftest::Selftest),
     Verify(verify::Verify),
     Explain(explain::Explain),
     Completions(completions::Completions),
@@ -117,6 +119,7 @@ impl Cli {
             Command::Resume(command) => command.run(globals).await,
             Command::Replay(command) => command.run(globals).await,
             Command::Doctor(command) => command.run(globals).await,
+            Command::Selftest(command) => command.run(globals).await,
             Command::Verify(command) => command.run(globals).await,
             Command::Explain(command) => command.run(globals),
             Command::Completions(command) => command.run(),

@@ -9,15 +9,15 @@ use aftercare_rules::reason::{
     TARGET_MISSING,
 };
 use aftercare_rules::text::quote;
-use aftercare_rules::{Manifest, Reason, Settings, later};
+use aftercare_rules::{Manifest, Settings, later};
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::Fault;
+use super::installer::Installer;
 
 /// A schedule given as `cron(...)` is taken to run daily.
 const DAY: Duration = Duration::from_secs(24 * 3600);
-pub(super) const REDEPLOY: &str = "It was changed outside the stack. Delete the stack and run infra/deploy again; the ledger is kept.";
 
 pub(super) struct Installed {
     pub(super) name: String,
@@ -50,89 +50,87 @@ pub(super) struct Mapping {
     pub(super) reports_failures: bool,
 }
 
-fn missing(part: &str) -> Option<Fault> {
-    Some(Fault::new(
-        PART_MISSING,
-        format!("{part} is missing."),
-        REDEPLOY,
-    ))
-}
-
-pub(super) fn outdated(reason: Reason, summary: &str, region: &str) -> Fault {
-    let fault = Fault::new(reason, summary, "Upgrade the stack to this CLI's version:");
-    fault.run(format!("infra/deploy --region {region}"))
+fn missing(part: &str, by: &Installer) -> Option<Fault> {
+    let summary = format!("{part} is missing.");
+    Some(Fault::of(PART_MISSING, summary, by.restore()))
 }
 
 impl Installed {
-    pub(super) fn judge(&self, kind: &Manifest, region: &str, now: Timestamp) -> Vec<Fault> {
+    pub(super) fn judge(&self, kind: &Manifest, by: &Installer, now: Timestamp) -> Vec<Fault> {
         let older = "The function keeps an older ledger format, so this CLI can pause it, but not resume, repair or undo.";
         let sweep_name = format!("{}-sweep", self.name);
         let faults = [
-            self.settings(kind, region),
-            (self.has_older_format).then(|| outdated(FUNCTION_OUTDATED, older, region)),
-            self.rule(self.event_rule.as_ref(), &self.name, region),
-            self.pattern(kind, region),
-            self.rule(self.sweep_rule.as_ref(), &sweep_name, region),
-            self.mapping(region),
-            self.dead_letters(region),
-            self.sweeps(now, region),
+            self.settings(kind, by),
+            (self.has_older_format).then(|| Fault::of(FUNCTION_OUTDATED, older, by.upgrade())),
+            self.rule(self.event_rule.as_ref(), &self.name, by),
+            self.pattern(kind, by),
+            self.rule(self.sweep_rule.as_ref(), &sweep_name, by),
+            self.mapping(by),
+            self.dead_letters(by),
+            self.sweeps(now, &by.region),
         ];
         faults.into_iter().flatten().collect()
     }
 
-    fn settings(&self, kind: &Manifest, region: &str) -> Option<Fault> {
+    fn settings(&self, kind: &Manifest, by: &Installer) -> Option<Fault> {
         let lacks = |name| !self.variables.contains_key(name);
         match Settings::load(kind, &|name| self.variables.get(name).cloned(), None) {
             Err(error) => {
                 let summary = format!("The function cannot start: {error}.");
-                let fix = "Run infra/deploy with that parameter corrected.";
-                Some(Fault::new(BAD_SETTING, summary, fix))
+                Some(Fault::of(BAD_SETTING, summary, by.correct_setting()))
             }
             Ok(_) if lacks("AFTERCARE_TABLE") || lacks("AFTERCARE_QUEUE_URL") => {
                 let summary = "The function has lost its variables, as `cargo lambda deploy --env-var` does without --merge-env.";
-                Some(Fault::new(BAD_SETTING, summary, REDEPLOY))
+                Some(Fault::of(BAD_SETTING, summary, by.restore()))
             }
             Ok(settings) => settings.dry_run.then(|| {
                 let summary = "It only reports, because this is a dry run.";
-                let command = format!("infra/deploy --region {region} DryRun=false");
-                Fault::new(DRY_RUN, summary, "Turn repairs on:").run(command)
+                Fault::of(
+                    DRY_RUN,
+                    summary,
+                    by.set("To turn repairs on", "DryRun", "false"),
+                )
             }),
         }
     }
 
-    fn rule(&self, rule: Option<&Rule>, name: &str, region: &str) -> Option<Fault> {
+    fn rule(&self, rule: Option<&Rule>, name: &str, by: &Installer) -> Option<Fault> {
         let Some(rule) = rule else {
-            return missing(&format!("The rule {name}"));
+            return missing(&format!("The rule {name}"), by);
         };
         if !rule.enabled {
             let summary = format!("The rule {name} is disabled.");
-            let command = format!("aws events enable-rule --name {name} --region {region}");
+            let command = format!(
+                "aws events enable-rule --name {name} --region {}",
+                by.region
+            );
             return Some(Fault::new(RULE_DISABLED, summary, "Enable it:").run(command));
         }
         let queue = self.queue.as_ref()?;
         let summary = format!("The rule {name} does not target the function's queue.");
-        (!rule.targets.contains(&queue.arn)).then(|| Fault::new(TARGET_MISSING, summary, REDEPLOY))
+        (!rule.targets.contains(&queue.arn))
+            .then(|| Fault::of(TARGET_MISSING, summary, by.restore()))
     }
 
-    fn pattern(&self, kind: &Manifest, region: &str) -> Option<Fault> {
+    fn pattern(&self, kind: &Manifest, by: &Installer) -> Option<Fault> {
         let pattern = &self.event_rule.as_ref()?.when;
         let pattern: Value = serde_json::from_str(pattern).unwrap_or_default();
         let names = pattern["detail"]["eventName"].as_array();
         let passes = |call: &str| names.is_some_and(|names| names.contains(&call.into()));
         let missed = kind.calls.iter().find(|call| !passes(call))?;
         let summary = format!("The rule {} does not let {missed} through.", self.name);
-        Some(outdated(RULE_OUTDATED, &summary, region))
+        Some(Fault::of(RULE_OUTDATED, summary, by.upgrade()))
     }
 
-    fn mapping(&self, region: &str) -> Option<Fault> {
+    fn mapping(&self, by: &Installer) -> Option<Fault> {
         let Some(Queue { arn, messages }) = &self.queue else {
-            return missing("The function's queue");
+            return missing("The function's queue", by);
         };
         let Some(mapping) = self.mappings.iter().find(|it| it.source == *arn) else {
             let summary = "No mapping feeds the function from its queue.";
-            return Some(Fault::new(PART_MISSING, summary, REDEPLOY));
+            return Some(Fault::of(PART_MISSING, summary, by.restore()));
         };
-        let uuid = quote(&mapping.uuid);
+        let (uuid, region) = (quote(&mapping.uuid), &by.region);
         let update = |flags| {
             format!(
                 "aws lambda update-event-source-mapping --uuid {uuid} {flags} --region {region}"
@@ -149,11 +147,11 @@ impl Installed {
         (!mapping.reports_failures).then(|| fault.run(command))
     }
 
-    fn dead_letters(&self, region: &str) -> Option<Fault> {
+    fn dead_letters(&self, by: &Installer) -> Option<Fault> {
         let Some(queue) = &self.dead_letters else {
-            return missing("The dead-letter queue");
+            return missing("The dead-letter queue", by);
         };
-        let (name, arn) = (&self.name, quote(&queue.arn));
+        let (name, arn, region) = (&self.name, quote(&queue.arn), &by.region);
         let messages = crate::output::count(queue.messages as usize, "message");
         let summary = format!("Its dead-letter queue holds {messages}.");
         let fix = format!(
@@ -195,6 +193,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::doctor::installer::tests::script;
     use crate::kinds::KINDS;
 
     fn faults(spoil: fn(&mut Installed)) -> Vec<&'static str> {
@@ -233,7 +232,7 @@ mod tests {
         spoil(&mut installed);
         let now = Timestamp::from_second(12 * 3600).unwrap();
         installed
-            .judge(kind, "us-east-1", now)
+            .judge(kind, &script(), now)
             .iter()
             .map(|fault| fault.reason.code())
             .collect()

@@ -1,17 +1,28 @@
 //! Is the installation working? Each part is read, then judged by a pure function.
 
 mod function;
+mod installer;
 mod notify;
 mod read;
 mod trail;
+
+use std::collections::HashMap;
 
 use aftercare_engine::Outcome;
 use aftercare_rules::reason::{IN_ORDER, NO_LEDGER, NOT_INSTALLED};
 use aftercare_rules::{Next, Reason, Result, Status};
 use futures_util::future::{join, join_all};
 
+use self::installer::Installer;
+pub(crate) use self::read::queue_url;
+use self::trail::Trail;
 use crate::kinds::{AnyKind, KINDS};
 use crate::session::Session;
+
+const BUS: &str = "AFTERCARE_EVENT_BUS";
+
+/// A function's environment.
+pub(crate) type Variables = HashMap<String, String>;
 
 /// Something that keeps the stack from doing its job, and its fix.
 #[derive(Debug)]
@@ -23,10 +34,14 @@ struct Fault {
 
 impl Fault {
     fn new(reason: Reason, summary: impl Into<String>, fix: &str) -> Self {
+        Self::of(reason, summary, Next::advice(fix))
+    }
+
+    fn of(reason: Reason, summary: impl Into<String>, fix: Next) -> Self {
         Self {
             reason,
             summary: summary.into(),
-            fix: Next::advice(fix),
+            fix,
         }
     }
 
@@ -42,40 +57,39 @@ impl Fault {
 }
 
 pub(crate) async fn examine(session: &Session) -> Vec<Outcome> {
-    let region = &session.ledger.place().region;
     let functions = join_all(KINDS.iter().map(|&kind| examine_kind(session, kind)));
     let (trails, functions) = join(read::trails(&session.aws), functions).await;
+    let (functions, variables): (Vec<_>, Vec<_>) = functions.into_iter().unzip();
+    let mut variables = variables.into_iter().flatten();
+    let variables = (variables.find(|it| it.contains_key(BUS))).unwrap_or_default();
+    let by = Installer::of(&variables, &session.ledger.place().region);
 
-    let (functions, buses): (Vec<_>, Vec<_>) = functions.into_iter().unzip();
-
-    let faults = trails.map(|trails| Vec::from_iter(trail::judge(&trails, region)));
-    let mut outcomes = told(
-        session.outcome(None, Some("trail")),
-        faults,
-        "A trail is logging write events.",
-    );
+    let mut outcomes = of_trails(session, trails, &by);
     let is_installed = functions
         .iter()
         .flatten()
         .any(|outcome| outcome.reason != NOT_INSTALLED);
     if !is_installed || !session.has_table() {
         let fault = if is_installed {
-            let fix = "Set AFTERCARE_TABLE to the stack's TableName. If the table is gone, restore it from a backup.";
+            let fix = "Set AFTERCARE_TABLE to the stack's table. If the table is gone, restore it from a backup.";
             Fault::new(NO_LEDGER, "The ledger's table was not found.", fix)
         } else {
-            let command = format!("infra/deploy --region {region}");
             let summary = "No function of Aftercare is in this region.";
-            Fault::new(NOT_INSTALLED, summary, "Install the stack:").run(command)
+            let fix = by.script(
+                "Install the stack, with the Terraform module or with:".into(),
+                "",
+            );
+            Fault::of(NOT_INSTALLED, summary, fix)
         };
         outcomes.push(fault.tell(session.outcome(None, Some("stack"))));
     }
     if is_installed {
         outcomes.extend(functions.concat());
     }
-    if let Some(bus) = buses.iter().flatten().next() {
+    if let Some(bus) = variables.get(BUS) {
         let way = read::notifications(&session.aws, bus).await;
         let about = session.outcome(None, Some("notifications"));
-        let faults = way.map(|way| way.judge(region));
+        let faults = way.map(|way| way.judge(&by));
         outcomes.extend(told(about, faults, "Outcomes reach a subscriber or a hub."));
     }
     match session.switch(None, None).standing().await {
@@ -85,27 +99,41 @@ pub(crate) async fn examine(session: &Session) -> Vec<Outcome> {
     outcomes
 }
 
-/// With the bus that the function publishes on.
-async fn examine_kind(session: &Session, kind: AnyKind) -> (Vec<Outcome>, Option<String>) {
-    let name = format!("aftercare-{}", kind.manifest.name);
-    let outcome = session.outcome(Some(kind.manifest.name), Some(&name));
-    let Some(installed) = read::function(session, kind.manifest, &name)
-        .await
-        .transpose()
-    else {
-        let summary = "This kind is switched off in the stack.";
+/// The advice is for the stack whose function has these variables.
+pub(crate) async fn examine_trail(session: &Session, variables: &Variables) -> Vec<Outcome> {
+    let by = Installer::of(variables, &session.ledger.place().region);
+    of_trails(session, read::trails(&session.aws).await, &by)
+}
+
+fn of_trails(session: &Session, trails: Result<Vec<Trail>>, by: &Installer) -> Vec<Outcome> {
+    let faults = trails.map(|trails| Vec::from_iter(trail::judge(&trails, by)));
+    let about = session.outcome(None, Some("trail"));
+    told(about, faults, "A trail is logging write events.")
+}
+
+/// With the function's variables, if it could be read.
+pub(crate) async fn examine_kind(
+    session: &Session,
+    kind: AnyKind,
+) -> (Vec<Outcome>, Option<Variables>) {
+    let (manifest, region) = (kind.manifest, &session.ledger.place().region);
+    let name = format!("aftercare-{}", manifest.name);
+    let outcome = session.outcome(Some(manifest.name), Some(&name));
+    let Some(installed) = read::function(session, manifest, &name).await.transpose() else {
+        let why = manifest.absence_from(region);
+        let why = why.unwrap_or("This kind is switched off in the stack.".into());
         return (
-            vec![outcome.says(Status::Skipped, NOT_INSTALLED, summary)],
+            vec![outcome.says(Status::Skipped, NOT_INSTALLED, why)],
             None,
         );
     };
-    let variables = installed.as_ref().ok().map(|it| &it.variables);
-    let bus = variables.and_then(|variables| variables.get("AFTERCARE_EVENT_BUS").cloned());
-    let region = &session.ledger.place().region;
-    let faults =
-        installed.map(|installed| installed.judge(kind.manifest, region, session.clock.now()));
+    let variables = installed.as_ref().ok().map(|it| it.variables.clone());
+    let faults = installed.map(|installed| {
+        let by = Installer::of(&installed.variables, region);
+        installed.judge(manifest, &by, session.clock.now())
+    });
     let in_order = "Its rules, queue and sweeps are working, and repairs are on.";
-    (told(outcome, faults, in_order), bus)
+    (told(outcome, faults, in_order), variables)
 }
 
 fn told(about: Outcome, faults: Result<Vec<Fault>>, in_order: &str) -> Vec<Outcome> {

@@ -6,7 +6,8 @@ use aftercare_rules::reason::{
 use aftercare_rules::text::quote;
 
 use super::Fault;
-use super::function::{REDEPLOY, Rule, outdated};
+use super::function::Rule;
+use super::installer::Installer;
 
 pub(super) const NOTIFY_RULE: &str = "aftercare-notify";
 pub(super) const HUB_RULE: &str = "aftercare-hub";
@@ -20,44 +21,46 @@ pub(super) struct Notifications {
 }
 
 impl Notifications {
-    pub(super) fn judge(&self, region: &str) -> Vec<Fault> {
+    pub(super) fn judge(&self, by: &Installer) -> Vec<Fault> {
         let Some(to_topic) = &self.to_topic else {
             let summary =
                 format!("The rule {NOTIFY_RULE} is missing, so the topic gets no outcome.");
-            return vec![Fault::new(PART_MISSING, summary, REDEPLOY)];
+            return vec![Fault::of(PART_MISSING, summary, by.restore())];
         };
         let old = "The topic's rule does not go by severity, so it misses some findings.";
         let faults = [
-            self.rule(to_topic, NOTIFY_RULE, region),
-            (!to_topic.when.contains("\"level\"")).then(|| outdated(RULE_OUTDATED, old, region)),
+            self.rule(to_topic, NOTIFY_RULE, by),
+            (!to_topic.when.contains("\"level\""))
+                .then(|| Fault::of(RULE_OUTDATED, old, by.upgrade())),
             match &self.to_hub {
-                Some(to_hub) => self.rule(to_hub, HUB_RULE, region),
-                None => self.subscribers(region),
+                Some(to_hub) => self.rule(to_hub, HUB_RULE, by),
+                None => self.subscribers(by),
             },
         ];
         faults.into_iter().flatten().collect()
     }
 
-    fn rule(&self, rule: &Rule, name: &str, region: &str) -> Option<Fault> {
+    fn rule(&self, rule: &Rule, name: &str, by: &Installer) -> Option<Fault> {
         if !rule.enabled {
             let (summary, bus) = (format!("The rule {name} is disabled."), quote(&self.bus));
             let command = format!(
-                "aws events enable-rule --name {name} --event-bus-name {bus} --region {region}"
+                "aws events enable-rule --name {name} --event-bus-name {bus} --region {}",
+                by.region
             );
             return Some(Fault::new(RULE_DISABLED, summary, "Enable it:").run(command));
         }
         let summary = format!("The rule {name} has no target.");
-        (rule.targets.is_empty()).then(|| Fault::new(TARGET_MISSING, summary, REDEPLOY))
+        (rule.targets.is_empty()).then(|| Fault::of(TARGET_MISSING, summary, by.restore()))
     }
 
-    fn subscribers(&self, region: &str) -> Option<Fault> {
+    fn subscribers(&self, by: &Installer) -> Option<Fault> {
         match (self.confirmed, self.unconfirmed) {
             (0, 0) => {
                 let summary =
                     "The topic has no subscription and there is no hub, so nobody is told.";
-                let fix = "Subscribe to the topic, set HubBusArn, or give an address:";
-                let command = format!("infra/deploy --region {region} NotificationEmail=ADDRESS");
-                Some(Fault::new(NOBODY_TOLD, summary, fix).run(command))
+                let to = "Subscribe to the topic, or use a hub. Or, to get mail";
+                let fix = by.set(to, "NotificationEmail", "ADDRESS");
+                Some(Fault::of(NOBODY_TOLD, summary, fix))
             }
             (0, _) => {
                 let summary = "No subscription of the topic has been confirmed, so nobody is told.";
@@ -75,6 +78,7 @@ impl Notifications {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::doctor::installer::tests::script;
 
     fn rule() -> Option<Rule> {
         Some(Rule {
@@ -93,7 +97,7 @@ mod tests {
             unconfirmed: 0,
         };
         spoil(&mut way);
-        Vec::from_iter(way.judge("us-east-1").iter().map(|it| it.reason.code()))
+        Vec::from_iter(way.judge(&script()).iter().map(|it| it.reason.code()))
     }
 
     #[test]

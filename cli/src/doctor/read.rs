@@ -112,7 +112,8 @@ pub(super) async fn function(
     }))
 }
 
-async fn queue(sqs: &aws_sdk_sqs::Client, name: &str) -> Result<Option<Queue>> {
+/// `None` if there is no such queue.
+pub(crate) async fn queue_url(sqs: &aws_sdk_sqs::Client, name: &str) -> Result<Option<String>> {
     let found = sqs.get_queue_url().queue_name(name).send().await;
     // Its error code differs between SQS's two protocols.
     if found.as_ref().is_err_and(|error| {
@@ -122,9 +123,14 @@ async fn queue(sqs: &aws_sdk_sqs::Client, name: &str) -> Result<Option<Queue>> {
     }) {
         return Ok(None);
     }
-    let request = sqs
-        .get_queue_attributes()
-        .set_queue_url(found.during("GetQueueUrl")?.queue_url);
+    Ok(found.during("GetQueueUrl")?.queue_url)
+}
+
+async fn queue(sqs: &aws_sdk_sqs::Client, name: &str) -> Result<Option<Queue>> {
+    let Some(url) = queue_url(sqs, name).await? else {
+        return Ok(None);
+    };
+    let request = sqs.get_queue_attributes().queue_url(url);
     let request = request
         .attribute_names(QueueArn)
         .attribute_names(ApproximateNumberOfMessages);

@@ -5,6 +5,7 @@ use aftercare_rules::text::quote;
 use aws_sdk_cloudtrail::types::{AdvancedEventSelector, EventSelector, ReadWriteType};
 
 use super::Fault;
+use super::installer::Installer;
 
 pub(super) struct Trail {
     pub(super) arn: String,
@@ -32,7 +33,7 @@ pub(super) fn records_writes(basic: &[EventSelector], advanced: &[AdvancedEventS
     by_basic || by_advanced || (basic.is_empty() && advanced.is_empty())
 }
 
-pub(super) fn judge(trails: &[Trail], region: &str) -> Option<Fault> {
+pub(super) fn judge(trails: &[Trail], by: &Installer) -> Option<Fault> {
     let mut of_writes = trails.iter().filter(|trail| trail.records_writes);
     if of_writes.clone().any(|trail| trail.is_logging) {
         return None;
@@ -51,9 +52,9 @@ pub(super) fn judge(trails: &[Trail], region: &str) -> Option<Fault> {
             Fault::new(TRAIL_OMITS_WRITES, summary, &fix)
         }
         (None, None) => {
-            let command = format!("infra/deploy --region {region} CreateTrail=true");
+            let fix = by.set("To have the stack make one", "CreateTrail", "true");
             let summary = format!("No trail covers this region, {consequence}.");
-            Fault::new(NO_TRAIL, summary, "Have the stack make one:").run(command)
+            Fault::of(NO_TRAIL, summary, fix)
         }
     })
 }
@@ -63,6 +64,7 @@ mod tests {
     use aws_sdk_cloudtrail::types::AdvancedFieldSelector;
 
     use super::*;
+    use crate::doctor::installer::tests::script;
 
     #[test]
     fn one_trail_must_both_log_and_record_writes() {
@@ -73,7 +75,7 @@ mod tests {
                 is_logging,
                 records_writes,
             };
-            judge(&trails.iter().map(trail).collect::<Vec<_>>(), "r")
+            judge(&trails.iter().map(trail).collect::<Vec<_>>(), &script())
                 .map(|fault| fault.reason.code())
         };
         assert_eq!(reason(&[]), Some("no-trail"));

@@ -49,6 +49,8 @@ pub(crate) async fn read(session: &Session, only: Option<AnyKind>) -> Result<Sta
     let findings = BTreeMap::from_iter(findings).into_values();
     let findings =
         findings.filter(|it| is_asked(&it.outcome.kind) && is_on(&it.outcome.kind, &sweeps));
+    // A selftest's resources are gone, and the next sweep closes their findings.
+    let findings = findings.filter(|it| !it.outcome.is_of_a_selftest());
 
     let mut standing = Standing::default();
     let now = session.clock.now();

@@ -2,13 +2,15 @@
 //!
 //! This is its driver. What to read and write is decided in `rules/`.
 
+mod drill;
+
 use std::collections::BTreeMap;
 
 use aftercare_engine::aws::{During, OwnCallMarker, lacks, optional, timestamp};
 use aftercare_engine::{Driver, Pacer, Page, Versions};
 use aftercare_iot_policy_rules::{self as rules, IotPolicyRules, Memory, Policy, Step, Version};
 use aftercare_rules::policy::meaning;
-use aftercare_rules::{AccountRegion, ContextOf, Result, Tags};
+use aftercare_rules::{AccountRegion, ContextOf, Error, Result, Tags};
 use async_trait::async_trait;
 use aws_sdk_iot::config::retry::RetryConfig;
 use aws_sdk_iot::{Client, Config};
@@ -17,6 +19,11 @@ use futures_util::future::join;
 use jiff::Timestamp;
 
 const NOT_FOUND: &str = "ResourceNotFound";
+
+/// Whether a version was not deleted because it is the default.
+fn is_default(error: &Error) -> bool {
+    error.is("InvalidRequest") || error.is("DeleteConflict")
+}
 
 /// The reads and writes of `iot-policy`.
 pub struct IotPolicy {
@@ -104,9 +111,7 @@ impl Driver for IotPolicy {
                 let call = request.interceptor(marker).send();
                 match optional(pacer.call("DeletePolicyVersion", call).await, NOT_FOUND) {
                     // The version has just become the default.
-                    Err(error) if error.is("InvalidRequest") || error.is("DeleteConflict") => {
-                        Err(error.outdated())
-                    }
+                    Err(error) if is_default(&error) => Err(error.outdated()),
                     answer => answer.map(drop),
                 }
             }

@@ -37,7 +37,7 @@ impl RestApi {
             .collect()
     }
 
-    async fn export(&self, id: &str, stage: &str) -> Option<Backends> {
+    pub(crate) async fn export(&self, id: &str, stage: &str) -> Option<Backends> {
         let request = self.client.get_export().rest_api_id(id).stage_name(stage);
         let request = request.export_type("swagger").accepts("application/json");
         let request = request.parameters("extensions", "integrations").customize();

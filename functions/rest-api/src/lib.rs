@@ -3,6 +3,7 @@
 //! This is its driver. What to read and write is decided in `rules/`.
 
 mod definition;
+mod drill;
 mod export;
 mod names;
 mod observe;

@@ -2,6 +2,8 @@
 //!
 //! This is its driver. What to read and write is decided in `rules/`.
 
+mod drill;
+
 use aftercare_engine::aws::{During, OwnCallMarker, RawAnswer, lacks, optional, timestamp};
 use aftercare_engine::{Clock, Driver, Page};
 use aftercare_rules::{AccountRegion, ContextOf, Result, Rules, Tags};

@@ -2,6 +2,8 @@
 //!
 //! This is its driver. What to read and write is decided in `rules/`.
 
+mod drill;
+
 use aftercare_engine::aws::{During, OwnCallMarker, lacks, optional, timestamp};
 use aftercare_engine::{Driver, Pacer, Page, Versions};
 use aftercare_rules::document::{is_json, readable};

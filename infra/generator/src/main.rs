@@ -1,10 +1,11 @@
-//! Writes the stack's and the hub's templates, and the manual's reference tables from the kinds' manifests.
+//! Writes the templates, the Terraform module's kinds and the manual's reference tables from the manifests.
 
 use std::fs;
 use std::path::Path;
 
 use aftercare_rules::{Manifest, Rules, reason};
 use anyhow::{Context, Result};
+use heck::ToSnakeCase;
 use minijinja::{Environment, UndefinedBehavior, context};
 
 const KINDS: &[&Manifest] = &[
@@ -16,31 +17,26 @@ const KINDS: &[&Manifest] = &[
 
 const COMMAND: &str = "cargo run -p aftercare-generate";
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
-const KIND: &str = include_str!("../templates/kind.yaml.jinja");
-const NOTIFY: &str = include_str!("../templates/notify.yaml.jinja");
-/// Each file, with its template.
-const FILES: [(&str, &str); 4] = [
-    (
-        "infra/hub.yaml",
-        include_str!("../templates/hub.yaml.jinja"),
-    ),
-    (
-        "infra/template.yaml",
-        include_str!("../templates/template.yaml.jinja"),
-    ),
-    (
-        "docs/reasons.md",
-        include_str!("../templates/reasons.md.jinja"),
-    ),
-    (
-        "docs/permissions.md",
-        include_str!("../templates/permissions.md.jinja"),
-    ),
+/// Lambda neither detects a recursive loop there, nor takes the setting that allows one.
+const WITHOUT_LOOP_DETECTION: [&str; 4] = [
+    "ap-southeast-6",
+    "mx-central-1",
+    "us-gov-east-1",
+    "us-gov-west-1",
+];
+/// Each is made from the file of its name under `templates/`.
+const FILES: [&str; 6] = [
+    "infra/hub.yaml",
+    "infra/ledger.yaml",
+    "infra/template.yaml",
+    "infra/terraform/kinds.tf",
+    "docs/reasons.md",
+    "docs/permissions.md",
 ];
 
 fn main() -> Result<()> {
-    for (file, template) in FILES {
-        let text = render(template).with_context(|| format!("cannot make {file}"))?;
+    for file in FILES {
+        let text = render(file).with_context(|| format!("cannot make {file}"))?;
         fs::write(Path::new(ROOT).join(file), text)
             .with_context(|| format!("cannot write {file}"))?;
         println!("Wrote {file}");
@@ -48,7 +44,7 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn render(template: &str) -> Result<String> {
+fn render(file: &str) -> Result<String> {
     let mut jinja = Environment::new();
     jinja.set_trim_blocks(true);
     jinja.set_keep_trailing_newline(true);
@@ -56,18 +52,24 @@ fn render(template: &str) -> Result<String> {
     jinja.set_auto_escape_callback(|_| minijinja::AutoEscape::None);
     jinja.add_filter("logical_id", logical_id);
     jinja.add_filter("in_the_stack", in_the_stack);
-    jinja.add_template("kind.yaml", KIND)?;
-    jinja.add_template("notify.yaml", NOTIFY)?;
+    jinja.add_filter("in_the_module", in_the_module);
+    jinja.add_filter("variable", |name: &str| name.to_snake_case());
+    jinja.set_loader(|name| {
+        let path = format!("{ROOT}/infra/generator/templates/{name}.jinja");
+        Ok(fs::read_to_string(path).ok())
+    });
     let values = context! {
         generated => format!("Made by `{COMMAND}` from the kinds' manifests. Do not edit."),
         kinds => KINDS,
+        without_loop_detection => WITHOUT_LOOP_DETECTION,
         reasons => context! {
             any_kind => reason::OF_ANY_KIND,
             verify => reason::OF_VERIFY,
             stack => reason::OF_THE_STACK,
         },
     };
-    Ok(jinja.render_str(template, values)?)
+    let name = file.rsplit('/').next().unwrap_or(file);
+    Ok(jinja.get_template(name)?.render(values)?)
 }
 
 /// The start of a kind's logical ids. An upgrade would replace every resource whose id changed.
@@ -83,6 +85,13 @@ fn in_the_stack(arn: &str) -> String {
         .replace("ACCOUNT", "${AWS::AccountId}")
 }
 
+/// A manifest's ARN as a string of the Terraform module.
+fn in_the_module(arn: &str) -> String {
+    arn.replacen("arn:aws:", "arn:${local.partition}:", 1)
+        .replace("REGION", "${local.region}")
+        .replace("ACCOUNT", "${local.account}")
+}
+
 #[cfg(test)]
 mod tests {
     use std::process::Command;
@@ -91,9 +100,9 @@ mod tests {
 
     #[test]
     fn the_generated_files_are_up_to_date() {
-        for (file, template) in FILES {
+        for file in FILES {
             let committed = fs::read_to_string(Path::new(ROOT).join(file)).unwrap();
-            let is_current = committed == render(template).unwrap();
+            let is_current = committed == render(file).unwrap();
             assert!(is_current, "{file} is out of date; run `{COMMAND}`");
         }
     }

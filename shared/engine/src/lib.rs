@@ -3,6 +3,7 @@
 
 pub mod aws;
 mod clock;
+pub mod drill;
 mod driver;
 mod engine;
 mod interrupt;

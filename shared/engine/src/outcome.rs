@@ -10,6 +10,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
+use crate::drill::Selftest;
+
 /// What was found or done about one resource.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(remote = "Self")]
@@ -143,6 +145,12 @@ impl Outcome {
     pub fn level(&self) -> Severity {
         let closed = self.closes.as_ref().map(|closed| closed.severity);
         self.severity.max(closed.unwrap_or_default())
+    }
+
+    /// Whether it is about a selftest's throw-away resource, of which nobody is told.
+    pub fn is_of_a_selftest(&self) -> bool {
+        let mut names = self.resource.iter().chain(&self.name);
+        names.any(|name| Selftest::behind(name).is_some())
     }
 
     /// The steps that the order behind a preview would really take.

@@ -72,6 +72,11 @@ pub async fn handle(
                 .flat_map(|(_, outcomes)| outcomes)
                 .collect()
         }
+        // A failure among the outcomes must not cost the invoker the others, or the cursor.
+        Message::Action(Action::Sweep(sweep)) if sweep.paged => {
+            let (outcomes, from) = engine.sweep_part(sweep.from).await;
+            return Ok(json!({"outcomes": outcomes, "from": from}));
+        }
         Message::Action(action) => act(engine, action).await,
     };
     if let Some(failure) = Failure::among(&outcomes) {

@@ -28,8 +28,9 @@ pub(crate) fn notice(outcome: &Outcome) -> Value {
     let (origin, advice, command) = (origin(outcome), advice(outcome), command(outcome));
     let said = format!("{resource}: {}", outcome.summary);
     let said = said.trim_start_matches([' ', ':']);
+    let is_silent = outcome.summarised || outcome.is_of_a_selftest();
     json!({
-        "level": if outcome.summarised { json!("none") } else { json!(outcome.level()) },
+        "level": if is_silent { json!("none") } else { json!(outcome.level()) },
         "headline": safe(&format!("Aftercare {state}: {kind}{resource} ({reason})")),
         "summary": safe(&outcome.summary),
         "origin": safe(&origin),

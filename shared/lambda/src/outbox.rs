@@ -23,6 +23,7 @@ pub(crate) struct FunctionOutbox {
     aws: SdkConfig,
     queue_url: Option<String>,
     event_bus: Option<String>,
+    is_lean: bool,
     // Most invocations need neither client.
     sqs: OnceCell<aws_sdk_sqs::Client>,
     eventbridge: OnceCell<aws_sdk_eventbridge::Client>,
@@ -33,11 +34,13 @@ impl FunctionOutbox {
         aws: SdkConfig,
         queue_url: Option<String>,
         event_bus: Option<String>,
+        is_lean: bool,
     ) -> Self {
         Self {
             aws,
             queue_url,
             event_bus,
+            is_lean,
             sqs: OnceCell::new(),
             eventbridge: OnceCell::new(),
         }
@@ -83,6 +86,11 @@ fn counted(mut line: Value, metric: &str, dimensions: &[&str], time: Timestamp) 
     line
 }
 
+fn print(line: &Value) {
+    // A closed log must not stop a repair.
+    let _ = writeln!(std::io::stdout().lock(), "{line}");
+}
+
 fn detail(outcome: &Outcome) -> Value {
     let mut detail = json!(outcome);
     detail["notice"] = notice(outcome);
@@ -92,13 +100,20 @@ fn detail(outcome: &Outcome) -> Value {
 #[async_trait(?Send)]
 impl Outbox for FunctionOutbox {
     fn log(&self, outcome: &Outcome) {
-        // A closed log must not stop a repair.
-        let _ = writeln!(std::io::stdout().lock(), "{}", log_line(outcome));
+        print(&match self.is_lean {
+            true => json!(outcome),
+            false => log_line(outcome),
+        });
     }
 
     fn swept(&self, kind: &str, time: Timestamp) {
-        let line = counted(json!({"kind": kind}), "Sweeps", &["kind"], time);
-        let _ = writeln!(std::io::stdout().lock(), "{line}");
+        if !self.is_lean {
+            print(&counted(json!({"kind": kind}), "Sweeps", &["kind"], time));
+        }
+    }
+
+    fn all_swept(&self, time: Timestamp) {
+        print(&counted(json!({}), "SweepRounds", &[], time));
     }
 
     async fn publish(&self, outcome: &Outcome) -> Result<Delivery> {

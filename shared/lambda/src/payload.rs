@@ -57,6 +57,9 @@ pub(crate) struct Reach {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Sweep {
     pub(crate) from: Option<SweepCursor>,
+    /// The invoker carries it on, so as to see all of it.
+    #[serde(default)]
+    pub(crate) paged: bool,
 }
 
 #[derive(Debug, Deserialize)]

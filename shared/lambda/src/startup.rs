@@ -96,7 +96,8 @@ impl<D: Driver> Function<D> {
         let region = region.ok_or_else(|| {
             Error::Input("AWS_REGION is not set; set it to the function's region".into())
         })?;
-        let outbox = FunctionOutbox::new(aws.clone(), queue_url, optional("AFTERCARE_EVENT_BUS"));
+        let bus = optional("AFTERCARE_EVENT_BUS");
+        let outbox = FunctionOutbox::new(aws.clone(), queue_url, bus, settings.is_lean);
         Ok(Self {
             aws,
             region,

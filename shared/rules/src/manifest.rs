@@ -18,6 +18,8 @@ pub struct Manifest {
     pub event_source: &'static str,
     /// The calls that the kind's EventBridge rule lets through.
     pub calls: &'static [&'static str],
+    /// The regions in which AWS lacks the service. No function is installed there.
+    pub absent_from: &'static [&'static str],
     /// Whether the rules look at [`crate::Context::unnamed`], which costs a read of the ledger.
     pub reads_unnamed: bool,
     /// Whether its resources' canonical names are ids, which people know by other names.
@@ -48,6 +50,7 @@ impl Manifest {
         resources: "",
         event_source: "",
         calls: &[],
+        absent_from: &[],
         reads_unnamed: false,
         goes_by_id: false,
         default_repair: "",
@@ -63,6 +66,12 @@ impl Manifest {
 
     pub fn watches(&self, call: &Call) -> bool {
         call.source == self.event_source && self.calls.contains(&call.name.as_str())
+    }
+
+    /// Why there is nothing to watch in this region, if that is so.
+    pub fn absence_from(&self, region: &str) -> Option<String> {
+        let why = || format!("AWS has no {} in {region}.", self.resources);
+        self.absent_from.contains(&region).then(why)
     }
 
     /// The entry of a code that this kind or the engine gives.

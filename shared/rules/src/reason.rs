@@ -200,14 +200,14 @@ reasons! {
     /// No trail logs write events, so only sweeps run
     TRAIL_OMITS_WRITES "trail-omits-writes" [Attention]
         "Have one log them, or deploy with `CreateTrail=true`";
-    /// The stack, or the kind's function, is not in this region
-    NOT_INSTALLED "not-installed" [Attention, Skipped] "Run `infra/deploy`, or switch the kind on";
+    /// The stack, the kind's function or the service that it watches is not in this region
+    NOT_INSTALLED "not-installed" [Attention, Skipped] "Install the stack, or switch the kind on";
     /// The table was not found
     NO_LEDGER "no-ledger" [Attention] "Set `AFTERCARE_TABLE`, or restore the table";
     /// The function's variables stop it from starting
     BAD_SETTING "bad-setting" [Attention] "Correct the stack's parameter";
     /// The function only reports. In `status` it is `skipped`, since it is no fault
-    DRY_RUN "dry-run" [Attention, Skipped] "`infra/deploy DryRun=false`";
+    DRY_RUN "dry-run" [Attention, Skipped] "Set `DryRun` to `false`";
     /// An EventBridge rule was switched off by hand
     RULE_DISABLED "rule-disabled" [Attention] "Run the outcome's command";
     /// The queue's mapping was switched off by hand

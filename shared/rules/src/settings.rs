@@ -19,6 +19,8 @@ pub struct Settings {
     pub keep_versions: usize,
     pub dry_run: bool,
     pub settle: Duration,
+    /// Each metric is billed, so only one is written.
+    pub is_lean: bool,
     installation: Installation,
 }
 
@@ -70,6 +72,11 @@ impl Settings {
             Some(text) => (text.trim().to_lowercase().parse())
                 .map_err(|_| bad("AFTERCARE_DRY_RUN", &text, "true or false"))?,
         };
+        let is_lean = match value("AFTERCARE_MONITORING").as_deref().map(str::trim) {
+            None | Some("full") => false,
+            Some("lean") => true,
+            Some(other) => return Err(bad("AFTERCARE_MONITORING", other, "full or lean")),
+        };
         let settle = recorded.and_then(|r| r.settle_seconds).unwrap_or(60);
         let settle = number("AFTERCARE_SETTLE_SECONDS", 0..=1800, settle)?;
         let roles = format!("{prefix}_ROLES");
@@ -99,6 +106,7 @@ impl Settings {
             ignore: list("IGNORE", recorded.map_or("", |r| &r.ignore))?,
             keep_versions,
             dry_run,
+            is_lean,
             settle: Duration::from_secs(settle as u64),
         })
     }
@@ -108,8 +116,19 @@ impl Settings {
         self.repair.0.iter().any(|glob| glob.as_str() == name)
     }
 
+    /// As in IAM, and unlike in the lists of names, a `*` takes in a role's path.
     pub fn may_pass(&self, role: &str) -> bool {
-        self.roles.as_ref().is_none_or(|roles| roles.matches(role))
+        let admits = |roles: &Globs| roles.0.iter().any(|glob| glob.matches(role));
+        self.roles.as_ref().is_none_or(admits)
+    }
+
+    /// The ARN of a role of this account that may be passed, with `filler` for what is left open.
+    pub fn passable_role(&self, account: &str, filler: &str) -> Option<String> {
+        let own = format!(":iam::{account}:");
+        let globs = self.roles.iter().flat_map(|roles| &roles.0);
+        let mut roles =
+            globs.map(|glob| glob.as_str().replace(":iam::*:", &own).replace('*', filler));
+        roles.find(|role| role.contains(&own))
     }
 
     pub fn recorded(&self) -> Recorded {
@@ -196,6 +215,7 @@ pub(crate) mod tests {
         for pair in [
             ("AFTERCARE_DRY_RUN", "yes please"),
             ("AFTERCARE_SETTLE_SECONDS", "-1"),
+            ("AFTERCARE_MONITORING", "none"),
             (KEEP_VERSIONS, "1"),
             (KEEP_VERSIONS, "5"),
             ("AFTERCARE_IOT_POLICY_IGNORE", "prod-["),
@@ -204,6 +224,19 @@ pub(crate) mod tests {
             let error = load(&[pair], None).unwrap_err().to_string();
             assert!(error.starts_with(pair.0), "{error}");
         }
+    }
+
+    #[test]
+    fn a_pattern_of_roles_admits_what_iam_would() {
+        let list = "arn:aws:iam::444455556666:role/theirs,arn:aws:iam::*:role/*copy-*";
+        let settings = load(&[("AFTERCARE_IOT_POLICY_ROLES", list)], None).unwrap();
+        let role = |name| format!("arn:aws:iam::111122223333:role/{name}");
+        assert!(settings.may_pass(&role("copy-orders")));
+        assert!(settings.may_pass(&role("service-role/copy-orders")));
+        assert!(!settings.may_pass(&role("admin")));
+        assert!(!settings.may_pass(&role("theirs")));
+        let made_up = settings.passable_role("111122223333", "x");
+        assert_eq!(made_up, Some(role("xcopy-x")));
     }
 
     #[test]

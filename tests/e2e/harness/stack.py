@@ -33,6 +33,7 @@ class Stack:
         self.relay, self.endpoint, self.zips = cloud.relay, cloud.relay.url, cloud.zips
         self.calls, self.forget_calls = cloud.calls, cloud.forget_calls
         self._cloud, self._folder = cloud, cloud.folder
+        self.has_trail = True
         self._events, self._sqs, self._cloudformation = (
             cloud.unlogged(service, region) for service in ("events", "sqs", "cloudformation")
         )
@@ -164,7 +165,7 @@ class Stack:
 
     def _work_queues(self) -> list[str]:
         urls = self._sqs.list_queues(QueueNamePrefix="aftercare-").get("QueueUrls", [])
-        return [url for url in urls if not url.endswith("-dead-letters")]
+        return [url for url in urls if url.rpartition("/aftercare-")[2] in KINDS]
 
     # What EventBridge does. ministack refuses to be sent an event from an `aws.*` source.
 
@@ -173,7 +174,7 @@ class Stack:
         self._send_to_targets(f"aftercare-{kind}-sweep", {})
 
     def _deliver(self, event: Json) -> None:
-        if event["region"] != self.region:
+        if event["region"] != self.region or not self.has_trail:
             return
         for rule in self._events.list_rules()["Rules"]:
             if rule["State"] == "DISABLED" or not rule.get("EventPattern"):
@@ -202,9 +203,10 @@ class Stack:
     def _admit(self, queue_url: str) -> None:
         """A queue denies all but its rules and its function, so the courier is added to those."""
         found = self._sqs.get_queue_attributes(QueueUrl=queue_url, AttributeNames=["Policy"])
-        if self._cloud.courier_arn not in found["Attributes"]["Policy"]:
-            policy = json.loads(found["Attributes"]["Policy"])
-            [deny] = [s for s in policy["Statement"] if s["Effect"] == "Deny"]
+        if self._cloud.courier_arn in found["Attributes"]["Policy"]:
+            return
+        policy = json.loads(found["Attributes"]["Policy"])
+        for deny in (s for s in policy["Statement"] if s["Effect"] == "Deny"):
             exempt = deny["Condition"]["ArnNotEquals"]
             # On AWS this key holds the role's ARN. ministack gives it the session's.
             role = exempt["aws:PrincipalArn"].rpartition("/")[2]

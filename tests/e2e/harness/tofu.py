@@ -14,7 +14,7 @@ from relay.gaps import iot_endpoint
 
 CALLER = "pipeline"  # the one access key that ministack knows; the user agent tells us apart
 CONFIGURATIONS = ROOT / "tests/e2e/tofu"
-# These providers predate AWS_ENDPOINT_URL, so each service needs its endpoint set.
+# The older providers predate AWS_ENDPOINT_URL, so each service needs its endpoint set.
 SERVICES = ("apigateway", "iam", "s3", "s3control", "ssm", "sts")
 
 
@@ -32,6 +32,8 @@ def _installed(package: str, program: str) -> Path:
 
 
 def _provider_block(endpoint: str, iot: str, version: str) -> Json:
+    if version.startswith("6."):
+        return {"provider": {"aws": {"max_retries": 1, "s3_use_path_style": True}}}
     aws: Json = {
         "skip_metadata_api_check": True,
         "max_retries": 1,
@@ -45,16 +47,23 @@ def _provider_block(endpoint: str, iot: str, version: str) -> Json:
 
 
 class Tofu:
-    """A working copy of one folder of tests/e2e/tofu.
+    """A working copy of one folder of tests/e2e/tofu, or of a path.
 
     Variables keep their values from one command to the next, as a checked-in file's do.
     """
 
     def __init__(
-        self, configuration: str, endpoint: str, region: str, folder: Path, provider: str = "4.48.0"
+        self,
+        configuration: str | Path,
+        endpoint: str,
+        region: str,
+        folder: Path,
+        provider: str = "4.48.0",
+        inside: str = "",
     ) -> None:
         self._program = _installed("opentofu-*", "tofu")
-        self._folder = shutil.copytree(CONFIGURATIONS / configuration, folder / configuration)
+        source = CONFIGURATIONS / configuration
+        self._folder = shutil.copytree(source, folder / source.name) / inside
         self._variables: Json = {}
         self.state_file = self._folder / "terraform.tfstate"
         self.plan_file = self._folder / "plan.bin"
@@ -79,6 +88,10 @@ class Tofu:
 
     def close(self) -> None:
         self._iot.close()
+
+    def validate(self) -> None:
+        self._run("get")
+        self._run("validate")
 
     def apply(self, *, refresh: bool = True, **variables: object) -> str:
         """Returns what OpenTofu printed."""

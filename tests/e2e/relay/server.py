@@ -32,6 +32,7 @@ class Relay:
         }
         self._listeners: list[Callable[[Json], None]] = []
         self._denied: set[tuple[str, str]] = set()
+        self._denials: list[Callable[[Request], bool]] = []
         self._throttled: list[Callable[[Request], bool]] = []
         # moto checks a condition and writes in two steps, where DynamoDB takes one.
         self._locks = {service: threading.Lock() for service in [*self._gaps, "dynamodb"]}
@@ -55,6 +56,15 @@ class Relay:
 
     def allow(self, caller: str, operation: str) -> None:
         self._denied.remove((caller, operation))
+
+    @contextlib.contextmanager
+    def denying(self, is_meant: Callable[[Request], bool]) -> Iterator[None]:
+        """For a caller whose access key is not known beforehand."""
+        self._denials.append(is_meant)
+        try:
+            yield
+        finally:
+            self._denials.remove(is_meant)
 
     @contextlib.contextmanager
     def throttling(self, is_meant: Callable[[Request], bool]) -> Iterator[None]:
@@ -93,7 +103,8 @@ class Relay:
         return call.response
 
     def _answer(self, request: Request) -> Response:
-        if (request.access_key, request.operation) in self._denied:
+        is_denied = any(is_meant(request) for is_meant in self._denials)
+        if is_denied or (request.access_key, request.operation) in self._denied:
             message = f"{request.access_key} is not authorized to perform {request.operation}"
             if request.service == "s3":
                 return Response.s3_error(403, "AccessDenied", message)

@@ -1,7 +1,7 @@
 //! Sweeps that page, carry on, and outlive a bad resource.
 
 use aftercare_sandbox::{Fault, Quirks};
-use aftercare_tests::{IOT, SSM, World, said};
+use aftercare_tests::{IOT, SSM, World, said, wait};
 use serde_json::json;
 
 use crate::broken::Broken;
@@ -88,4 +88,47 @@ async fn a_sweep_records_its_lists_and_keep_count_for_the_cli() {
         (&*recorded.repair, &*recorded.ignore, recorded.keep_versions),
         ("*", "old-*", 3)
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_paged_sweep_gives_its_invoker_every_outcome_even_beside_a_failure() {
+    let world = World::default();
+    for number in 0..120 {
+        world.user.create_policy(&format!("p{number:03}"), 1).await;
+    }
+    world.lose_events();
+    (world.aws).set_faults(|call| (call.resource == "p001").then_some(Fault::Deny));
+    let (mut from, mut pages) = (json!(null), Vec::new());
+    while pages.is_empty() || !from.is_null() {
+        let payload = json!({"action": "sweep", "paged": true, "from": from});
+        let mut answer = world[IOT].invoke(payload).await.unwrap();
+        pages.push(answer["outcomes"].as_array().unwrap().clone());
+        from = answer["from"].take();
+    }
+    assert!(pages.len() > 1);
+    assert_eq!(pages.concat().len(), 120);
+    assert_eq!(pages[0][1]["status"], "failed");
+    assert_eq!(world[IOT].next_due(), None);
+}
+
+#[tokio::test(start_paused = true)]
+async fn lean_monitoring_counts_rounds_only_while_every_kind_sweeps() {
+    let world = World::default();
+    for kind in [IOT, SSM] {
+        world[kind].set("AFTERCARE_MONITORING", "lean");
+        world[kind].set("AFTERCARE_KINDS", "iot-policy,ssm-document,,");
+    }
+    let rounds = async |kinds: &[&str]| {
+        for &kind in kinds {
+            wait(600).await;
+            world[kind].sweep().await;
+        }
+        world[IOT].take_rounds() + world[SSM].take_rounds()
+    };
+    assert_eq!(rounds(&[IOT, IOT]).await, 0, "one has never swept");
+    assert!(rounds(&[SSM, IOT]).await > 0);
+    assert!(rounds(&[IOT, SSM]).await > 0);
+    rounds(&[IOT]).await;
+    assert_eq!(rounds(&[IOT, IOT, IOT]).await, 0, "one has stopped");
+    assert_eq!(rounds(&[SSM]).await, 1);
 }

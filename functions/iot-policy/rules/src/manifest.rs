@@ -6,12 +6,20 @@ use crate::reason;
 
 const POLICIES: &[&str] = &["arn:aws:iot:REGION:ACCOUNT:policy/*"];
 
+#[rustfmt::skip]
+const REGIONS_WITHOUT_IOT: &[&str] = &[
+    "af-south-1", "ap-east-2", "ap-northeast-3", "ap-south-2", "ap-southeast-3", "ap-southeast-4",
+    "ap-southeast-6", "ap-southeast-7", "ca-west-1", "eu-central-2", "eusc-de-east-1",
+    "mx-central-1", "sa-west-1",
+];
+
 pub(crate) const MANIFEST: Manifest = Manifest {
     name: "iot-policy",
     purpose: "Keeps a version slot free in IoT policies.",
     resources: "IoT policies",
     event_source: "iot.amazonaws.com",
     calls: &["CreatePolicyVersion", "SetDefaultPolicyVersion"],
+    absent_from: REGIONS_WITHOUT_IOT,
     default_repair: "*",
     parameters: &[Parameter {
         name: "IotPolicyKeepVersions",

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::definition::Definition;
 use crate::parts::{ABSENT, Digests, Part, digest};
 
 pub(crate) const ANY_METHOD: &str = "x-amazon-apigateway-any-method";
@@ -48,6 +49,12 @@ impl Backends {
             .insert(route, fields.map(|field| digest(&field.into())));
     }
 
+    /// `None` if the two have no route in common, and so nothing to compare.
+    pub fn agrees_with(&self, live: &Definition) -> Option<bool> {
+        let has_shared = self.0.keys().any(|it| live.backends.0.contains_key(it));
+        has_shared.then(|| self.unlike(&live.backends).next().is_none())
+    }
+
     /// Those of these that lead elsewhere than the `live` ones.
     pub(crate) fn unlike<'a>(
         &'a self,
@@ -65,7 +72,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::definition::{Definition, Listings};
+    use crate::definition::Listings;
 
     const PETS: &str = "http://petstore.execute-api.us-east-1.amazonaws.com/petstore/pets";
 

@@ -24,8 +24,8 @@ pub(crate) const MANIFEST: Manifest = Manifest {
     ],
     parameters: &[Parameter {
         name: ROLES,
-        description: "The roles that a restored replication configuration may use. \
-            With none, a wipe is only reported.",
+        description: "The roles that a restored replication configuration may use, as ARNs in \
+            which * stands for any text. With none, a wipe is only reported.",
         setting: Setting::Roles,
     }],
     permissions: &[

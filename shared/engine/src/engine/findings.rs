@@ -88,6 +88,7 @@ impl<K: Rules> Run<'_, K> {
                 gravest: severity.max(earlier),
                 since: outcome.since,
                 ack: None,
+                selftest_name: outcome.name.clone().filter(|_| outcome.is_of_a_selftest()),
                 is_listed: false,
             });
             work.pending.push(outcome.clone().into());
@@ -122,7 +123,7 @@ impl<K: Rules> Run<'_, K> {
             let mut outcome =
                 (self.engine).closing(resource, &open.reason, open.closed(), &job.trigger);
             let named = found.iter().find(|it| it.resource.as_deref() == resource);
-            outcome.name = named.and_then(|it| it.name.clone());
+            outcome.name = (named.and_then(|it| it.name.clone())).or(open.selftest_name.clone());
             work.pending.push(outcome.clone().into());
             closed.extend((!found.iter().any(|found| open.is_about(found))).then_some(outcome));
         }

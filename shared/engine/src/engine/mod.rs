@@ -39,6 +39,7 @@ pub use replay::Replay;
 pub use sweep::SweepCursor;
 
 use self::manual::Task;
+use self::sweep::CarriedOnBy;
 use crate::ledger::record::OpenRecord;
 use crate::ledger::{Entry, Ledger, Purged, Term};
 use crate::{Clock, Driver, Outcome, Page, Trigger, Version};
@@ -51,6 +52,9 @@ pub trait Outbox {
 
     /// Called when a sweep ends, even one that found no resource and so has no outcome.
     fn swept(&self, _kind: &str, _time: Timestamp) {}
+
+    /// Called, under lean monitoring, each time that all the installed kinds have finished a sweep.
+    fn all_swept(&self, _time: Timestamp) {}
 
     async fn publish(&self, outcome: &Outcome) -> Result<Delivery>;
 
@@ -116,6 +120,9 @@ pub trait Reconciler {
 
     /// Sweeps for a while, then hands on through the queue. With no queue it goes on to the deadline.
     async fn sweep(&self, from: Option<SweepCursor>) -> Vec<Outcome>;
+
+    /// Sweeps for a while, and says where the caller is to carry on from, unless it is over.
+    async fn sweep_part(&self, from: Option<SweepCursor>) -> (Vec<Outcome>, Option<SweepCursor>);
 
     /// What is wrong now. Writes nothing, not even to the ledger.
     async fn check(&self, resource: &str) -> Vec<Outcome>;
@@ -273,7 +280,11 @@ impl<K: Rules> Reconciler for Engine<K> {
     }
 
     async fn sweep(&self, from: Option<SweepCursor>) -> Vec<Outcome> {
-        self.sweep_from(from).await
+        self.sweep_from(from, CarriedOnBy::Queue).await.0
+    }
+
+    async fn sweep_part(&self, from: Option<SweepCursor>) -> (Vec<Outcome>, Option<SweepCursor>) {
+        self.sweep_from(from, CarriedOnBy::Caller).await
     }
 
     async fn check(&self, resource: &str) -> Vec<Outcome> {

@@ -25,7 +25,8 @@ impl<K: Rules> Run<'_, K> {
         };
         let new = self.record.work.pending.iter_mut().skip(inherited);
         let new = new.map(|entry| &mut entry.outcome);
-        let beyond = new.filter(|it| it.status != Status::Skipped).filter(|it| {
+        let told = new.filter(|it| it.status != Status::Skipped && !it.is_of_a_selftest());
+        let beyond = told.filter(|it| {
             let mut sent = sent.borrow_mut();
             let count = sent.entry(it.level()).or_default();
             *count += 1;

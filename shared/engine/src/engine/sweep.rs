@@ -63,26 +63,38 @@ impl SweepCursor {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum CarriedOnBy {
+    Queue,
+    Caller,
+}
+
 impl<K: Rules> Engine<K> {
-    pub(super) async fn sweep_from(&self, from: Option<SweepCursor>) -> Vec<Outcome> {
+    /// With the cursor that is left to the caller.
+    pub(super) async fn sweep_from(
+        &self,
+        from: Option<SweepCursor>,
+        by: CarriedOnBy,
+    ) -> (Vec<Outcome>, Option<SweepCursor>) {
         let (mut outcomes, trigger) = (Vec::new(), Trigger::of(TriggerType::Sweep));
-        let ended = self.stint(from, &trigger, &mut outcomes).await;
+        let ended = self.stint(from, by, &trigger, &mut outcomes).await;
         // To send the sweep's message back for one resource would sweep all the others again.
         outcomes.iter_mut().for_each(|o| o.is_left_to_sweeps = true);
-        if let Err(error) = ended {
-            let mut failure = self.failure(None, &trigger, &error);
-            self.tell_cause(&mut failure, &error).await;
+        if let Err(error) = &ended {
+            let mut failure = self.failure(None, &trigger, error);
+            self.tell_cause(&mut failure, error).await;
             outcomes.extend(self.logged(vec![failure]));
         }
-        outcomes
+        (outcomes, ended.unwrap_or_default())
     }
 
     async fn stint(
         &self,
         from: Option<SweepCursor>,
+        by: CarriedOnBy,
         trigger: &Trigger,
         outcomes: &mut Vec<Outcome>,
-    ) -> Result<()> {
+    ) -> Result<Option<SweepCursor>> {
         let started = self.clock.now();
         if from.is_none() {
             self.record_sweep(started, None).await?;
@@ -95,6 +107,9 @@ impl<K: Rules> Engine<K> {
         while !(cursor.is_last && cursor.rest.is_empty()) {
             let is_over = self.is_out_of_time();
             if has_queue && (is_over || self.clock.now() >= later(started, STINT)) {
+                if by == CarriedOnBy::Caller {
+                    return Ok(Some(cursor));
+                }
                 has_queue = self.outbox.carry_on(&cursor).await?;
                 if has_queue {
                     let summary = "The sweep carries on through the queue.";
@@ -102,7 +117,7 @@ impl<K: Rules> Engine<K> {
                         self.outcome(None, trigger)
                             .says(Status::Waiting, SWEEP_CONTINUES, summary);
                     outcomes.extend(self.logged(vec![outcome]));
-                    return Ok(());
+                    return Ok(None);
                 }
             }
             if is_over {
@@ -113,7 +128,7 @@ impl<K: Rules> Engine<K> {
                     self.outcome(None, trigger)
                         .says(Status::Waiting, SWEEP_UNFINISHED, summary);
                 outcomes.extend(self.logged(vec![outcome.then(next)]));
-                return Ok(());
+                return Ok(None);
             }
             match cursor.rest.pop_front() {
                 Some(name) => {
@@ -133,10 +148,24 @@ impl<K: Rules> Engine<K> {
             .await?;
         self.close_shared_failures(cursor.started, cursor.has_put_off, trigger)
             .await?;
+        let ends_round = self.settings.is_lean && self.ends_round().await?;
         let finished = self.clock.now();
         self.record_sweep(cursor.started, Some(finished)).await?;
         self.outbox.swept(K::MANIFEST.name, finished);
-        Ok(())
+        if ends_round {
+            self.outbox.all_swept(finished);
+        }
+        Ok(None)
+    }
+
+    /// Whether every other kind has finished a sweep since this one last did. That is so for one
+    /// kind in each round, and for none while any has stopped.
+    async fn ends_round(&self) -> Result<bool> {
+        let (sweeps, own) = (self.ledger.sweeps().await?, K::MANIFEST.name);
+        let finished = |kind: &str| sweeps.get(kind).and_then(|sweep| sweep.finished);
+        let kinds = self.settings.recorded().installation.kinds;
+        let mut others = kinds.iter().flatten().filter(|kind| *kind != own);
+        Ok(others.all(|kind| finished(kind).is_some() && finished(kind) >= finished(own)))
     }
 
     async fn turn_page(&self, cursor: &mut SweepCursor) -> Result<()> {

@@ -7,6 +7,7 @@ import yaml
 
 from relay.messages import Json, Request
 
+ANY_METHOD = "x-amazon-apigateway-any-method"
 INTEGRATION = "x-amazon-apigateway-integration"
 POLICY = "x-amazon-apigateway-policy"
 
@@ -46,6 +47,8 @@ def for_moto(request: Request) -> tuple[Request, list[str]]:
         body["openapi"] = "3.0.1"  # moto reads only the paths, which the two versions share
     body.setdefault("info", {}).setdefault("description", "")
     for path in body.get("paths", {}).values():
+        if ANY_METHOD in path:
+            path["any"] = path.pop(ANY_METHOD)
         for method in path.values():
             if INTEGRATION in method:
                 integration = method[INTEGRATION]

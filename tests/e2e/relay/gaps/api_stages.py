@@ -1,8 +1,9 @@
-"""Deployments and stages: moto has no snapshot, summary, date or canary."""
+"""Deployments and stages: moto has no snapshot, summary, date, canary or export of a stage."""
 
 import time
 from typing import Any
 
+from relay.gaps.api_import import ANY_METHOD, INTEGRATION
 from relay.gaps.api_state import Api, Snapshot, Stage
 from relay.messages import Json, Request, Response, Send
 
@@ -81,6 +82,22 @@ def get_deployment(api: Api, request: Request, send: Send) -> Response:
     return Response.of(answer)
 
 
+def get_export(api: Api, request: Request, send: Send) -> Response:
+    """Only the integrations, respelt as AWS does."""
+    stage = api.stages.get(request.params["stageName"])
+    if stage is None:
+        return Response.error(404, "NotFoundException", "Invalid stage identifier specified")
+    paths: Json = {}
+    for path, methods in api.deployments[stage.deployment].methods.items():
+        for verb, method in methods.items():
+            backend = method["methodIntegration"]
+            shown = {key: backend[key] for key in ("httpMethod", "uri") if key in backend}
+            shown["type"] = backend["type"].lower()
+            key = ANY_METHOD if verb == "ANY" else verb.lower()
+            paths.setdefault(path, {})[key] = {INTEGRATION: shown}
+    return Response.of({"swagger": "2.0", "paths": paths})
+
+
 def delete_deployment(api: Api, request: Request, send: Send) -> Response:
     response = send(request)
     if response.ok:
@@ -155,6 +172,7 @@ HANDLERS = {
     "DeleteDeployment": delete_deployment,
     "DeleteStage": delete_stage,
     "GetDeployment": get_deployment,
+    "GetExport": get_export,
     "GetResources": get_resources,
     "GetStage": get_stage,
     "GetStages": get_stages,
