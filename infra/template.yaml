@@ -222,8 +222,6 @@ Conditions:
   HasKey: {"Fn::Not": [{"Fn::Equals": [{Ref: KmsKeyArn}, ""]}]}
   IsLean: {"Fn::Equals": [{Ref: Monitoring}, lean]}
   IsFull: {"Fn::Equals": [{Ref: Monitoring}, full]}
-  CodeBucketIsOneName:
-    Fn::Equals: [{Ref: CodeBucket}, {"Fn::Select": [0, {"Fn::Split": ["{region}", {Ref: CodeBucket}]}]}]
   LacksLoopDetection:
     Fn::Or:
       - Fn::Equals: [{Ref: "AWS::Region"}, ap-southeast-6]
@@ -659,16 +657,18 @@ Resources:
       RecursiveLoop: {"Fn::If": [AllowsLoop, Allow, {Ref: "AWS::NoValue"}]} # it waits by sending itself delayed messages
       Role: {"Fn::GetAtt": [IotPolicyRole, Arn]}
       Code:
+        # CloudFormation cannot replace text. So "/{region}" is appended, the first {region} is
+        # replaced, and what follows the slash is dropped.
         S3Bucket:
-          Fn::If:
-            - CodeBucketIsOneName
-            - {Ref: CodeBucket}
-            - Fn::Join:
-                - ""
-                - - {"Fn::Select": [0, {"Fn::Split": ["{region}", {Ref: CodeBucket}]}]}
-                  - {Ref: "AWS::Region"}
-                  # Padded, so that there is a second part even where this branch is not taken.
-                  - {"Fn::Select": [1, {"Fn::Split": ["{region}", {"Fn::Sub": "${CodeBucket}{region}"}]}]}
+          Fn::Select:
+            - 0
+            - Fn::Split:
+                - /
+                - Fn::Join:
+                    - ""
+                    - - {"Fn::Select": [0, {"Fn::Split": ["{region}", {"Fn::Sub": "${CodeBucket}/{region}"}]}]}
+                      - {Ref: "AWS::Region"}
+                      - {"Fn::Select": [1, {"Fn::Split": ["{region}", {"Fn::Sub": "${CodeBucket}/{region}"}]}]}
         S3Key: {"Fn::Sub": "${CodePrefix}aftercare-iot-policy.zip"}
       Environment:
         Variables:
@@ -967,16 +967,18 @@ Resources:
       RecursiveLoop: {"Fn::If": [AllowsLoop, Allow, {Ref: "AWS::NoValue"}]} # it waits by sending itself delayed messages
       Role: {"Fn::GetAtt": [SsmDocumentRole, Arn]}
       Code:
+        # CloudFormation cannot replace text. So "/{region}" is appended, the first {region} is
+        # replaced, and what follows the slash is dropped.
         S3Bucket:
-          Fn::If:
-            - CodeBucketIsOneName
-            - {Ref: CodeBucket}
-            - Fn::Join:
-                - ""
-                - - {"Fn::Select": [0, {"Fn::Split": ["{region}", {Ref: CodeBucket}]}]}
-                  - {Ref: "AWS::Region"}
-                  # Padded, so that there is a second part even where this branch is not taken.
-                  - {"Fn::Select": [1, {"Fn::Split": ["{region}", {"Fn::Sub": "${CodeBucket}{region}"}]}]}
+          Fn::Select:
+            - 0
+            - Fn::Split:
+                - /
+                - Fn::Join:
+                    - ""
+                    - - {"Fn::Select": [0, {"Fn::Split": ["{region}", {"Fn::Sub": "${CodeBucket}/{region}"}]}]}
+                      - {Ref: "AWS::Region"}
+                      - {"Fn::Select": [1, {"Fn::Split": ["{region}", {"Fn::Sub": "${CodeBucket}/{region}"}]}]}
         S3Key: {"Fn::Sub": "${CodePrefix}aftercare-ssm-document.zip"}
       Environment:
         Variables:
@@ -1301,16 +1303,18 @@ Resources:
       RecursiveLoop: {"Fn::If": [AllowsLoop, Allow, {Ref: "AWS::NoValue"}]} # it waits by sending itself delayed messages
       Role: {"Fn::GetAtt": [RestApiRole, Arn]}
       Code:
+        # CloudFormation cannot replace text. So "/{region}" is appended, the first {region} is
+        # replaced, and what follows the slash is dropped.
         S3Bucket:
-          Fn::If:
-            - CodeBucketIsOneName
-            - {Ref: CodeBucket}
-            - Fn::Join:
-                - ""
-                - - {"Fn::Select": [0, {"Fn::Split": ["{region}", {Ref: CodeBucket}]}]}
-                  - {Ref: "AWS::Region"}
-                  # Padded, so that there is a second part even where this branch is not taken.
-                  - {"Fn::Select": [1, {"Fn::Split": ["{region}", {"Fn::Sub": "${CodeBucket}{region}"}]}]}
+          Fn::Select:
+            - 0
+            - Fn::Split:
+                - /
+                - Fn::Join:
+                    - ""
+                    - - {"Fn::Select": [0, {"Fn::Split": ["{region}", {"Fn::Sub": "${CodeBucket}/{region}"}]}]}
+                      - {Ref: "AWS::Region"}
+                      - {"Fn::Select": [1, {"Fn::Split": ["{region}", {"Fn::Sub": "${CodeBucket}/{region}"}]}]}
         S3Key: {"Fn::Sub": "${CodePrefix}aftercare-rest-api.zip"}
       Environment:
         Variables:
@@ -1617,16 +1621,18 @@ Resources:
       RecursiveLoop: {"Fn::If": [AllowsLoop, Allow, {Ref: "AWS::NoValue"}]} # it waits by sending itself delayed messages
       Role: {"Fn::GetAtt": [S3ReplicationRole, Arn]}
       Code:
+        # CloudFormation cannot replace text. So "/{region}" is appended, the first {region} is
+        # replaced, and what follows the slash is dropped.
         S3Bucket:
-          Fn::If:
-            - CodeBucketIsOneName
-            - {Ref: CodeBucket}
-            - Fn::Join:
-                - ""
-                - - {"Fn::Select": [0, {"Fn::Split": ["{region}", {Ref: CodeBucket}]}]}
-                  - {Ref: "AWS::Region"}
-                  # Padded, so that there is a second part even where this branch is not taken.
-                  - {"Fn::Select": [1, {"Fn::Split": ["{region}", {"Fn::Sub": "${CodeBucket}{region}"}]}]}
+          Fn::Select:
+            - 0
+            - Fn::Split:
+                - /
+                - Fn::Join:
+                    - ""
+                    - - {"Fn::Select": [0, {"Fn::Split": ["{region}", {"Fn::Sub": "${CodeBucket}/{region}"}]}]}
+                      - {Ref: "AWS::Region"}
+                      - {"Fn::Select": [1, {"Fn::Split": ["{region}", {"Fn::Sub": "${CodeBucket}/{region}"}]}]}
         S3Key: {"Fn::Sub": "${CodePrefix}aftercare-s3-replication.zip"}
       Environment:
         Variables:

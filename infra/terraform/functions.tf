@@ -34,7 +34,7 @@ resource "aws_lambda_function" "kind" {
   environment {
     variables = merge(each.value.variables, {
       AFTERCARE_TABLE              = var.table_name
-      AFTERCARE_QUEUE_URL          = aws_sqs_queue.work[each.key].url
+      AFTERCARE_QUEUE_URL          = "https://sqs.${local.region}.${data.aws_partition.current.dns_suffix}/${local.account}/${aws_sqs_queue.work[each.key].name}"
       AFTERCARE_EVENT_BUS          = var.event_bus_name
       AFTERCARE_DRY_RUN            = tostring(var.dry_run)
       AFTERCARE_SETTLE_SECONDS     = tostring(var.settle_seconds)

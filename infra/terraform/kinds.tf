@@ -173,7 +173,7 @@ locals {
           Sid      = "List"
           Effect   = "Allow"
           Action   = ["iot:ListPolicies"]
-          Resource = ["*"]
+          Resource = "*"
         },
         {
           Sid      = "Observe"
@@ -215,7 +215,7 @@ locals {
           Sid      = "List"
           Effect   = "Allow"
           Action   = ["ssm:ListDocuments"]
-          Resource = ["*"]
+          Resource = "*"
         },
         {
           Sid      = "Observe"
@@ -339,7 +339,7 @@ locals {
           Sid      = "List"
           Effect   = "Allow"
           Action   = ["s3:ListAllMyBuckets"]
-          Resource = ["*"]
+          Resource = "*"
         },
         {
           Sid      = "Observe"

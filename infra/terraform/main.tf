@@ -9,7 +9,7 @@ locals {
   partition = data.aws_partition.current.partition
   region    = data.aws_region.current.region
 
-  # Policies name their resources by these, and not by reference, so that a plan shows them whole.
+  # ARNs and URLs are spelt out, not taken from the resources, so that a plan shows policies and settings whole.
   arn = {
     for service in ["cloudtrail", "cloudwatch", "dynamodb", "events", "logs", "sns", "sqs"] :
     service => "arn:${local.partition}:${service}:${local.region}:${local.account}"

@@ -70,7 +70,10 @@ def test_the_module_and_the_template_grant_and_watch_the_same(aws, tmp_path, reg
 
     of_module = installed.of_plan(plan)
     assert ("grants", f"aftercare-rest-api-{region}") in of_module
-    assert of_module == installed.of_template(as_parameters(variables), region)
+    of_template = installed.of_template(as_parameters(variables), region)
+    assert of_module.keys() == of_template.keys()
+    for fact, value in of_module.items():
+        assert value == of_template[fact], fact
 
     declared = plan["configuration"]["root_module"]["variables"]
     defaults = as_parameters({k: v.get("default", "") for k, v in declared.items()})

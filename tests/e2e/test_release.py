@@ -38,6 +38,11 @@ def test_the_archive_installs_a_working_stack_with_no_rust(any_stack, tmp_path):
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
+    oldest = ["qemu-x86_64", "-cpu", "qemu64", release / "aftercare", "demo", "iot-policy"]
+    assert "repaired" in subprocess.run(oldest, capture_output=True, text=True, check=True).stdout
+    assert "repaired" in run("aftercare", "demo")
+    assert (release / "terraform/example/../../functions/aftercare-iot-policy.zip").is_file()
+
     refused = any_stack.run(release / "deploy", "--region", REGION, "Architecture=arm64")
     assert refused.returncode == 2
     assert "not built for arm64" in refused.stderr

@@ -6,10 +6,12 @@ import subprocess
 
 import pytest
 
-from harness.environment import ACCOUNT, REPLICATION_ROLE, binary
+from harness.cloud import USER
+from harness.environment import ACCOUNT, REPLICATION_ROLE, ROOT, binary
 from harness.resources import IotPolicy
 from harness.stack import KINDS
 from harness.subscriber import Subscriber
+from harness.template import S3_ACTIONS
 
 QUICK = ("iot-policy", "ssm-document")
 
@@ -45,6 +47,21 @@ def results(answer):
     return {it["kind"]: (it["result"], it["link"]) for it in answer["kinds"]}
 
 
+def not_in_the_manual(stack):
+    """The actions of the user's calls that neither the selftest's page nor a person's policy has."""
+    page = (ROOT / "docs/selftest.md").read_text().partition("## Permissions")[2]
+    rows = {words[0]: words[1:] for row in page.splitlines() if (words := row.split("`")[1::2])}
+    policy = (ROOT / "docs/permissions.md").read_text().partition("## A person")[2]
+    doctors = policy.partition('"ReadLedger"')[2].partition('"WriteLedger"')[0]
+    actions = {
+        (it.service, it.request.method if it.service == "apigateway" else it.operation)
+        for it in stack.calls()
+        if it.caller == USER and it.service != "sts"
+    }
+    actions = {(service, S3_ACTIONS.get(action, action)) for service, action in actions}
+    return {(s, a) for s, a in actions if a not in rows.get(s, []) and f'"{s}:{a}"' not in doctors}
+
+
 def stopped(stack, how):
     """Stops a selftest once it has made everything, while it waits for events that never come."""
     stack.has_trail = False
@@ -63,6 +80,7 @@ def stopped(stack, how):
 def test_it_passes_on_a_good_stack_pages_nobody_and_saves_events_that_name_nobody(stack, tmp_path):
     subscriber, saved = Subscriber(stack), tmp_path / "events.json"
     before = everything(stack)
+    stack.forget_calls()
 
     answer = selftest(stack, "--save", str(saved), exits=0)
 
@@ -71,6 +89,7 @@ def test_it_passes_on_a_good_stack_pages_nobody_and_saves_events_that_name_nobod
     points = {it["id"]: it["verdict"] for it in answer["points"]}
     assert [points[it] for it in ("export", "event-fields", "user-agent")] == ["confirmed"] * 3
     assert points["chat-text"] == "not-seen"
+    assert not_in_the_manual(stack) == set()
     assert everything(stack) == before
     stack.wait_until_idle()
     told = {outcome["kind"]: outcome["notice"]["level"] for outcome in stack.outcomes()}

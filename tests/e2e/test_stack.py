@@ -296,3 +296,29 @@ def test_the_ledger_outlives_the_stack_and_a_reinstall_adopts_it(stack):
     assert excluded.versions() == [1, 2, 3, 4, 5]
     assert_ledger_remembers(stack, policy)
     assert_still_repairs(stack, policy)
+
+
+def test_the_deploy_script_prints_all_of_a_long_sweep_and_warns_when_no_trail_logs(second_stack):
+    """A sweep reads five policies a second, and pauses after 15 seconds."""
+    stack, trails = second_stack, second_stack.client("cloudtrail")
+    stack.has_trail = False
+    policies = [IotPolicy(stack, name=f"many-{number:02}") for number in range(90)]
+    policies[-1].spoil()
+
+    done = stack.run(
+        ROOT / "infra/deploy",
+        *("--region", stack.region, "--stack-name", "aftercare-second", "--zips", stack.zips),
+        "--bucket=acme-{region}-code",
+        "Monitoring=lean",
+    )
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "repaired  many-89" in done.stdout
+    assert f"s3://acme-{stack.region}-code/" in done.stderr
+    assert trails.describe_trails()["trailList"] == []
+    assert "warning: no trail is logging" in done.stderr
+    alarms = stack.client("cloudwatch").describe_alarms()["MetricAlarms"]
+    assert len(alarms) == len(KINDS) + 1
+    stack.has_trail = True
+    for policy in policies[:-1]:
+        policy.iot.delete_policy(policyName=policy.name)

@@ -46,6 +46,17 @@ install_jq() {
     --override-channels --channel conda-forge jq==1.8.2
 }
 
+# conda-forge has no build of it.
+install_qemu() {
+  command -v qemu-x86_64 >/dev/null && return
+  if ((EUID != 0)); then
+    echo "error: these tests need qemu-x86_64. Install the package qemu-user." >&2
+    return 1
+  fi
+  apt-get update --quiet >&2
+  DEBIAN_FRONTEND=noninteractive apt-get install --quiet --yes --no-install-recommends qemu-user >&2
+}
+
 # Builds the functions' zips, and the CLI as the release archive has it.
 build_release() {
   local folder programs=(--bin aftercare)

@@ -14,6 +14,7 @@ from relay import Call, Json
 
 # S3's actions are not named after their calls.
 S3_ACTIONS = {
+    "DeleteBucketReplication": "PutReplicationConfiguration",
     "GetBucketReplication": "GetReplicationConfiguration",
     "ListBuckets": "ListAllMyBuckets",
     "PutBucketReplication": "PutReplicationConfiguration",

@@ -1,4 +1,4 @@
-"""IoT policies: moto has no tags, no creation date and no paging."""
+"""IoT policies: moto has no tags, creation date or paging, and takes any version as the default."""
 
 from dataclasses import dataclass
 from urllib.parse import quote
@@ -21,10 +21,14 @@ class Iot:
     def __call__(self, request: Request, send: Send) -> Response:
         if request.operation in ("ListTagsForResource", "TagResource", "UntagResource"):
             return self._tags(request)
+        name = request.params.get("policyName", "")
+        if request.operation == "SetDefaultPolicyVersion":
+            version = send(request.aside("GET", request.target))
+            if not version.ok:
+                return version
         response = send(request)
         if not response.ok:
             return response
-        name = request.params.get("policyName", "")
         match request.operation:
             case "CreatePolicy":
                 tags = {tag["Key"]: tag.get("Value", "") for tag in request.json().get("tags", [])}
