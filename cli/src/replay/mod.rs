@@ -20,7 +20,7 @@ use crate::session::Session;
 /// What every kind relies on: whose account it is, who called, and whether that was us.
 const COMMON_FIELDS: [&str; 4] = [
     "/recipientAccountId",
-    "/userIdentity/accessKeyId",
+    "/userIdentity/arn",
     "/userAgent",
     "/requestID",
 ];

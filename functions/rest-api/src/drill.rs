@@ -118,7 +118,8 @@ impl Drill for RestApi {
         let policy = self.call("GetRestApi", call).await?.policy;
         policy.ok_or_else(|| lacks("GetRestApi", "policy"))?;
 
-        let call = self.client.create_deployment().rest_api_id(id).send();
+        let request = self.client.create_deployment().rest_api_id(id);
+        let call = request.description("The first").send();
         let deployment = self.call("CreateDeployment", call).await?.id;
         let mut request = self.client.create_stage().rest_api_id(id).stage_name(STAGE);
         for (key, value) in test.tags() {

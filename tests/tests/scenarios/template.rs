@@ -267,7 +267,12 @@ fn a_kinds_switch_covers_its_whole_block_and_its_default_scope_is_the_codes() {
         let prefix = prefix(kind);
         let resources = template.0["Resources"].as_object().unwrap().iter();
         for (name, resource) in resources.filter(|(name, _)| name.starts_with(&prefix)) {
-            assert_eq!(resource["Condition"], format!("Has{prefix}"), "{name}");
+            let (own, switch) = (
+                resource["Condition"].as_str().unwrap(),
+                format!("Has{prefix}"),
+            );
+            let among = &template.0["Conditions"][own]["Fn::And"][0]["Condition"];
+            assert!(own == switch || *among == switch, "{name}");
         }
         let repair = &template.0["Parameters"][prefix + "Repair"];
         assert_eq!(repair["Default"], world[kind].manifest.default_repair);
