@@ -89,6 +89,9 @@ resource "aws_cloudwatch_event_rule" "sweep" {
   description         = "Has ${each.value} check every resource."
   state               = "ENABLED"
   schedule_expression = var.sweep_schedule
+
+  # A rate counts from the rule's creation, so its first turn should find the rest in place.
+  depends_on = [aws_sqs_queue_policy.work, aws_lambda_event_source_mapping.work]
 }
 
 resource "aws_cloudwatch_event_target" "sweep" {

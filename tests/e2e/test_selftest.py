@@ -148,6 +148,17 @@ def test_it_names_a_missing_permission_also_when_that_was_told_before(tidy):
     assert "DeletePolicyVersion" in first["kinds"][0]["summary"]
 
 
+def test_a_caller_who_may_not_write_is_told_that_and_not_that_something_was_left(tidy):
+    with tidy.relay.denying(lambda request: request.service == "iot"):
+        answer = selftest(tidy, "iot-policy", exits=1)
+    with tidy.relay.denying(lambda it: it.access_key == USER and it.operation == "ReceiveMessage"):
+        deaf = selftest(tidy, "iot-policy", exits=2)
+
+    assert results(answer) == {"iot-policy": ("fail", "caller")}
+    assert "ReceiveMessage" in deaf["error"]["message"]
+    assert answer["left"] == deaf["left"] == []
+
+
 def test_it_names_the_trail_when_no_event_comes(tidy):
     tidy.has_trail = False
     try:

@@ -8,13 +8,14 @@ mod tap;
 mod trial;
 mod verdict;
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::path::PathBuf;
-use std::rc::Rc;
 use std::time::Duration;
 
 use aftercare_engine::Interrupt;
-use aftercare_engine::drill::{Selftest, Sighting, Throwaway};
+use aftercare_engine::drill::{Selftest, Sighting};
+use aftercare_rules::Error;
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::join_all;
 
@@ -47,14 +48,22 @@ struct Bench<'a> {
     patience: Duration,
     interrupt: Interrupt,
     progress: Progress,
+    /// The calls that the person may not make.
+    denied: RefCell<Vec<&'static str>>,
 }
 
 impl Bench<'_> {
+    fn note_denial(&self, error: &Error) {
+        if let (Error::Aws { operation, .. }, Some(_)) = (error, error.missing_permission()) {
+            self.denied.borrow_mut().push(operation);
+        }
+    }
+
     /// Ctrl-C ends only waits. A call that was dropped could make something after the removal.
     async fn wait(&self, duration: Duration) -> aftercare_rules::Result<()> {
         let sleep = self.session.clock.sleep(duration);
         let slept = self.interrupt.unless_raised(sleep).await;
-        slept.ok_or(aftercare_rules::Error::Interrupted)
+        slept.ok_or(Error::Interrupted)
     }
 }
 
@@ -110,11 +119,12 @@ pub(crate) async fn run(
         patience: options.patience,
         interrupt: session.catch_interrupt(),
         progress: Progress::new("Testing", trials.len()),
+        denied: RefCell::default(),
     };
     let mut seen = Vec::new();
     let played = play(&bench, &trials, &mut seen).await;
     let mut made = Vec::from_iter(trials.iter().filter_map(Trial::made));
-    made.extend::<[Rc<dyn Throwaway>; 2]>([bench.tap.rule.clone(), bench.tap.queue.clone()]);
+    made.extend(bench.tap.made());
     bench.progress.say("Removing what was made.");
     let removal = removal::remove_own(&bench, &made).await;
 
@@ -124,7 +134,9 @@ pub(crate) async fn run(
     let saved = file.map(|file| save::write(file, &heard, &bench.test));
     match played {
         Ok(verdicts) => results.add(verdicts),
-        Err(error) => results.fail(&format!("The selftest could not begin: {error}.")),
+        Err(error) => results.fail(&format!(
+            "The selftest could not begin: {error}. docs/selftest.md lists what it needs."
+        )),
     }
     if let Some(Err(error)) = saved {
         results.fail(&format!("The events could not be saved: {error}."));
@@ -156,7 +168,8 @@ async fn play(
     seen: &mut Vec<Sighting>,
 ) -> aftercare_rules::Result<Vec<Verdict>> {
     let manifests = Vec::from_iter(trials.iter().map(|trial| trial.kind.manifest));
-    bench.tap.open(&bench.test, &manifests).await?;
+    let opened = bench.tap.open(&bench.test, &manifests).await;
+    opened.inspect_err(|error| bench.note_denial(error))?;
     let all = async {
         // After Ctrl-C, each trial says so for itself.
         let _ = bench.wait(RULE_LAG).await;

@@ -75,6 +75,14 @@ where
 pub(super) async fn remove_own(bench: &Bench<'_>, sorts: &[Rc<dyn Throwaway>]) -> Removal {
     let (session, mut removal) = (bench.session, Removal::default());
     for sort in sorts {
+        if bench.denied.borrow().contains(&sort.made_with()) {
+            // One of two may have been made. A denied removal is then no sign that any is left.
+            let ids = sort.made_by(&bench.test).await.unwrap_or_default();
+            for id in ids {
+                Removal::default().remove(session, &**sort, &id).await;
+            }
+            continue;
+        }
         match patiently(session, || sort.made_by(&bench.test)).await {
             Err(error) => removal.leave(&**sort, &bench.test.name, format!("{error}.")),
             Ok(ids) => {

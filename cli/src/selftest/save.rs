@@ -56,7 +56,11 @@ impl Scrubber<'_> {
         match value {
             Value::String(text) => *text = self.text(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.scrub(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.scrub(field)),
+            Value::Object(fields) => {
+                // An answer has those that others added, such as an owner's name.
+                fields.remove("tags");
+                fields.values_mut().for_each(|field| self.scrub(field));
+            }
             // CloudTrail types the digits in S3's XML as a number.
             Value::Number(n) if Ok(n.as_u64()) == self.test.place.account.parse().map(Some) => {
                 *value = ACCOUNT.into();
@@ -103,7 +107,7 @@ mod tests {
                 arn:aws:organizations::876543210987:policy/o-acme/p-1"),
             "requestParameters": {"bucketName": test.name, "Account": 987654321098_u64,
                 "Role": "arn:aws:iam::987654321098:role/acme/copy"},
-            "responseElements": {"policy": r#"{\"Resource\":\"arn:aws:execute-api:eu-west-1:987654321098:a1\/*\"}"#}});
+            "responseElements": {"tags": {"Owner": "kim"}, "policy": r#"{\"Resource\":\"arn:aws:execute-api:eu-west-1:987654321098:a1\/*\"}"#}});
         let call = Call::parse(record.clone()).unwrap();
         let mut file = Vec::new();
         write(&mut file, &[Heard { call, record }], &test).unwrap();

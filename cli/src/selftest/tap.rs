@@ -13,6 +13,7 @@ use async_trait::async_trait;
 use aws_config::SdkConfig;
 use aws_sdk_eventbridge::error::BuildError;
 use aws_sdk_eventbridge::types::{Tag, Target};
+use aws_sdk_sqs::types::Message;
 use aws_sdk_sqs::types::QueueAttributeName::{Policy, SqsManagedSseEnabled};
 use serde_json::{Value, json};
 
@@ -21,8 +22,8 @@ const DELAYS: (Duration, Duration) = (Duration::from_secs(2), Duration::from_sec
 const TARGET: &str = "queue";
 
 pub(super) struct Tap {
-    pub(super) rule: Rc<Rules>,
-    pub(super) queue: Rc<Queues>,
+    rule: Rc<Rules>,
+    queue: Rc<Queues>,
     url: RefCell<Option<String>>,
     /// An event is the selftest's if it has one of these in it. No other is shown or saved.
     marks: RefCell<Vec<String>>,
@@ -65,6 +66,8 @@ impl Tap {
         let request = request.attributes(SqsManagedSseEnabled, "true");
         let created = request.tags(SELFTEST, name).send().await;
         self.url.replace(created.during("CreateQueue")?.queue_url);
+        // Or a queue that may not be read would look like a silent trail.
+        self.receive().await?;
 
         let pattern = json!({
             "account": [place.account],
@@ -93,34 +96,42 @@ impl Tap {
         }
     }
 
+    /// The rule comes only after the queue.
+    pub(super) fn made(&self) -> Vec<Rc<dyn Throwaway>> {
+        match *self.url.borrow() {
+            Some(_) => vec![self.rule.clone(), self.queue.clone()],
+            None => vec![self.queue.clone()],
+        }
+    }
+
     /// For a resource whose events have its id, and not its name.
     pub(super) fn also_keep(&self, id: &str) {
         self.marks.borrow_mut().push(id.into());
     }
 
     pub(super) async fn listen(&self, clock: &Clock) -> Infallible {
-        let (url, mut has_complained) = (self.url.borrow().clone(), false);
         loop {
-            let request = self.queue.0.receive_message().set_queue_url(url.clone());
-            // Each message is given once, so none need be deleted.
-            let request = request.visibility_timeout(4 * 3600).wait_time_seconds(1);
-            let answer = request.max_number_of_messages(10).send().await;
-            let messages = match answer.during("ReceiveMessage") {
-                Ok(answer) => answer.messages.unwrap_or_default(),
-                Err(error) => {
-                    if !std::mem::replace(&mut has_complained, true) {
-                        crate::output::note(&format!("The events cannot be heard: {error}."));
-                    }
-                    Vec::new()
-                }
-            };
+            // A read that fails is made up for by the next.
+            let messages = self.receive().await.unwrap_or_default();
             if messages.is_empty() {
                 clock.sleep(POLL).await;
             }
-            for body in messages.iter().filter_map(|message| message.body()) {
+            for body in messages.iter().filter_map(Message::body) {
                 self.take(body, clock);
             }
         }
+    }
+
+    async fn receive(&self) -> Result<Vec<Message>> {
+        let url = self.url.borrow().clone();
+        let request = self.queue.0.receive_message().set_queue_url(url);
+        // Each message is given once, so none need be deleted.
+        let request = request.visibility_timeout(4 * 3600).wait_time_seconds(1);
+        let answer = request.max_number_of_messages(10).send().await;
+        Ok(answer
+            .during("ReceiveMessage")?
+            .messages
+            .unwrap_or_default())
     }
 
     fn take(&self, body: &str, clock: &Clock) {
@@ -142,6 +153,14 @@ impl Tap {
         };
         let mut heard = Vec::from_iter(self.heard.borrow().iter().filter(is_ours).cloned());
         heard.sort_by_key(|heard| heard.call.time);
+        // Some organizations have a robot that tags whatever is made.
+        let own = heard
+            .first()
+            .and_then(|first| first.call.actor().map(String::from));
+        heard.retain(|it| {
+            !["TagResource", "UntagResource"].contains(&&*it.call.name)
+                || it.call.actor() == own.as_deref()
+        });
         heard
     }
 
@@ -170,6 +189,10 @@ impl Rules {
 impl Throwaway for Rules {
     fn noun(&self) -> &'static str {
         "EventBridge rule"
+    }
+
+    fn made_with(&self) -> &'static str {
+        "PutRule"
     }
 
     async fn tags_of(&self, name: &str, place: &AccountRegion) -> Result<Tags> {
@@ -212,6 +235,10 @@ impl Queues {
 impl Throwaway for Queues {
     fn noun(&self) -> &'static str {
         "queue"
+    }
+
+    fn made_with(&self) -> &'static str {
+        "CreateQueue"
     }
 
     async fn tags_of(&self, name: &str, _: &AccountRegion) -> Result<Tags> {

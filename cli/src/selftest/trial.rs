@@ -22,6 +22,11 @@ const POLL: Duration = Duration::from_secs(1);
 /// For the function to take up an event, and for AWS to show a write.
 const MARGIN: Duration = Duration::from_secs(8);
 
+/// Our clock follows AWS's only to a second or two, and its events have whole seconds.
+fn just_before(time: Timestamp) -> Timestamp {
+    time.checked_sub(Duration::from_secs(3)).unwrap_or(time)
+}
+
 pub(super) struct Trial {
     pub(super) kind: AnyKind,
     drill: Rc<dyn Drill>,
@@ -97,8 +102,14 @@ impl Trial {
         let verdict = match self.try_to_play(bench, &mut seen).await {
             Ok(verdict) => verdict,
             Err(Error::Interrupted) => Verdict::new(name, Grade::Unknown, "You interrupted it."),
-            Err(error) => Verdict::broken(name, Link::Caller, format!("{error}."))
-                .then("docs/selftest.md lists what your credentials must allow."),
+            Err(error) => {
+                bench.note_denial(&error);
+                let verdict = Verdict::broken(name, Link::Caller, format!("{error}."));
+                verdict.then(match error.missing_permission() {
+                    Some(_) => "docs/selftest.md lists what your credentials must allow.",
+                    None => "This was the selftest's own call. Run it again.",
+                })
+            }
         };
         bench.progress.advance();
         (verdict, seen)
@@ -108,7 +119,7 @@ impl Trial {
         let (test, clock) = (&bench.test, &bench.session.clock);
         bench.wait(Duration::ZERO).await?;
         self.has_begun.set(true);
-        let began = clock.now();
+        let began = just_before(clock.now());
         let resource = self.drill.set_up(test, &self.settings).await?;
         bench.tap.also_keep(whole(&resource));
         if self.drill.needs_a_first_look() {
@@ -128,7 +139,7 @@ impl Trial {
         let seconds = clock.now().duration_since(spoilt).unsigned_abs().as_secs();
         let mut verdict = match answer {
             Some(answer) => self.judge(bench, &resource, &answer).await?,
-            None => self.diagnose(bench, spoilt).await?,
+            None => self.diagnose(bench, just_before(spoilt)).await?,
         };
         verdict.seconds = Some(seconds);
         if let Err(error) = self.drill.probe(test, &resource, seen).await {
@@ -140,10 +151,7 @@ impl Trial {
 
     fn was_heard(&self, bench: &Bench<'_>, since: Timestamp) -> bool {
         let mut heard = bench.tap.heard().into_iter().map(|it| it.call);
-        // An event's time has whole seconds.
-        heard.any(|it| {
-            self.kind.manifest.watches(&it) && it.time.as_second() >= since.as_second() - 1
-        })
+        heard.any(|it| self.kind.manifest.watches(&it) && it.time >= since)
     }
 
     fn is_expected(&self, outcome: &Outcome) -> bool {
@@ -168,7 +176,7 @@ impl Trial {
             Some(_) => {
                 outcome.status.is_finding()
                     && outcome.trigger.source == TriggerType::Event
-                    && outcome.time.as_second() >= spoilt.as_second()
+                    && outcome.time >= just_before(spoilt)
             }
         };
         let (ledger, clock) = (&bench.session.ledger, &bench.session.clock);

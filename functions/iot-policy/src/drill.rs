@@ -27,6 +27,10 @@ impl Throwaway for IotPolicy {
         "IoT policy"
     }
 
+    fn made_with(&self) -> &'static str {
+        "CreatePolicy"
+    }
+
     async fn tags_of(&self, name: &str, _: &AccountRegion) -> Result<Tags> {
         Ok(self.identity(name).await?.1)
     }

@@ -20,6 +20,7 @@ use crate::{NOT_FOUND, RestApi, replace};
 const STAGE: &str = "live";
 const FIRST_ROUTE: &str = "/first";
 const NEW_ROUTE: &str = "/new";
+const INTEGRATION: &str = "x-amazon-apigateway-integration";
 const POLICY: &str = "/responseElements/policy";
 
 const IMPORT_POLICY: Point = Point::new("import-policy", "PutRestApi's event shows the policy");
@@ -51,16 +52,31 @@ const TAGGING: Point = Point::new("stage-tagging", "Tagging a stage leaves its d
 
 fn method(verb: &str) -> Value {
     let backend = json!({"type": "http_proxy", "httpMethod": verb, "uri": "https://example.com/"});
-    json!({"responses": {"200": {"description": "Never given"}}, "x-amazon-apigateway-integration": backend})
+    json!({"responses": {"200": {"description": "Never given"}}, INTEGRATION: backend})
 }
 
 fn first_body(test: &Selftest) -> Value {
+    let (partition, region, account) = (
+        test.place.partition(),
+        &test.place.region,
+        &test.place.account,
+    );
+    // The commonest sort of backend. There is no such function.
+    let function = format!(
+        "arn:{partition}:lambda:{region}:{account}:function:{}",
+        test.name
+    );
+    let uri = format!(
+        "arn:{partition}:apigateway:{region}:lambda:path/2015-03-31/functions/{function}/invocations"
+    );
+    let mut any = method("POST");
+    any[INTEGRATION] = json!({"type": "aws_proxy", "httpMethod": "POST", "uri": uri});
     json!({
         "openapi": "3.0.1",
         "info": {"title": test.name, "version": "1"},
         "x-amazon-apigateway-policy": {"Version": "2012-10-17", "Statement": [
             {"Effect": "Deny", "Principal": "*", "Action": "execute-api:Invoke", "Resource": "execute-api:/*"}]},
-        "paths": {FIRST_ROUTE: {"get": method("GET")}, "/any": {"x-amazon-apigateway-any-method": method("ANY")}},
+        "paths": {FIRST_ROUTE: {"get": method("GET")}, "/any": {"x-amazon-apigateway-any-method": any}},
     })
 }
 
@@ -68,6 +84,10 @@ fn first_body(test: &Selftest) -> Value {
 impl Throwaway for RestApi {
     fn noun(&self) -> &'static str {
         "REST API"
+    }
+
+    fn made_with(&self) -> &'static str {
+        "ImportRestApi"
     }
 
     async fn made_by(&self, test: &Selftest) -> Result<Vec<String>> {

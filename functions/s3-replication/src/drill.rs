@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use aftercare_engine::aws::{During, optional};
 use aftercare_engine::drill::{Drill, Point, Selftest, Sighting, Throwaway};
-use aftercare_rules::{AccountRegion, Error, Reason, Result, Settings, Tags};
+use aftercare_rules::{AccountRegion, Error, Reason, Result, Settings, Tags, later};
 use aftercare_s3_replication_rules::reason::ROLE_NOT_PASSABLE;
 use async_trait::async_trait;
 use aws_sdk_s3::error::BuildError;
@@ -34,6 +34,10 @@ fn role(test: &Selftest, settings: &Settings) -> String {
 impl Throwaway for S3Replication {
     fn noun(&self) -> &'static str {
         "bucket"
+    }
+
+    fn made_with(&self) -> &'static str {
+        "CreateBucket"
     }
 
     async fn made_by(&self, test: &Selftest) -> Result<Vec<String>> {
@@ -79,8 +83,14 @@ impl Drill for S3Replication {
             destination(test)
         );
         let request = self.client.put_bucket_replication().bucket(&test.name);
-        let put = request.customize().interceptor(Verbatim(xml)).send().await;
-        put.during("PutBucketReplication")?;
+        let put = || {
+            (request
+                .clone()
+                .customize()
+                .interceptor(Verbatim(xml.clone())))
+            .send()
+        };
+        self.once_ready("PutBucketReplication", put).await?;
         Ok(test.name.clone())
     }
 
@@ -125,16 +135,36 @@ impl S3Replication {
         created.during("CreateBucket")?;
         let tagging = tagging(test).map_err(|error| Error::Input(error.to_string()))?;
         let request = self.client.put_bucket_tagging().bucket(name);
-        let tagged = request.tagging(tagging).send().await;
-        tagged.during("PutBucketTagging")?;
+        let tag = || request.clone().tagging(tagging.clone()).send();
+        self.once_ready("PutBucketTagging", tag).await?;
         self.keep_versions(name).await
     }
 
     async fn keep_versions(&self, name: &str) -> Result<()> {
         let on = VersioningConfiguration::builder().status(BucketVersioningStatus::Enabled);
         let request = self.client.put_bucket_versioning().bucket(name);
-        let answer = request.versioning_configuration(on.build()).send().await;
-        answer.during("PutBucketVersioning").map(drop)
+        let request = request.versioning_configuration(on.build());
+        let put = || request.clone().send();
+        self.once_ready("PutBucketVersioning", put).await
+    }
+
+    /// For some seconds, S3 may not know a new bucket or its versioning, or be busy with it.
+    async fn once_ready<T, F>(&self, operation: &'static str, call: impl Fn() -> F) -> Result<()>
+    where
+        F: Future<Output: During<T>>,
+    {
+        const NOT_YET: [&str; 3] = ["NoSuchBucket", "OperationAborted", "InvalidRequest"];
+        let enough = later(self.clock.now(), Duration::from_secs(30));
+        loop {
+            match call().await.during(operation) {
+                Err(error)
+                    if NOT_YET.iter().any(|code| error.is(code)) && self.clock.now() < enough =>
+                {
+                    self.clock.sleep(Duration::from_secs(2)).await;
+                }
+                answer => return answer.map(drop),
+            }
+        }
     }
 }
 

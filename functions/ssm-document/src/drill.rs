@@ -32,6 +32,10 @@ impl Throwaway for SsmDocument {
         "SSM document"
     }
 
+    fn made_with(&self) -> &'static str {
+        "CreateDocument"
+    }
+
     async fn tags_of(&self, name: &str, _: &AccountRegion) -> Result<Tags> {
         let tags = self.describe(name, "$LATEST").await?.tags.into_iter();
         Ok(tags.flatten().map(|tag| (tag.key, tag.value)).collect())

@@ -50,6 +50,9 @@ pub trait Throwaway {
     /// What one is called in a sentence.
     fn noun(&self) -> &'static str;
 
+    /// The call that makes one.
+    fn made_with(&self) -> &'static str;
+
     /// The ids of those that this selftest may have made, even by a call that had no answer.
     async fn made_by(&self, test: &Selftest) -> Result<Vec<String>> {
         Ok(vec![test.name.clone()])

@@ -5,6 +5,7 @@ use std::time::Duration;
 use aftercare_engine::ledger::{Key, Term};
 use aftercare_engine::{Outcome, RepairOptions};
 use aftercare_rules::Severity;
+use aftercare_sandbox::Fault;
 use aftercare_tests::{API, IOT, S3, SSM, User, World, said, wait};
 
 use crate::NOTHING;
@@ -291,4 +292,22 @@ async fn a_sweep_unlists_the_finding_of_a_record_that_was_deleted() {
     world.user.set_document_default("runbook", 2).await;
     sweep(&world, SSM).await;
     assert_eq!(listed(&world).await, []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_selftests_api_is_still_known_as_one_when_it_cannot_be_read() {
+    let world = World::default();
+    let api = world.user.import_api(None).await;
+    let name = "aftercare-selftest-0123456789ab";
+    world.user.patch_api(&api, "/name", name).await;
+    world.user.deploy(&api, "live").await;
+    world.settle().await;
+
+    world.fail("GetStages", Fault::ServerError);
+    world.user.add_route(&api, "/new").await;
+    world.run_for(100).await;
+
+    let told = world[API].take_published();
+    assert_eq!(said(&told), ["failed aws-error"]);
+    assert!(told[0].is_of_a_selftest());
 }

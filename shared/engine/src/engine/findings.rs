@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::Engine;
 use super::report::is_waiting;
 use super::run::Run;
+use crate::drill::Selftest;
 use crate::ledger::Open;
 use crate::ledger::record::{OpenRecord, Work};
 use crate::{Closed, Outcome, Trigger};
@@ -36,6 +37,16 @@ impl<M, S> Work<M, S> {
         let position = self.open.iter().position(|open| open.is_about(outcome))?;
         self.ended.push(self.open[position].id.clone());
         Some(self.open.remove(position))
+    }
+
+    /// Keeps a selftest's outcomes silent, also those that come of no successful read.
+    pub(super) fn name_a_selftests(&mut self, found: &mut [Outcome]) {
+        if let Some(name) = found.iter().find_map(|outcome| outcome.name.as_deref()) {
+            self.selftest = Selftest::behind(name).map(Into::into);
+        }
+        for outcome in found.iter_mut().filter(|outcome| outcome.name.is_none()) {
+            outcome.name.clone_from(&self.selftest);
+        }
     }
 
     pub(super) fn has_unlisted_news(&self) -> bool {
@@ -88,7 +99,6 @@ impl<K: Rules> Run<'_, K> {
                 gravest: severity.max(earlier),
                 since: outcome.since,
                 ack: None,
-                selftest_name: outcome.name.clone().filter(|_| outcome.is_of_a_selftest()),
                 is_listed: false,
             });
             work.pending.push(outcome.clone().into());
@@ -123,7 +133,7 @@ impl<K: Rules> Run<'_, K> {
             let mut outcome =
                 (self.engine).closing(resource, &open.reason, open.closed(), &job.trigger);
             let named = found.iter().find(|it| it.resource.as_deref() == resource);
-            outcome.name = (named.and_then(|it| it.name.clone())).or(open.selftest_name.clone());
+            outcome.name = (named.and_then(|it| it.name.clone())).or(work.selftest.clone());
             work.pending.push(outcome.clone().into());
             closed.extend((!found.iter().any(|found| open.is_about(found))).then_some(outcome));
         }

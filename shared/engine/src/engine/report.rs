@@ -51,6 +51,7 @@ impl<K: Rules> Run<'_, K> {
             .map(|(o, subject)| (o.id.clone(), subject.clone()));
         let subjects: Subjects = subjects.collect();
         let mut found: Vec<_> = said.into_iter().map(|(outcome, _)| outcome).collect();
+        self.record.work.name_a_selftests(&mut found);
         // Someone who asked about one part need not hear that the whole is fine, or not ours.
         let is_quiet = |o: &Outcome| matches!(o.status, Status::Healthy | Status::Skipped);
         if found

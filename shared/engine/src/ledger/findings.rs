@@ -31,9 +31,6 @@ pub(crate) struct Open {
     pub(crate) gravest: Option<Severity>,
     pub(crate) since: Option<Timestamp>,
     pub(crate) ack: Option<Ack>,
-    /// Once a selftest's resource is deleted, its id alone would not show whose it was.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) selftest_name: Option<String>,
     /// The list has it as it is here.
     #[serde(default)]
     pub(crate) is_listed: bool,

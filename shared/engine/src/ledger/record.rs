@@ -69,6 +69,9 @@ pub(crate) struct Work<M, S> {
     /// A person's command has written to it, and no function has looked since.
     #[serde(default)]
     pub(crate) changed_by_hand: bool,
+    /// The name of the selftest that made it, which its id would not show once it cannot be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) selftest: Option<String>,
     own_marks: Vec<String>,
 }
 
@@ -162,6 +165,7 @@ impl<F, M: Default, S> Default for Record<F, M, S> {
             repairs: BTreeMap::new(),
             backoff: None,
             secret: false,
+            selftest: None,
             changed_by_hand: false,
             own_marks: Vec::new(),
         };
