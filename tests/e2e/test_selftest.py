@@ -48,7 +48,7 @@ def results(answer):
 
 
 def not_in_the_manual(stack):
-    """The actions of the user's calls that neither the selftest's page nor a person's policy has."""
+    """The user's actions that neither the selftest's page nor doctor's policy lists."""
     page = (ROOT / "docs/selftest.md").read_text().partition("## Permissions")[2]
     rows = {words[0]: words[1:] for row in page.splitlines() if (words := row.split("`")[1::2])}
     policy = (ROOT / "docs/permissions.md").read_text().partition("## A person")[2]
