@@ -84,6 +84,7 @@ def second_stack(cloud, stack):
     second.deploy(**REPAIRS_ON)
     yield second
     second.uninstall()
+    second.has_trail = False  # or it would deliver events to the region's next stack too
 
 
 @pytest.fixture

@@ -319,6 +319,5 @@ def test_the_deploy_script_prints_all_of_a_long_sweep_and_warns_when_no_trail_lo
     assert "warning: no trail is logging" in done.stderr
     alarms = stack.client("cloudwatch").describe_alarms()["MetricAlarms"]
     assert len(alarms) == len(KINDS) + 1
-    stack.has_trail = True
     for policy in policies[:-1]:
         policy.iot.delete_policy(policyName=policy.name)
