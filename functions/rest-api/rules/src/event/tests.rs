@@ -125,6 +125,11 @@ fn a_patch_sets_or_removes_the_settings_that_it_names() {
         patched("add", "/binaryMediaTypes", "image/png"),
         [png("set")]
     );
+    let endpoint = Part::member(setting::VPC_ENDPOINTS, "vpce-1");
+    assert_eq!(
+        patched("remove", "/endpointConfiguration/vpcEndpointIds", "vpce-1"),
+        [format!("remove {}", endpoint.name())]
+    );
     for (path, value, detail, name) in [
         (
             "/disableExecuteApiEndpoint",
