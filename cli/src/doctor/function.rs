@@ -13,8 +13,8 @@ use aftercare_rules::{Manifest, Settings, later};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::Fault;
 use super::installer::Installer;
+use super::{Fault, Part};
 
 /// A schedule given as `cron(...)` is taken to run daily.
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -61,8 +61,11 @@ impl Installed {
         let sweep_name = format!("{}-sweep", self.name);
         let faults = [
             self.settings(kind, by),
-            (self.has_older_format).then(|| Fault::of(FUNCTION_OUTDATED, older, by.upgrade())),
-            self.rule(self.event_rule.as_ref(), &self.name, by),
+            (self.has_older_format).then(|| {
+                Fault::of(FUNCTION_OUTDATED, older, by.upgrade()).stopping(Part::Function)
+            }),
+            self.rule(self.event_rule.as_ref(), &self.name, by)
+                .map(|it| it.stopping(Part::Rule)),
             self.pattern(kind, by),
             self.rule(self.sweep_rule.as_ref(), &sweep_name, by),
             self.mapping(by),
@@ -77,11 +80,11 @@ impl Installed {
         match Settings::load(kind, &|name| self.variables.get(name).cloned(), None) {
             Err(error) => {
                 let summary = format!("The function cannot start: {error}.");
-                Some(Fault::of(BAD_SETTING, summary, by.correct_setting()))
+                Some(Fault::of(BAD_SETTING, summary, by.correct_setting()).stopping(Part::Function))
             }
             Ok(_) if lacks("AFTERCARE_TABLE") || lacks("AFTERCARE_QUEUE_URL") => {
                 let summary = "The function has lost its variables, as `cargo lambda deploy --env-var` does without --merge-env.";
-                Some(Fault::of(BAD_SETTING, summary, by.restore()))
+                Some(Fault::of(BAD_SETTING, summary, by.restore()).stopping(Part::Function))
             }
             Ok(settings) => settings.dry_run.then(|| {
                 let summary = "It only reports, because this is a dry run.";
@@ -119,16 +122,16 @@ impl Installed {
         let passes = |call: &str| names.is_some_and(|names| names.contains(&call.into()));
         let missed = kind.calls.iter().find(|call| !passes(call))?;
         let summary = format!("The rule {} does not let {missed} through.", self.name);
-        Some(Fault::of(RULE_OUTDATED, summary, by.upgrade()))
+        Some(Fault::of(RULE_OUTDATED, summary, by.upgrade()).stopping(Part::Rule))
     }
 
     fn mapping(&self, by: &Installer) -> Option<Fault> {
         let Some(Queue { arn, messages }) = &self.queue else {
-            return missing("The function's queue", by);
+            return missing("The function's queue", by).map(|it| it.stopping(Part::Queue));
         };
         let Some(mapping) = self.mappings.iter().find(|it| it.source == *arn) else {
             let summary = "No mapping feeds the function from its queue.";
-            return Some(Fault::of(PART_MISSING, summary, by.restore()));
+            return Some(Fault::of(PART_MISSING, summary, by.restore()).stopping(Part::Queue));
         };
         let (uuid, region) = (quote(&mapping.uuid), &by.region);
         let update = |flags| {
@@ -139,7 +142,7 @@ impl Installed {
         if !mapping.enabled {
             let summary = format!("The queue's mapping is disabled, and {messages} messages wait.");
             let fault = Fault::new(MAPPING_DISABLED, summary, "Enable it:");
-            return Some(fault.run(update("--enabled")));
+            return Some(fault.run(update("--enabled")).stopping(Part::Queue));
         }
         let summary = "The mapping ignores partial batch failures, so failed messages are dropped.";
         let command = update("--function-response-types ReportBatchItemFailures");
@@ -197,6 +200,10 @@ mod tests {
     use crate::kinds::KINDS;
 
     fn faults(spoil: fn(&mut Installed)) -> Vec<&'static str> {
+        Vec::from_iter(judged(spoil).iter().map(|fault| fault.reason.code()))
+    }
+
+    fn judged(spoil: fn(&mut Installed)) -> Vec<Fault> {
         let kind = KINDS[0].manifest;
         let rule = |when: String| {
             Some(Rule {
@@ -231,11 +238,19 @@ mod tests {
         };
         spoil(&mut installed);
         let now = Timestamp::from_second(12 * 3600).unwrap();
-        installed
-            .judge(kind, &script(), now)
-            .iter()
-            .map(|fault| fault.reason.code())
-            .collect()
+        installed.judge(kind, &script(), now)
+    }
+
+    #[test]
+    fn only_a_fault_on_an_events_way_stops_events() {
+        let stops = |spoil| judged(spoil)[0].stops;
+        assert_eq!(stops(|f| f.event_rule = None), Some(Part::Rule));
+        assert_eq!(stops(|f| f.queue = None), Some(Part::Queue));
+        assert_eq!(stops(|f| f.mappings[0].enabled = false), Some(Part::Queue));
+        assert_eq!(stops(|f| f.variables.clear()), Some(Part::Function));
+        assert_eq!(stops(|f| f.sweep_rule = None), None);
+        assert_eq!(stops(|f| f.dead_letters = None), None);
+        assert_eq!(stops(|f| f.mappings[0].reports_failures = false), None);
     }
 
     #[test]

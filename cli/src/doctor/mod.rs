@@ -24,12 +24,31 @@ const BUS: &str = "AFTERCARE_EVENT_BUS";
 /// A function's environment.
 pub(crate) type Variables = HashMap<String, String>;
 
+/// A part that every event passes on its way to a repair.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Part {
+    Rule,
+    Queue,
+    Function,
+}
+
+/// What was found of one kind's function.
+pub(crate) struct Examined {
+    pub(crate) outcomes: Vec<Outcome>,
+    /// `None` if it could not be read.
+    pub(crate) variables: Option<Variables>,
+    /// The first fault that stops every event.
+    pub(crate) stop: Option<(Part, Outcome)>,
+}
+
 /// Something that keeps the stack from doing its job, and its fix.
 #[derive(Debug)]
 struct Fault {
     reason: Reason,
     summary: String,
     fix: Next,
+    /// Where it stops every event, if it does.
+    stops: Option<Part>,
 }
 
 impl Fault {
@@ -42,7 +61,13 @@ impl Fault {
             reason,
             summary: summary.into(),
             fix,
+            stops: None,
         }
+    }
+
+    fn stopping(mut self, part: Part) -> Self {
+        self.stops = Some(part);
+        self
     }
 
     fn tell(self, about: Outcome) -> Outcome {
@@ -59,7 +84,10 @@ impl Fault {
 pub(crate) async fn examine(session: &Session) -> Vec<Outcome> {
     let functions = join_all(KINDS.iter().map(|&kind| examine_kind(session, kind)));
     let (trails, functions) = join(read::trails(&session.aws), functions).await;
-    let (functions, variables): (Vec<_>, Vec<_>) = functions.into_iter().unzip();
+    let (functions, variables): (Vec<_>, Vec<_>) = functions
+        .into_iter()
+        .map(|it| (it.outcomes, it.variables))
+        .unzip();
     let mut variables = variables.into_iter().flatten();
     let variables = (variables.find(|it| it.contains_key(BUS))).unwrap_or_default();
     let by = Installer::of(&variables, &session.ledger.place().region);
@@ -111,21 +139,18 @@ fn of_trails(session: &Session, trails: Result<Vec<Trail>>, by: &Installer) -> V
     told(about, faults, "A trail is logging write events.")
 }
 
-/// With the function's variables, if it could be read.
-pub(crate) async fn examine_kind(
-    session: &Session,
-    kind: AnyKind,
-) -> (Vec<Outcome>, Option<Variables>) {
+pub(crate) async fn examine_kind(session: &Session, kind: AnyKind) -> Examined {
     let (manifest, region) = (kind.manifest, &session.ledger.place().region);
     let name = format!("aftercare-{}", manifest.name);
     let outcome = session.outcome(Some(manifest.name), Some(&name));
     let Some(installed) = read::function(session, manifest, &name).await.transpose() else {
         let why = manifest.absence_from(region);
         let why = why.unwrap_or("This kind is switched off in the stack.".into());
-        return (
-            vec![outcome.says(Status::Skipped, NOT_INSTALLED, why)],
-            None,
-        );
+        return Examined {
+            outcomes: vec![outcome.says(Status::Skipped, NOT_INSTALLED, why)],
+            variables: None,
+            stop: None,
+        };
     };
     let variables = installed.as_ref().ok().map(|it| it.variables.clone());
     let faults = installed.map(|installed| {
@@ -133,7 +158,15 @@ pub(crate) async fn examine_kind(
         installed.judge(manifest, &by, session.clock.now())
     });
     let in_order = "Its rules, queue and sweeps are working, and repairs are on.";
-    (told(outcome, faults, in_order), variables)
+    let stops = Vec::from_iter(faults.iter().flatten().map(|fault| fault.stops));
+    let outcomes = told(outcome, faults, in_order);
+    let mut stops = stops.into_iter().zip(&outcomes);
+    let stop = stops.find_map(|(part, outcome)| Some((part?, outcome.clone())));
+    Examined {
+        outcomes,
+        variables,
+        stop,
+    }
 }
 
 fn told(about: Outcome, faults: Result<Vec<Fault>>, in_order: &str) -> Vec<Outcome> {

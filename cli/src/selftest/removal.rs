@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use aftercare_engine::drill::{SELFTEST, Selftest, Throwaway};
-use aftercare_rules::{Result, later};
+use aftercare_rules::{Error, Result};
 use anyhow::ensure;
 use serde::Serialize;
 
@@ -57,18 +57,8 @@ where
     F: Future<Output = Result<T>>,
 {
     const CONFLICTS: [&str; 3] = ["Conflict", "DeleteConflict", "OperationAborted"];
-    let enough = later(session.clock.now(), PATIENCE);
-    loop {
-        match call().await {
-            Err(error)
-                if (error.passes() || CONFLICTS.iter().any(|code| error.is(code)))
-                    && session.clock.now() < enough =>
-            {
-                session.clock.sleep(AGAIN).await;
-            }
-            answer => return answer,
-        }
-    }
+    let passes = |error: &Error| error.passes() || CONFLICTS.iter().any(|code| error.is(code));
+    session.clock.retry(PATIENCE, AGAIN, passes, call).await
 }
 
 /// The name is new and random, so it is proof enough, even where the tag was never set.

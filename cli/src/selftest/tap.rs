@@ -27,7 +27,8 @@ pub(super) struct Tap {
     url: RefCell<Option<String>>,
     /// An event is the selftest's if it has one of these in it. No other is shown or saved.
     marks: RefCell<Vec<String>>,
-    heard: RefCell<Vec<Heard>>,
+    /// Every event, with its record as text.
+    heard: RefCell<Vec<(Heard, String)>>,
     longest_delay: Cell<Duration>,
 }
 
@@ -35,11 +36,6 @@ pub(super) struct Tap {
 pub(super) struct Heard {
     pub(super) call: Call,
     pub(super) record: Value,
-}
-
-fn arn(service: &str, place: &AccountRegion, resource: &str) -> String {
-    let (partition, region, account) = (place.partition(), &place.region, &place.account);
-    format!("arn:{partition}:{service}:{region}:{account}:{resource}")
 }
 
 impl Tap {
@@ -56,11 +52,11 @@ impl Tap {
 
     pub(super) async fn open(&self, test: &Selftest, kinds: &[&Manifest]) -> Result<()> {
         let (name, place) = (&test.name, &test.place);
-        let queue = arn("sqs", place, name);
+        let queue = place.arn("sqs", name);
         let policy = json!({"Version": "2012-10-17", "Statement": [{
             "Effect": "Allow", "Principal": {"Service": "events.amazonaws.com"},
             "Action": "sqs:SendMessage", "Resource": queue,
-            "Condition": {"ArnEquals": {"aws:SourceArn": arn("events", place, &format!("rule/{name}"))}}}]});
+            "Condition": {"ArnEquals": {"aws:SourceArn": place.arn("events", &format!("rule/{name}"))}}}]});
         let request = self.queue.0.create_queue().queue_name(name);
         let request = request.attributes(Policy, policy.to_string());
         let request = request.attributes(SqsManagedSseEnabled, "true");
@@ -142,16 +138,17 @@ impl Tap {
         let delay = clock.now().duration_since(call.time).unsigned_abs();
         self.longest_delay.set(self.longest_delay.get().max(delay));
         let record = event["detail"].take();
-        self.heard.borrow_mut().push(Heard { call, record });
+        let text = record.to_string();
+        self.heard.borrow_mut().push((Heard { call, record }, text));
     }
 
     /// The events of the selftest's resources, oldest first.
     pub(super) fn heard(&self) -> Vec<Heard> {
-        let is_ours = |heard: &&Heard| {
-            let record = heard.record.to_string();
-            self.marks.borrow().iter().any(|mark| record.contains(mark))
-        };
-        let mut heard = Vec::from_iter(self.heard.borrow().iter().filter(is_ours).cloned());
+        let (all, marks) = (self.heard.borrow(), self.marks.borrow());
+        let ours = all
+            .iter()
+            .filter(|(_, text)| marks.iter().any(|mark| text.contains(mark)));
+        let mut heard = Vec::from_iter(ours.map(|(heard, _)| heard.clone()));
         heard.sort_by_key(|heard| heard.call.time);
         // Some organizations have a robot that tags whatever is made.
         let own = heard
@@ -197,7 +194,7 @@ impl Throwaway for Rules {
 
     async fn tags_of(&self, name: &str, place: &AccountRegion) -> Result<Tags> {
         let request = self.0.list_tags_for_resource();
-        let request = request.resource_arn(arn("events", place, &format!("rule/{name}")));
+        let request = request.resource_arn(place.arn("events", &format!("rule/{name}")));
         let tags = request.send().await.during("ListTagsForResource")?.tags;
         let tags = tags.into_iter().flatten();
         Ok(tags.map(|tag| (tag.key, tag.value)).collect())

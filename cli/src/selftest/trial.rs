@@ -14,7 +14,7 @@ use jiff::Timestamp;
 
 use super::Bench;
 use super::verdict::{Grade, Link, REPORT, Verdict};
-use crate::doctor::{self, Variables};
+use crate::doctor::{self, Part, Variables};
 use crate::kinds::AnyKind;
 use crate::session::Session;
 
@@ -47,21 +47,20 @@ impl Trial {
         is_named: bool,
     ) -> Result<Self, Box<Verdict>> {
         let name = kind.manifest.name;
-        let (faults, variables) = doctor::examine_kind(session, kind).await;
-        for fault in &faults {
-            let link = match fault.status {
-                Status::Failed => Some(Link::Caller),
-                _ if fault.reason == NOT_INSTALLED && is_named => Some(Link::Function),
-                _ if fault.reason == NOT_INSTALLED => {
-                    return Err(Verdict::new(name, Grade::Skipped, &fault.summary).into());
-                }
-                _ => Link::broken_by(fault),
-            };
-            if let Some(link) = link {
-                return Err(Verdict::shown_by(name, link, fault).into());
-            }
+        let examined = doctor::examine_kind(session, kind).await;
+        if let Some((part, fault)) = &examined.stop {
+            return Err(Verdict::shown_by(name, (*part).into(), fault).into());
         }
-        let variables = variables.unwrap_or_default();
+        for fault in &examined.outcomes {
+            let verdict = match fault.status {
+                Status::Failed => Verdict::shown_by(name, Link::Caller, fault),
+                _ if fault.reason != NOT_INSTALLED => continue,
+                _ if is_named => Verdict::shown_by(name, Link::Function, fault),
+                _ => Verdict::new(name, Grade::Skipped, &fault.summary),
+            };
+            return Err(verdict.into());
+        }
+        let variables = examined.variables.unwrap_or_default();
         let broken = |link, error: Error| Verdict::broken(name, link, error.to_string());
         let settings = Settings::load(kind.manifest, &|it| variables.get(it).cloned(), None);
         let settings = settings.map_err(|error| broken(Link::Function, error))?;
@@ -204,12 +203,14 @@ impl Trial {
             return Ok(Verdict::new(name, Grade::Unknown, why).then("Run it again."));
         }
         let (is_repaired, test) = (answer.status == Status::Repaired, &bench.test);
-        if is_repaired && !self.drill.is_sound(test, resource).await? {
+        let mut is_sound = self.drill.is_sound(test, resource).await?;
+        if is_repaired && !is_sound {
             bench.wait(MARGIN).await?;
+            is_sound = self.drill.is_sound(test, resource).await?;
         }
         let said = format!("{} ({})", answer.status, answer.reason);
-        Ok(match self.drill.is_sound(test, resource).await? {
-            is_sound if is_sound != is_repaired => {
+        Ok(match is_sound {
+            _ if is_sound != is_repaired => {
                 let summary = format!("The function said {said}, and AWS shows otherwise.");
                 Verdict::broken(name, Link::Repair, summary).then(REPORT)
             }
@@ -239,15 +240,10 @@ impl Trial {
         if let Some(cause) = open.find(|it| is_the_kinds(it) && it.status == Status::Failed) {
             return Ok(Verdict::of_wrong_answer(name, &cause));
         }
-        let (faults, _) = doctor::examine_kind(session, self.kind).await;
-        let broken = faults.iter().find_map(|fault| {
-            let dead = (fault.reason == DEAD_LETTERS).then_some(Link::Function);
-            Some(Verdict::shown_by(
-                name,
-                Link::broken_by(fault).or(dead)?,
-                fault,
-            ))
-        });
+        let examined = doctor::examine_kind(session, self.kind).await;
+        let dead = (examined.outcomes.into_iter()).find(|fault| fault.reason == DEAD_LETTERS);
+        let stop = examined.stop.or(dead.map(|fault| (Part::Function, fault)));
+        let broken = stop.map(|(part, fault)| Verdict::shown_by(name, part.into(), &fault));
         Ok(broken.unwrap_or_else(|| {
             let summary = "The event reached EventBridge, and the ledger has no answer to it.";
             Verdict::broken(name, Link::Function, summary).then(&format!(

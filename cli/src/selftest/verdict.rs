@@ -1,12 +1,11 @@
 //! What became of one kind, and which link broke if it failed.
 
 use aftercare_engine::Outcome;
-use aftercare_rules::reason::{
-    BAD_SETTING, FUNCTION_OUTDATED, MAPPING_DISABLED, PART_MISSING, PERMISSION_MISSING,
-    RULE_DISABLED, RULE_OUTDATED, TARGET_MISSING,
-};
+use aftercare_rules::reason::PERMISSION_MISSING;
 use aftercare_rules::{Next, Status};
 use serde::Serialize;
+
+use crate::doctor::Part;
 
 #[derive(Serialize)]
 pub(super) struct Verdict {
@@ -43,19 +42,12 @@ pub(super) enum Link {
     Repair,
 }
 
-impl Link {
-    /// The link that one of `doctor`'s faults breaks, if it stops every event.
-    pub(super) fn broken_by(fault: &Outcome) -> Option<Self> {
-        let is = |reasons: &[_]| reasons.iter().any(|reason| fault.reason == *reason);
-        match fault.summary.starts_with("The rule") {
-            // Events do not pass the sweep's rule, or the dead-letter queue.
-            _ if fault.summary.contains("-sweep ") || fault.summary.contains("dead-letter") => None,
-            true if is(&[RULE_DISABLED, RULE_OUTDATED, TARGET_MISSING, PART_MISSING]) => {
-                Some(Self::Rule)
-            }
-            _ if is(&[MAPPING_DISABLED, PART_MISSING]) => Some(Self::Queue),
-            _ if is(&[BAD_SETTING, FUNCTION_OUTDATED]) => Some(Self::Function),
-            _ => None,
+impl From<Part> for Link {
+    fn from(part: Part) -> Self {
+        match part {
+            Part::Rule => Self::Rule,
+            Part::Queue => Self::Queue,
+            Part::Function => Self::Function,
         }
     }
 }

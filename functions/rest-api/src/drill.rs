@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use aftercare_engine::Driver;
 use aftercare_engine::aws::{lacks, optional};
 use aftercare_engine::drill::{Drill, Point, Selftest, Sighting, Throwaway};
 use aftercare_rest_api_rules::{Definition, Listings};
@@ -56,16 +55,9 @@ fn method(verb: &str) -> Value {
 }
 
 fn first_body(test: &Selftest) -> Value {
-    let (partition, region, account) = (
-        test.place.partition(),
-        &test.place.region,
-        &test.place.account,
-    );
+    let (partition, region) = (test.place.partition(), &test.place.region);
     // The commonest sort of backend. There is no such function.
-    let function = format!(
-        "arn:{partition}:lambda:{region}:{account}:function:{}",
-        test.name
-    );
+    let function = test.place.arn("lambda", &format!("function:{}", test.name));
     let uri = format!(
         "arn:{partition}:apigateway:{region}:lambda:path/2015-03-31/functions/{function}/invocations"
     );
@@ -91,16 +83,9 @@ impl Throwaway for RestApi {
     }
 
     async fn made_by(&self, test: &Selftest) -> Result<Vec<String>> {
-        let (mut ids, mut position) = (Vec::new(), None);
-        loop {
-            let page = self.list(position).await?;
-            let named = page.aliases.into_iter().filter(|it| it.1 == test.name);
-            ids.extend(named.map(|(id, _)| id));
-            position = page.next;
-            if position.is_none() {
-                return Ok(ids);
-            }
-        }
+        let apis = self.ids_and_names().await?.into_iter();
+        let own = apis.filter(|(_, name)| *name == test.name);
+        Ok(own.map(|(id, _)| id).collect())
     }
 
     async fn tags_of(&self, id: &str, _: &AccountRegion) -> Result<Tags> {

@@ -7,6 +7,15 @@ use aftercare_rules::{AccountRegion, Error, Result};
 use super::{NOT_FOUND, PAGE_SIZE, QUOTA, RestApi};
 
 impl RestApi {
+    pub(crate) async fn ids_and_names(&self) -> Result<Vec<(String, String)>> {
+        let request = self.client.get_rest_apis().limit(PAGE_SIZE);
+        let pages = request.into_paginator().send();
+        let pages = self.pacer.pages(QUOTA, pages, |page| page.position());
+        let pages = pages.await.during("GetRestApis")?.into_iter();
+        let apis = pages.flat_map(|page| page.items.unwrap_or_default());
+        Ok(apis.filter_map(|api| api.id.zip(api.name)).collect())
+    }
+
     /// `ID` or `ID/STAGE`.
     pub(crate) async fn find(&self, given: &str, place: &AccountRegion) -> Result<String> {
         let name = if given.starts_with("arn:") {
@@ -37,22 +46,13 @@ impl RestApi {
             }
         }
 
-        let request = self.client.get_rest_apis().limit(PAGE_SIZE);
-        let pages = request.into_paginator().send();
-        let pages = self.pacer.pages(QUOTA, pages, |page| page.position());
         let mut matches = Vec::new();
-        for page in pages.await.during("GetRestApis")? {
-            for (id, called) in page
-                .items()
-                .iter()
-                .filter_map(|api| api.id().zip(api.name()))
-            {
-                // An API's own name may have a slash in it.
-                if called == name {
-                    matches.push(id.to_owned());
-                } else if called == api || id == api {
-                    matches.push(with_stage(id));
-                }
+        for (id, called) in self.ids_and_names().await? {
+            // An API's own name may have a slash in it.
+            if called == name {
+                matches.push(id);
+            } else if called == api || id == api {
+                matches.push(with_stage(&id));
             }
         }
         match &matches[..] {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use aftercare_engine::aws::{During, optional};
 use aftercare_engine::drill::{Drill, Point, Selftest, Sighting, Throwaway};
-use aftercare_rules::{AccountRegion, Error, Reason, Result, Settings, Tags, later};
+use aftercare_rules::{AccountRegion, Error, Reason, Result, Settings, Tags};
 use aftercare_s3_replication_rules::reason::ROLE_NOT_PASSABLE;
 use async_trait::async_trait;
 use aws_sdk_s3::error::BuildError;
@@ -154,17 +154,10 @@ impl S3Replication {
         F: Future<Output: During<T>>,
     {
         const NOT_YET: [&str; 3] = ["NoSuchBucket", "OperationAborted", "InvalidRequest"];
-        let enough = later(self.clock.now(), Duration::from_secs(30));
-        loop {
-            match call().await.during(operation) {
-                Err(error)
-                    if NOT_YET.iter().any(|code| error.is(code)) && self.clock.now() < enough =>
-                {
-                    self.clock.sleep(Duration::from_secs(2)).await;
-                }
-                answer => return answer.map(drop),
-            }
-        }
+        let passes = |error: &Error| NOT_YET.iter().any(|code| error.is(code));
+        let (patience, gap) = (Duration::from_secs(30), Duration::from_secs(2));
+        let call = || async { call().await.during(operation).map(drop) };
+        self.clock.retry(patience, gap, passes, call).await
     }
 }
 

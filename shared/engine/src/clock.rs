@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
-use aftercare_rules::{Result, later};
+use aftercare_rules::{Error, Result, later};
 use aws_smithy_async::future::pagination_stream::PaginationStream;
 use aws_smithy_async::rt::sleep::{AsyncSleep, SharedAsyncSleep, default_async_sleep};
 use aws_smithy_async::time::{SharedTimeSource, TimeSource};
@@ -84,6 +84,23 @@ impl Clock {
     pub async fn sleep(&self, duration: Duration) {
         if let Some(sleep) = self.sleep.as_ref().filter(|_| !duration.is_zero()) {
             sleep.sleep(duration).await;
+        }
+    }
+
+    /// Makes a call again every `gap`, for up to `patience`, while its error is one that `passes`.
+    pub async fn retry<T, F: Future<Output = Result<T>>>(
+        &self,
+        patience: Duration,
+        gap: Duration,
+        passes: impl Fn(&Error) -> bool,
+        call: impl Fn() -> F,
+    ) -> Result<T> {
+        let enough = later(self.now(), patience);
+        loop {
+            match call().await {
+                Err(error) if passes(&error) && self.now() < enough => self.sleep(gap).await,
+                answer => return answer,
+            }
         }
     }
 }

@@ -35,6 +35,12 @@ impl AccountRegion {
         &self.partition
     }
 
+    /// The ARN of a resource of `service` here.
+    pub fn arn(&self, service: &str, resource: &str) -> String {
+        let (partition, region, account) = (&self.partition, &self.region, &self.account);
+        format!("arn:{partition}:{service}:{region}:{account}:{resource}")
+    }
+
     /// The resource part of an ARN of `service`, which must be in this account and region.
     pub fn resource_of<'a>(&self, arn: &'a str, service: &str) -> Result<&'a str> {
         let parts: Vec<_> = arn.splitn(6, ':').collect();

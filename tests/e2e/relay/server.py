@@ -4,7 +4,7 @@ import contextlib
 import re
 import threading
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -31,8 +31,7 @@ class Relay:
             "ssm": [ssm.fill],
         }
         self._listeners: list[Callable[[Json], None]] = []
-        self._denied: set[tuple[str, str]] = set()
-        self._denials: list[Callable[[Request], bool]] = []
+        self._denied: dict[Hashable, Callable[[Request], bool]] = {}
         self._throttled: list[Callable[[Request], bool]] = []
         # moto checks a condition and writes in two steps, where DynamoDB takes one.
         self._locks = {service: threading.Lock() for service in [*self._gaps, "dynamodb"]}
@@ -52,19 +51,20 @@ class Relay:
 
     def deny(self, caller: str, operation: str) -> None:
         """Answers as IAM does when a policy lacks the action."""
-        self._denied.add((caller, operation))
+        call = caller, operation
+        self._denied[call] = lambda request: (request.access_key, request.operation) == call
 
     def allow(self, caller: str, operation: str) -> None:
-        self._denied.remove((caller, operation))
+        del self._denied[caller, operation]
 
     @contextlib.contextmanager
     def denying(self, is_meant: Callable[[Request], bool]) -> Iterator[None]:
         """For a caller whose access key is not known beforehand."""
-        self._denials.append(is_meant)
+        self._denied[is_meant] = is_meant
         try:
             yield
         finally:
-            self._denials.remove(is_meant)
+            del self._denied[is_meant]
 
     @contextlib.contextmanager
     def throttling(self, is_meant: Callable[[Request], bool]) -> Iterator[None]:
@@ -103,8 +103,7 @@ class Relay:
         return call.response
 
     def _answer(self, request: Request) -> Response:
-        is_denied = any(is_meant(request) for is_meant in self._denials)
-        if is_denied or (request.access_key, request.operation) in self._denied:
+        if any(is_meant(request) for is_meant in list(self._denied.values())):
             message = f"{request.access_key} is not authorized to perform {request.operation}"
             if request.service == "s3":
                 return Response.s3_error(403, "AccessDenied", message)
