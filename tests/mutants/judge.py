@@ -60,13 +60,16 @@ def fails(command: list[str], folder: Path, mutant: Mutant | None) -> bool:
 
 
 def simulation_fails(tree: Path, mutant: Mutant | None) -> bool:
-    kinds = [folder.parent.name for folder in Path("functions").glob("*/rules")]
-    choice = ["--seeds", str(RUNS * len(kinds))]
-    if mutant and mutant.file.startswith("functions/"):
-        choice += ["--kind", mutant.file.split("/")[1]]
-    elif mutant:
-        choice = ["--seeds", str(RUNS)]
-    return fails([str(tree / "built/simulate/bootstrap"), *choice], tree, mutant)
+    # With no mutant, each kind must pass all the seeds that a mutant of it gets.
+    if mutant is None:
+        kinds = [folder.parent.name for folder in Path("functions").glob("*/rules")]
+        choices = [["--kind", kind] for kind in kinds]
+    elif mutant.file.startswith("functions/"):
+        choices = [["--kind", mutant.file.split("/")[1]]]
+    else:
+        choices = [[]]
+    simulate = [str(tree / "built/simulate/bootstrap"), "--seeds", str(RUNS)]
+    return any(fails([*simulate, *choice], tree, mutant) for choice in choices)
 
 
 def catch(tree: Path, mutant: Mutant, reach: dict[Suite, dict[int, set[str]]]) -> str | None:

@@ -72,7 +72,6 @@ trait Scenario: Sized + 'static {
 /// How often each thing happened, which shows that the runs reach what they are meant to test.
 pub type Tally = BTreeMap<String, u64>;
 
-/// A seed's kind is the one at `seed % 6`.
 pub const KINDS: [&str; 6] = [
     "iot-policy",
     "ssm-document",
@@ -82,26 +81,42 @@ pub const KINDS: [&str; 6] = [
     "s3-notification",
 ];
 
+/// The kind that a seed plays, unless another is chosen.
+pub fn kind_of(seed: u64) -> &'static str {
+    KINDS[seed as usize % KINDS.len()]
+}
+
 /// Plays one seed. An error has the broken promise, the seed and the trace.
-pub fn simulate(seed: u64, sabotage: Option<Sabotage>, tally: &mut Tally) -> Result<(), String> {
-    let (history, verdict) = play(seed, sabotage, tally);
-    verdict.map_err(|broken| format!("seed {seed}: {broken:#}\n{}", trace::of(&history)))
+pub fn simulate(
+    kind: &str,
+    seed: u64,
+    sabotage: Option<Sabotage>,
+    tally: &mut Tally,
+) -> Result<(), String> {
+    let (history, verdict) = play(kind, seed, sabotage, tally);
+    verdict.map_err(|broken| format!("seed {seed}, {kind}: {broken:#}\n{}", trace::of(&history)))
 }
 
 /// All that happened in one seed, a line each.
-pub fn trace(seed: u64) -> String {
-    trace::of(&play(seed, None, &mut Tally::new()).0)
+pub fn trace(kind: &str, seed: u64) -> String {
+    trace::of(&play(kind, seed, None, &mut Tally::new()).0)
 }
 
-fn play(seed: u64, sabotage: Option<Sabotage>, tally: &mut Tally) -> (History, Result<()>) {
+fn play(
+    kind: &str,
+    seed: u64,
+    sabotage: Option<Sabotage>,
+    tally: &mut Tally,
+) -> (History, Result<()>) {
     fastrand::seed(seed);
-    let play = match seed % 6 {
-        0 => run::<kinds::iot_policy::Users>,
-        1 => run::<kinds::ssm_document::Users>,
-        2 => run::<kinds::rest_api::Users>,
-        3 => run::<kinds::s3_replication::Users>,
-        4 => run::<kinds::lambda_alias::Users>,
-        _ => run::<kinds::s3_notification::Users>,
+    let play = match kind {
+        "iot-policy" => run::<kinds::iot_policy::Users>,
+        "ssm-document" => run::<kinds::ssm_document::Users>,
+        "rest-api" => run::<kinds::rest_api::Users>,
+        "s3-replication" => run::<kinds::s3_replication::Users>,
+        "lambda-alias" => run::<kinds::lambda_alias::Users>,
+        "s3-notification" => run::<kinds::s3_notification::Users>,
+        _ => panic!("there is no kind {kind}"),
     };
     catch_unwind(AssertUnwindSafe(|| play(sabotage, tally)))
         .unwrap_or_else(|_| (History::default(), Err(anyhow!("it panicked"))))

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 
-use aftercare_simulation::{KINDS, Tally, simulate, trace};
+use aftercare_simulation::{KINDS, Tally, kind_of, simulate, trace};
 use clap::Parser;
 
 /// Plays seeded runs, and checks Aftercare's promises after each
@@ -18,7 +18,7 @@ struct Arguments {
     /// The first seed
     #[arg(long, default_value_t = 0)]
     from: u64,
-    /// Play only this kind's seeds among them
+    /// Play every seed as this kind, in place of each kind in turn
     #[arg(long, value_parser = KINDS)]
     kind: Option<String>,
     /// Stop after this many violations. The first is shown with its trace
@@ -36,8 +36,9 @@ fn say(text: &str) {
 
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    let kind = |seed| arguments.kind.as_deref().unwrap_or(kind_of(seed));
     if let Some(seed) = arguments.trace {
-        say(&trace(seed));
+        say(&trace(kind(seed), seed));
         return ExitCode::SUCCESS;
     }
     let next = AtomicU64::new(arguments.from);
@@ -46,12 +47,8 @@ fn main() -> ExitCode {
     let work = || {
         let seeds = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
         for seed in seeds.take_while(|seed| *seed < end) {
-            let kind = KINDS[seed as usize % KINDS.len()];
-            if arguments.kind.as_ref().is_some_and(|only| only != kind) {
-                continue;
-            }
             let mut counted = Tally::new();
-            let verdict = simulate(seed, None, &mut counted);
+            let verdict = simulate(kind(seed), seed, None, &mut counted);
             let Ok(mut results) = results.lock() else {
                 return;
             };

@@ -4,16 +4,16 @@ use aftercare_rules::Status;
 use aftercare_simulation::Sabotage::{
     Drops, FailsToWait, Forgets, IgnoresCall, IgnoresFailedCalls, Setting, Withholds,
 };
-use aftercare_simulation::{KINDS, Sabotage, Tally, simulate};
+use aftercare_simulation::{KINDS, Sabotage, Tally, kind_of, simulate};
 
 const MOST_SEEDS: usize = 500;
 
 #[cfg(test)]
 fn is_caught(kind: &str, sabotage: Sabotage, words: &str) {
-    let seeds = (0..).filter(|seed| KINDS[*seed as usize % KINDS.len()] == kind);
+    let seeds = (0..).filter(|seed| kind_of(*seed) == kind);
     let mut reports = seeds
         .take(MOST_SEEDS)
-        .filter_map(|seed| simulate(seed, Some(sabotage), &mut Tally::new()).err());
+        .filter_map(|seed| simulate(kind, seed, Some(sabotage), &mut Tally::new()).err());
     assert!(
         reports.any(|report| report.lines().next().unwrap().contains(words)),
         "{sabotage:?} never led to {words:?} for {kind}"

@@ -1,6 +1,6 @@
 //! The first seeds of each kind. `simulate` runs more.
 
-use aftercare_simulation::{KINDS, Tally, simulate, trace};
+use aftercare_simulation::{Tally, kind_of, simulate, trace};
 
 const SEEDS: u64 = 450;
 
@@ -9,8 +9,8 @@ fn keeps_its_promises(kind: &str, write: &str) -> Tally {
     let mut tally = Tally::new();
     // Few of a REST API's runs are ordinary, so it takes more seeds to meet enough of them.
     let seeds = SEEDS * if kind == "rest-api" { 2 } else { 1 };
-    for seed in (0..seeds).filter(|seed| KINDS[*seed as usize % KINDS.len()] == kind) {
-        if let Err(report) = simulate(seed, None, &mut tally) {
+    for seed in (0..seeds).filter(|seed| kind_of(*seed) == kind) {
+        if let Err(report) = simulate(kind, seed, None, &mut tally) {
             panic!("{report}");
         }
     }
@@ -69,6 +69,7 @@ fn s3_notification_keeps_its_promises() {
 #[test]
 fn a_seed_repeats_exactly() {
     for seed in 0..12 {
-        assert_eq!(trace(seed), trace(seed));
+        let kind = kind_of(seed);
+        assert_eq!(trace(kind, seed), trace(kind, seed));
     }
 }
