@@ -1,11 +1,14 @@
 //! A document as we see it, what we remember of it, and what we can do to it.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use aftercare_rules::document::readable;
-use aftercare_rules::{Description, Origin, Tags, VersionInForce};
+use aftercare_rules::{Description, Origin, Tags, VersionInForce, later};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+const STALE_READS: Duration = Duration::from_secs(30);
 
 /// A document as AWS shows it.
 #[derive(Debug, Clone)]
@@ -77,6 +80,15 @@ pub struct Memory {
     pub(crate) was_default: Option<Version>,
     /// The failed update that a person dismissed.
     pub(crate) dismissed: Option<String>,
+}
+
+impl Memory {
+    /// Whether a read lacks a version that we saw a moment ago. After longer, that one was deleted.
+    pub(crate) fn is_ahead_of(&self, document: &Document, now: Timestamp) -> bool {
+        self.was_default.as_ref().is_some_and(|seen| {
+            seen.created > document.latest.created && now < later(seen.created, STALE_READS)
+        })
+    }
 }
 
 /// A write to a document.

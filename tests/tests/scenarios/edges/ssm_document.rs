@@ -1,3 +1,6 @@
+use std::time::Duration;
+
+use aftercare_sandbox::Fault;
 use aftercare_tests::{SSM, World, said, wait};
 use serde_json::{Value, json};
 
@@ -45,4 +48,23 @@ async fn an_event_announces_a_version_only_with_its_hash_and_from_the_second_bef
 async fn a_rollback_stands_though_the_updates_event_is_stamped_a_second_after_it() {
     let said = outcome(|events, time| *events[0].pointer_mut(TIME).unwrap() = time(1));
     assert_eq!(said.await, ["attention rolled-back"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_undo_whose_read_lags_a_version_that_we_have_seen_writes_nothing() {
+    let world = World::default();
+    world[SSM].set("AFTERCARE_SSM_DOCUMENT_REPAIR", "*");
+    world.user.create_document("patch", "Command").await;
+    assert!(world.user.update_document("patch", 2).await);
+    world.settle().await;
+    let repaired = world[SSM].take_published().remove(0);
+    wait(600).await;
+
+    assert!(world.user.update_document("patch", 3).await);
+    world.user.set_document_default("patch", 3).await;
+    world.run_for(1).await;
+    world.fail("DescribeDocument", Fault::StaleRead(Duration::from_secs(4)));
+    let undone = said(&world.undo(&repaired).await);
+    assert_eq!(undone, ["attention changed-since"]);
+    assert_eq!(world.default_version("patch"), 3);
 }

@@ -90,7 +90,8 @@ impl Rules<'_> {
         let is_as_left = document.latest == *latest
             || memory.was_default.as_ref() == Some(&document.latest)
                 && document.details.get(to).is_some_and(is_same);
-        if document.default != *to || !is_as_left {
+        if document.default != *to || !is_as_left || memory.is_ahead_of(document, self.context.now)
+        {
             let summary = "The document has been updated or given another default since.";
             return self.context.changed_since(&self.finding, summary);
         }

@@ -43,7 +43,7 @@ pub(crate) fn decide(
     document: &Document,
     memory: &mut Memory,
 ) -> Vec<Finding> {
-    if document.default == document.latest.number {
+    if document.default == document.latest.number && !memory.is_ahead_of(document, context.now) {
         memory.was_default = Some(document.latest.clone());
     }
     let rules = Rules {
