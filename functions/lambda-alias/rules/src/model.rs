@@ -9,6 +9,14 @@ use serde::{Deserialize, Serialize};
 use crate::event::Fact;
 use crate::snapshot::Snapshot;
 
+pub(crate) const KEPT: usize = 20;
+
+pub(crate) fn keep_newest<T: Ord>(set: &mut BTreeSet<T>) {
+    while set.len() > KEPT {
+        set.pop_first();
+    }
+}
+
 /// A function as AWS shows it, as far as it was read.
 #[derive(Debug, Default)]
 pub struct Function {
@@ -62,11 +70,14 @@ pub struct Memory {
     pub(crate) unheard: BTreeSet<Second>,
     /// What its runs have besides their notes: failures, and the ends of slow updates.
     pub(crate) extras: Vec<Note<Fact>>,
-    /// When Lambda was last seen at work on someone's update or version. Their tool waits for that.
+    /// When we last saw someone at work, with no event: on an update, a version or an alias.
     pub(crate) busy: Option<Timestamp>,
     pub operations: Operations,
     /// A version of ours has yet to be read back.
     pub(crate) is_publishing: bool,
+    /// For our last few publishes: the newest version until then, and the date of `$LATEST`.
+    #[serde(default)]
+    pub(crate) published: BTreeSet<(u64, Second)>,
     /// The date of the `$LATEST` that Lambda would not put in force, and its words.
     pub(crate) refusal: Option<(Second, String)>,
     /// Failed updates up to this time were dismissed by a person.
@@ -91,7 +102,7 @@ pub(crate) struct AliasMemory {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Since {
     pub(crate) date: Second,
-    /// No other update came after it in that second. That is so for one that we published.
+    /// No other update came after it in that second.
     pub(crate) was_last: bool,
 }
 
@@ -105,10 +116,28 @@ pub(crate) struct Lack {
 }
 
 impl Memory {
+    /// We publish only a function that has been quiet. So a version of ours has every update of its
+    /// second if it bears the date of `$LATEST`, and none if Lambda dated it at its publishing.
+    pub(crate) fn since(&self, number: u64, version: &Snapshot) -> Since {
+        let source = self.published.iter().rfind(|(after, _)| *after < number);
+        let is_dated_later =
+            version.is_ours && source.is_none_or(|(_, date)| *date != version.modified);
+        Since {
+            date: version.modified - i64::from(is_dated_later),
+            was_last: version.is_ours,
+        }
+    }
+
     pub(crate) fn note_step(&mut self, step: &Step, phase: Phase, now: Timestamp) {
-        let Step::Move(it) = step else {
-            self.is_publishing = true;
-            return;
+        let it = match step {
+            Step::Move(it) => it,
+            Step::Publish {
+                after, modified, ..
+            } => {
+                self.is_publishing = true;
+                self.published.insert((*after, *modified));
+                return keep_newest(&mut self.published);
+            }
         };
         let alias = self.aliases.entry(it.alias.clone()).or_default();
         alias.moving = it.to.map(|to| (it.revision.clone(), to));
@@ -172,5 +201,17 @@ impl aftercare_rules::Step for Step {
             None => format!("Kept alias {alias} on version {from}, and held what it lacks."),
         };
         Description::new("update-alias", alias, did).between(Some(*from), *to)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_record_keeps_the_newest_twenty() {
+        let mut set = BTreeSet::from_iter(1..=25);
+        keep_newest(&mut set);
+        assert_eq!(set, BTreeSet::from_iter(6..=25));
     }
 }

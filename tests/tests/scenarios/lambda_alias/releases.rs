@@ -350,3 +350,62 @@ async fn an_alias_that_is_made_again_on_an_earlier_version_was_not_rolled_back()
     create.function_version("1").send().await.unwrap();
     shop.held("staged-rollout").await;
 }
+
+/// Does `act` in the second in which we publish a change of the code, just after that.
+async fn overtake_our_version(act: impl AsyncFnOnce(&Shop)) -> Shop {
+    let shop = Shop::new().await;
+    shop.quirk(|it| it.versions_dated_at_publish = true);
+    shop.user.update_code(NAME, 1).await;
+    tokio::join!(shop.run_for(65), async {
+        while shop.writes().is_empty() {
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+        act(&shop).await;
+    });
+    shop
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_update_in_the_second_in_which_we_published_is_not_in_our_version() {
+    let variables = [("A", "a0"), ("B", "b1")];
+    let shop = overtake_our_version(async |shop| {
+        shop.user.set_variables(NAME, &variables).await;
+    });
+    assert_eq!(shop.await.stands().await, "healthy in-order");
+
+    let shop = overtake_our_version(async |shop| {
+        let ann = shop.as_a("ann", Agent::Console);
+        ann.set_variables(NAME, &variables).await;
+    });
+    let shop = shop.await;
+    shop.outcomes().await;
+    (shop.user.set_variables(NAME, &[("A", "a1"), ("B", "b1")])).await;
+    assert_eq!(shop.stands().await, "attention console-change");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_version_has_the_one_update_that_its_publisher_had_just_made() {
+    let shop = Shop::new().await;
+    shop.quirk(|it| it.versions_dated_at_publish = true);
+    (shop.user.set_variables(NAME, &[("A", "a1"), ("B", "b0")])).await;
+    shop.user.publish(NAME).await;
+    wait(100).await;
+    shop.user.move_alias(NAME, "live", 2, None).await;
+    shop.outcomes().await;
+    (shop.user.set_variables(NAME, &[("A", "a1"), ("B", "b1")])).await;
+    assert_eq!(shop.told().await, REPAIRED);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_sweep_that_finds_the_alias_moved_waits_for_the_event_of_that_move() {
+    let shop = Shop::new().await;
+    shop.user.update_code(NAME, 1).await;
+    shop.user.publish(NAME).await;
+    wait(5).await;
+    shop.user.set_timeout(NAME, 9).await;
+    shop.held("staged-rollout").await;
+    shop.person().move_alias(NAME, "live", 2, None).await;
+    shop[ALIAS].sweep().await;
+    assert_eq!(shop.stands().await, "attention staged-rollout");
+    assert_eq!(shop.writes(), NOTHING);
+}

@@ -114,12 +114,15 @@ impl Rules<'_> {
             let unlike = later
                 .clone()
                 .filter(|(_, it)| latest.beyond(it).contains(part));
-            let since = |date, was_last| Since { date, was_last };
-            let dates = unlike.map(|(_, it)| since(it.modified, it.is_ours));
-            let last = dates.chain(lack.since.map(|date| since(date, false))).max();
+            let dates = unlike.map(|(number, it)| self.memory.since(*number, it));
+            let seen = lack.since.map(|date| Since {
+                date,
+                was_last: false,
+            });
+            let last = dates.chain(seen).max();
             (
                 part.clone(),
-                last.unwrap_or(since(served.modified, served.is_ours)),
+                last.unwrap_or(self.memory.since(known.serves, served)),
             )
         }))
     }

@@ -62,11 +62,9 @@ impl<'a> Proof<'a> {
         let changes = self.notes.iter().copied().filter(|it| it.fact.is_change());
         // Of several in that second, any may have come after it. A version may be dated at its publishing.
         let (since, was_last) = (since.date, since.was_last);
-        let publishes = self
-            .notes
-            .iter()
-            .copied()
-            .filter(|it| it.fact.act == Act::Publish);
+        let publishes = self.notes.iter().copied();
+        let publishes =
+            publishes.filter(|it| it.fact.act == Act::Publish && !self.follows_its_update(it));
         let dated = changes.clone().chain(publishes);
         let is_tied = !was_last && dated.filter(|it| second(it) == since).count() > 1;
         let parameter = parameter(part);
@@ -86,6 +84,16 @@ impl<'a> Proof<'a> {
         let unheard = unheard.filter(|date| from < *date && *date <= until);
         let calls = calls.filter(|note| second(note) >= from).map(Some);
         calls.chain(unheard.map(|_| None)).collect()
+    }
+
+    /// A program publishes what it has just changed, so its only update came first.
+    fn follows_its_update(&self, publish: &Note<Fact>) -> bool {
+        let (at, notes) = (second(publish), self.notes.iter().copied());
+        let own = notes.filter(|it| it.fact.is_update() && it.caller == publish.caller);
+        let recent = own
+            .map(second)
+            .filter(|it| (at - self.gap..=at).contains(it));
+        recent.eq([at])
     }
 
     /// What speaks against giving an alias the work of these calls, by the events up to `heard`.

@@ -6,15 +6,7 @@ use aftercare_rules::{Note, Second};
 
 use super::Context;
 use crate::event::{Act, Fact, second};
-use crate::model::{Alias, AliasMemory, Function, Lack, Memory};
-
-const KEPT: usize = 20;
-
-fn keep_newest<T: Ord>(set: &mut BTreeSet<T>) {
-    while set.len() > KEPT {
-        set.pop_first();
-    }
-}
+use crate::model::{Alias, AliasMemory, Function, KEPT, Lack, Memory, keep_newest};
 
 pub(super) fn function(
     context: &Context<'_>,
@@ -91,7 +83,17 @@ pub(super) fn alias(
     let touched = it
         .moving
         .take_if(|(revision, _)| *revision != alias.revision);
-    it.reached.extend(touched.map(|(_, to)| to));
+    let touched = touched.map(|(_, to)| to);
+    it.reached.extend(touched);
+    let goes_there = |note: &&Note<Fact>| {
+        matches!(&note.fact.act, Act::Move { to, .. } if to.is_empty() || to.contains(&serves))
+            && note.fact.moves(&alias.name)
+    };
+    // The event of that move may be on its way, and hold what the alias lacks.
+    let has_moved = ![0, serves].contains(&it.serves) && touched != Some(serves);
+    if has_moved && context.is_unattended() && !notes.iter().any(goes_there) {
+        memory.busy = Some(context.now);
+    }
     it.reached.extend(alias.canary.into_iter().chain([serves]));
     for note in notes.iter().filter(|note| note.fact.moves(&alias.name)) {
         if let Act::Move { to, .. } = &note.fact.act {
@@ -128,16 +130,4 @@ pub(super) fn alias(
         keep_newest(&mut lack.like);
     }
     it.compared = Some(latest.modified);
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_record_keeps_the_newest_twenty() {
-        let mut set = BTreeSet::from_iter(1..=25);
-        keep_newest(&mut set);
-        assert_eq!(set, BTreeSet::from_iter(6..=25));
-    }
 }
