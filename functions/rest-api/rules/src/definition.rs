@@ -120,12 +120,12 @@ impl Definition {
         }
     }
 
-    /// A digest of the whole.
     /// Each as `GET /orders`.
     pub fn route_names(&self) -> Vec<String> {
         Vec::from_iter(self.routes.keys().map(|route| route.label().into()))
     }
 
+    /// A digest of the whole.
     pub(crate) fn digest(&self) -> String {
         let parts = self.parts.iter();
         digest_of(parts.map(|(part, (_, digests))| (part, *digests)))

@@ -14,6 +14,8 @@ const MOST_LOOKS: usize = 100;
 const ROOM: usize = 130_000;
 /// How long after its event's time a call may still be at work, or a read may lag it.
 const LAG_SECONDS: i64 = 30;
+/// A read that begins this soon after a call's event may well be answered from before the call.
+const STALE_SECONDS: i64 = 5;
 pub(crate) const NOTHING: Digests = [ABSENT; 3];
 
 /// One read, in seconds since the epoch.
@@ -29,6 +31,10 @@ impl Look {
     /// It shows the effect of every call before this second.
     pub(crate) fn first_unheard(&self) -> Second {
         (self.heard + 1).max(self.began - LAG_SECONDS)
+    }
+
+    fn may_be_stale(&self) -> bool {
+        self.began <= self.heard + STALE_SECONDS
     }
 }
 
@@ -61,8 +67,12 @@ impl Looks {
     pub(crate) fn add(&mut self, look: Look, definition: &Definition, deployed: Option<Second>) {
         let live = |part: &Part| live(definition, part);
         let is_same = self.is_same(definition);
-        let last = self.all.last();
-        if is_same && last.is_some_and(|l| l.heard >= look.heard && Some(l.began) > deployed) {
+        let says_as_much = |last: &Look| {
+            last.heard >= look.heard
+                && Some(last.began) > deployed
+                && (look.may_be_stale() || !last.may_be_stale())
+        };
+        if is_same && self.all.last().is_some_and(says_as_much) {
             return;
         }
         while self.all.len() >= MOST_LOOKS || self.all.len() > 1 && self.size() > ROOM {
@@ -80,14 +90,25 @@ impl Looks {
         self.all.push(look);
     }
 
-    /// Forgets the last look if the API has changed since, and it may have caught one of these imports
-    /// half way. It would show changes that nobody made.
-    pub(crate) fn forget_torn(&mut self, imports: &[Second], definition: &Definition) {
-        let is_torn = |look: &mut Look| {
+    /// Forgets the last look if `next` finds the API changed, and it may have caught one of these
+    /// imports half way, or lagged the last call that either knows of. It would show changes that
+    /// nobody made. One that a deployment of ours was checked against is `confirmed`.
+    pub(crate) fn forget_doubtful(
+        &mut self,
+        next: Look,
+        definition: &Definition,
+        imports: &[Second],
+        confirmed: Option<&str>,
+    ) {
+        let is_doubtful = |look: &Look| {
             let meanwhile = look.first_unheard()..=look.ended + 1;
             imports.iter().any(|import| meanwhile.contains(import))
+                || look.may_be_stale()
+                    && look.heard >= next.heard
+                    && confirmed != Some(&self.digest(usize::MAX))
         };
-        if !self.is_same(definition) && self.all.pop_if(is_torn).is_some() {
+        if !self.is_same(definition) && self.all.last().is_some_and(is_doubtful) {
+            self.all.pop();
             self.parts.retain(|_, versions| {
                 versions.1.retain(|(since, _)| *since < self.all.len());
                 !versions.1.is_empty()
@@ -167,12 +188,16 @@ impl Looks {
     /// The look that a deployment of ours was made from, unless that was dropped. The one that
     /// checked it may have begun in the same second, and found another definition.
     pub(crate) fn source_of(&self, created: Second, definition: &str) -> Option<usize> {
-        let shows_it = |look: usize| {
-            let parts = self.parts().map(|part| (part, self.at(part, look)));
-            digest_of(parts.filter(|(_, digests)| *digests != NOTHING)) == definition
-        };
         let by_then = (0..self.all.len()).filter(|&look| self.all[look].began <= created);
-        by_then.rev().take(2).find(|&look| shows_it(look))
+        by_then
+            .rev()
+            .take(2)
+            .find(|&look| self.digest(look) == definition)
+    }
+
+    fn digest(&self, look: usize) -> String {
+        let parts = self.parts().map(|part| (part, self.at(part, look)));
+        digest_of(parts.filter(|(_, digests)| *digests != NOTHING))
     }
 
     /// The last look that was over before this second.

@@ -214,7 +214,7 @@ impl<K: Rules> Run<'_, K> {
     pub(super) fn read_back(&mut self, live: &K::Live) -> Option<Timestamp> {
         let (work, now) = (&mut self.record.work, self.engine.clock.now());
         let mut unseen_since = None;
-        let were_finished: Vec<_> = work.attempts.iter().map(Attempt::is_finished).collect();
+        let were_made = Vec::from_iter(work.attempts.iter().map(Attempt::is_a_made_repair));
         for taken in work
             .attempts
             .iter_mut()
@@ -236,8 +236,8 @@ impl<K: Rules> Run<'_, K> {
             }
         }
         // At once, so that the rules never judge an event against the repair before this one.
-        for (attempt, was_finished) in work.attempts.clone().iter().zip(were_finished) {
-            if !was_finished && attempt.is_finished() && attempt.has_repaired() {
+        for (attempt, was_made) in work.attempts.clone().iter().zip(were_made) {
+            if !was_made && attempt.is_a_made_repair() {
                 work.note_repair(attempt, now);
             }
         }

@@ -10,6 +10,12 @@ use crate::ledger::record::{Attempt, Progress, Taken};
 use crate::ledger::{Entry, JournalledStep};
 use crate::{Outcome, StepReport};
 
+impl<S> Taken<S> {
+    pub(super) fn is_made(&self) -> bool {
+        matches!(self.progress, Progress::ReadBack | Progress::Unseen)
+    }
+}
+
 impl<S: Step> Attempt<S> {
     pub(super) fn resource(&self) -> &str {
         self.outcome.resource.as_deref().unwrap_or_default()
@@ -41,6 +47,12 @@ impl<S: Step> Attempt<S> {
                 .steps
                 .last()
                 .is_some_and(|taken| taken.progress == Progress::ReadBack)
+    }
+
+    /// Whether AWS took the step that was its goal, even if that was overwritten before we looked.
+    pub(super) fn is_a_made_repair(&self) -> bool {
+        let is_made = |taken: &Taken<S>| taken.is_made() && taken.step.describe().repairs;
+        self.whole && self.steps.last().is_some_and(is_made)
     }
 
     /// Whether we know of each step that it happened, or that it did not.

@@ -4,7 +4,7 @@ use aftercare_rules::reason::OVERTAKEN;
 use aftercare_rules::{ContextOf, Finding, LastRepair, Rules, Step};
 use jiff::Timestamp;
 
-use crate::ledger::record::{Attempt, Progress, Work};
+use crate::ledger::record::{Attempt, Work};
 
 /// Parts come and go, and a record must stay well under DynamoDB's item limit.
 const MOST_BYTES: usize = 40_000;
@@ -17,7 +17,7 @@ impl<M, S: Step> Work<M, S> {
             repairs.remove(attempt.resource());
             return;
         }
-        let made = (attempt.steps.iter()).filter(|taken| taken.progress == Progress::ReadBack);
+        let made = attempt.steps.iter().filter(|taken| taken.is_made());
         let repair = LastRepair {
             id: attempt.outcome.id.clone(),
             observed: basis.observed,

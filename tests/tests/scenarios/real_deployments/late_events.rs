@@ -123,3 +123,64 @@ async fn two_merges_in_one_second_that_show_a_new_policy_are_no_revert() {
     }
     shop.assert_published().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_patch_answers_only_for_the_policy_that_it_set() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    (script.patch("replace", "/policy", &policy_document(1))).await;
+    let heard = shop.world.aws.take_events();
+    let ann = shop.actor("ann", Agent::Console);
+    ann.patch("replace", "/policy", &policy_document(2)).await;
+    let late = shop.world.aws.take_events();
+    shop.world.send(heard);
+    shop.assert_held("unexplained-change").await;
+    shop.world.send(late);
+    shop.assert_held("console-change").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_import_from_before_a_look_that_lacked_a_route_did_not_make_it() {
+    let shop = Shop::new().await;
+    let (terraform, team) = (shop.terraform(), shop.actor("team", Agent::Pulumi));
+    terraform.overwrite(&release("one")).await;
+    let late = shop.world.aws.take_events();
+    wait(100).await;
+    // A look is kept only if it finds something new.
+    shop.script().add_model("Order").await;
+    shop.world.lose_events();
+    shop.world[API].sweep().await;
+    shop.world.send(late);
+
+    team.import("merge", &body(&[("/billing", "billing")]))
+        .await;
+    team.deploy("prod").await;
+    shop.world.lose_events();
+    shop.rest().await;
+    terraform.overwrite(&release("two")).await;
+    shop.assert_held("route-removed").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_move_that_was_reset_before_we_read_it_back_can_be_overtaken_too() {
+    let shop = Shop::new().await;
+    let (terraform, script) = (shop.terraform(), shop.script());
+    let refunds = script.add_route("refunds").await;
+    let heard = shop.world.aws.take_events();
+    (script.failing(Fault::Deny, script.delete_method(&refunds))).await;
+    let late = shop.world.aws.take_events();
+
+    shop.world.send(heard);
+    let slow = Fault::StallAfter(Duration::from_secs(8));
+    shop.world.fail("UpdateStage", slow);
+    tokio::join!(shop.rest(), async {
+        shop.until_we_call("UpdateStage").await;
+        wait(3).await;
+        terraform.move_to(&shop.first).await;
+    });
+    assert!(said(&shop.published()).contains(&"attention not-read-back".into()));
+
+    shop.world.send(late);
+    terraform.add_model("Order").await;
+    shop.assert_held("overtaken").await;
+}

@@ -2,6 +2,8 @@
 
 mod disturbances;
 mod failed_runs;
+mod first_looks;
+mod lagging_reads;
 mod late_events;
 mod readings;
 mod removals;
@@ -11,6 +13,7 @@ mod rollouts;
 mod settings;
 mod silent_misses;
 mod stacks;
+mod unclear_rollbacks;
 
 use std::time::Duration;
 
@@ -83,6 +86,14 @@ impl Shop {
         shop
     }
 
+    async fn in_stack() -> Self {
+        let shop = Self::new().await;
+        shop.world.aws.set_stack_status("shop", "CREATE_COMPLETE");
+        assert!(shop.world.aws.put_api_in_stack(&shop.api, "shop"));
+        wait(600).await;
+        shop
+    }
+
     /// None of its events has been delivered yet.
     async fn unseen(body: &Value) -> Self {
         Self::unseen_in(World::default(), body).await
@@ -127,6 +138,12 @@ impl Shop {
     async fn next_second(&self) {
         let left = 1000 - self.world.aws.now().as_millisecond() % 1000;
         tokio::time::sleep(Duration::from_millis(left as u64)).await;
+    }
+
+    async fn until_we_call(&self, operation: &str) {
+        while !self.world.writes().contains(&operation) {
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
     }
 
     fn published(&self) -> Vec<Outcome> {

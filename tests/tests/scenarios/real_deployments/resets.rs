@@ -217,3 +217,20 @@ async fn an_undo_stands_though_a_reset_took_the_stage_there_just_before_it() {
     assert_eq!(undone[0].reason, "undo");
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_route_that_has_gone_again_still_shows_what_came_after_a_deployment() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    shop.next_second().await;
+    let in_state = terraform.deploy("prod").await;
+    let more = body(&[("/orders", "one"), ("/stock", "stock"), ("/new", "new")]);
+    terraform.overwrite(&more).await;
+    (terraform.patch("replace", "/minimumCompressionSize", "1024")).await;
+    shop.assert_published().await;
+
+    let less = with(release("one"), "minimum-compression-size", 1024.into());
+    terraform.overwrite(&less).await;
+    terraform.move_to(&in_state).await;
+    shop.assert_published().await;
+}

@@ -3,14 +3,6 @@
 use super::*;
 use crate::NOTHING;
 
-async fn in_stack() -> Shop {
-    let shop = Shop::new().await;
-    shop.world.aws.set_stack_status("shop", "CREATE_COMPLETE");
-    assert!(shop.world.aws.put_api_in_stack(&shop.api, "shop"));
-    wait(600).await;
-    shop
-}
-
 #[tokio::test(start_paused = true)]
 async fn a_change_waits_for_its_stack_and_follows_its_verdict() {
     for ending in [
@@ -18,7 +10,7 @@ async fn a_change_waits_for_its_stack_and_follows_its_verdict() {
         "UPDATE_ROLLBACK_COMPLETE",
         "UPDATE_FAILED",
     ] {
-        let shop = in_stack().await;
+        let shop = Shop::in_stack().await;
         let stack = shop.actor("deployer", Agent::CloudFormation);
         shop.world
             .aws
@@ -50,7 +42,7 @@ async fn a_change_waits_for_its_stack_and_follows_its_verdict() {
 
 #[tokio::test(start_paused = true)]
 async fn the_owners_earlier_rollback_says_nothing_of_another_stacks_route() {
-    let shop = in_stack().await;
+    let shop = Shop::in_stack().await;
     shop.world
         .aws
         .set_stack_status("shop", "UPDATE_IN_PROGRESS");
@@ -66,7 +58,7 @@ async fn the_owners_earlier_rollback_says_nothing_of_another_stacks_route() {
 
 #[tokio::test(start_paused = true)]
 async fn a_slow_stack_that_deploys_another_stage_is_one_run() {
-    let shop = in_stack().await;
+    let shop = Shop::in_stack().await;
     let stack = shop.actor("deployer", Agent::CloudFormation);
     shop.world
         .aws
@@ -80,7 +72,7 @@ async fn a_slow_stack_that_deploys_another_stage_is_one_run() {
 
 #[tokio::test(start_paused = true)]
 async fn a_stack_that_has_finished_gets_no_settle_time() {
-    let shop = in_stack().await;
+    let shop = Shop::in_stack().await;
     shop.world
         .aws
         .set_stack_status("shop", "UPDATE_IN_PROGRESS");
@@ -98,7 +90,7 @@ async fn a_stack_that_has_finished_gets_no_settle_time() {
 #[tokio::test(start_paused = true)]
 async fn a_finished_stack_does_not_hurry_anothers_change_or_its_own_late_events() {
     for is_anothers in [true, false] {
-        let shop = in_stack().await;
+        let shop = Shop::in_stack().await;
         let stack = shop.actor("deployer", Agent::CloudFormation);
         shop.world
             .aws
@@ -124,7 +116,7 @@ async fn a_finished_stack_does_not_hurry_anothers_change_or_its_own_late_events(
 #[tokio::test(start_paused = true)]
 async fn a_stacks_verdict_stands_though_its_next_update_began_before_we_saw_it() {
     for ending in ["UPDATE_COMPLETE", "UPDATE_ROLLBACK_FAILED"] {
-        let shop = in_stack().await;
+        let shop = Shop::in_stack().await;
         let aws = &shop.world.aws;
         aws.set_stack_status("shop", "UPDATE_IN_PROGRESS");
         shop.actor("deployer", Agent::CloudFormation)
@@ -142,7 +134,7 @@ async fn a_stacks_verdict_stands_though_its_next_update_began_before_we_saw_it()
 
 #[tokio::test(start_paused = true)]
 async fn a_stacks_rollback_does_not_make_an_earlier_loss_meant() {
-    let shop = in_stack().await;
+    let shop = Shop::in_stack().await;
     let stack = shop.actor("deployer", Agent::CloudFormation);
     let status = |status| shop.world.aws.set_stack_status("shop", status);
     shop.script().add_route("pay").await;
@@ -159,4 +151,19 @@ async fn a_stacks_rollback_does_not_make_an_earlier_loss_meant() {
     stack.delete_resource(&pay).await;
     status("UPDATE_ROLLBACK_COMPLETE");
     shop.assert_held("route-removed").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failed_operation_is_not_hidden_by_one_that_begins_while_the_api_settles() {
+    let shop = Shop::in_stack().await;
+    let aws = &shop.world.aws;
+    aws.set_stack_status("shop", "UPDATE_IN_PROGRESS");
+    let stack = shop.actor("deployer", Agent::CloudFormation);
+    stack.add_route("refunds").await;
+    shop.world.run_for(10).await;
+    aws.set_stack_status("shop", "UPDATE_ROLLBACK_FAILED");
+    wait(3).await;
+    aws.set_stack_status("shop", "UPDATE_IN_PROGRESS");
+    let summary = shop.assert_held("change-failed").await;
+    assert!(summary.contains("UPDATE_ROLLBACK_FAILED"), "{summary}");
 }

@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use aftercare_rules::{Ending, Family, Note, Second};
 
 use super::difference::{Difference, Edit};
+use super::frame::{Frame, Served};
 use super::runs::{Call, Runs};
-use super::summary::comparable;
 use crate::change::{SET, Target};
 use crate::definition::Definition;
 use crate::export::Backends;
@@ -18,23 +18,6 @@ use crate::looks::Looks;
 use crate::model::PolicyWrite;
 use crate::parts::{ABSENT, AUTHORIZATION, Class, INTEGRATION, Part, Routes};
 
-/// A deployment, as far as we know it.
-pub(super) struct Served<'a> {
-    pub(super) created: Second,
-    /// The second of its event, which unlike its date can be compared with another event's.
-    pub(super) heard: Option<Second>,
-    /// If we made it, the digest of the definition that we had just read.
-    pub(super) own: Option<&'a str>,
-    pub(super) summary: Option<&'a Routes>,
-    pub(super) export: Option<&'a Backends>,
-    /// The beginning of a look at which it lacked nothing.
-    pub(super) complete_at: Option<Second>,
-    /// There is a newer one, whose changes we never saw. Any part may be among them.
-    pub(super) lacks_unseen: bool,
-    /// A newer one was withdrawn from the stage.
-    pub(super) was_returned_to: bool,
-}
-
 pub(super) struct Comparison<'c, 'a> {
     pub(super) notes: &'a [Note<Fact>],
     pub(super) looks: &'c Looks,
@@ -42,33 +25,6 @@ pub(super) struct Comparison<'c, 'a> {
     pub(super) runs: &'c Runs<'a>,
     pub(super) policy_write: Option<&'c PolicyWrite>,
     pub(super) exports: &'c BTreeMap<String, Backends>,
-}
-
-/// Where a deployment lies among our looks.
-struct Frame<'f> {
-    served: &'f Served<'f>,
-    summary: Option<Routes>,
-    /// The last look before it and the first after it. They are one if it holds just that look.
-    before: Option<usize>,
-    after: usize,
-    is_forgotten: bool,
-    /// CloudTrail's times are whole seconds, and may be one late. A call that may have come
-    /// before the deployment is taken to be in it, unless its summary shows that one was not.
-    ties_are_later: bool,
-    /// A call from this second on came during the look after it, and first showed in the next.
-    shows_later: Option<Second>,
-}
-
-impl Frame<'_> {
-    /// A call from this second on is taken to have come after the deployment.
-    fn first_later(&self) -> Second {
-        let created = self.served.created;
-        match self.served.heard {
-            _ if self.ties_are_later => created,
-            Some(heard) if heard <= created => created + 1,
-            _ => created + 2,
-        }
-    }
 }
 
 impl<'a> Comparison<'_, 'a> {
@@ -95,59 +51,6 @@ impl<'a> Comparison<'_, 'a> {
                 self.difference(&frame, part, false)
                     .is_some_and(|d| d.is_sure)
             })
-    }
-
-    fn frame<'f>(&self, served: &'f Served<'f>) -> Frame<'f> {
-        let (looks, created) = (&self.looks.all, served.created);
-        let live = &self.definition.routes;
-        let before = self.looks.last_before(created);
-        let after = looks.iter().position(|look| look.began > created);
-        let since = before.map_or(created, |look| looks[look].began);
-        let is_forgotten =
-            forgotten_until(self.notes) >= Some(since) || before.is_none() && self.looks.trimmed;
-        let made_from = served
-            .own
-            .and_then(|own| self.looks.source_of(created, own));
-        let complete = looks
-            .iter()
-            .rposition(|l| Some(l.began) == served.complete_at);
-        let exact = made_from.or(complete.filter(|_| is_forgotten));
-        let after = exact.or(after).unwrap_or(looks.len().saturating_sub(1));
-        let mut parts = self.looks.parts();
-        let next_differs = parts.any(|part| self.looks.changes(part).any(|look| look == after + 1));
-        Frame {
-            served,
-            summary: served
-                .summary
-                .map(|routes| comparable(routes, live, self.looks)),
-            before: exact.or(before),
-            after,
-            is_forgotten,
-            ties_are_later: false,
-            shows_later: looks
-                .get(after)
-                .filter(|_| next_differs)
-                .map(|look| look.began),
-        }
-    }
-
-    fn summary_lacks_a_tie(&self, frame: &Frame<'_>) -> bool {
-        let (live, created) = (&self.definition.routes, frame.served.created);
-        let Some(summary) = &frame.summary else {
-            return false;
-        };
-        let mut routes = summary.keys().chain(live.keys());
-        routes.any(|route| {
-            if summary.get(route) == live.get(route) {
-                return false;
-            }
-            let calls = self.calls(route, AUTHORIZATION, frame.before, frame.after);
-            let is_tie = |call: &Call<'_>| call.second.is_at_or_just_after(created);
-            let made_it = |call: &Call<'_>| call.change.call() == "PutMethod" && call.succeeded;
-            !summary.contains_key(route) && calls.iter().any(|call| is_tie(call) && made_it(call))
-                || self.looks.changes(route).all(|look| look <= frame.after)
-                    && calls.iter().all(|call| call.second.may_precede(created))
-        })
     }
 
     /// The parts that events show the API to have had when it was deployed.
@@ -262,6 +165,10 @@ impl<'a> Comparison<'_, 'a> {
             edit.is_doubtful = !is_later;
             return (None, Some(edit));
         }
+        let is_tie = |call: &Call<'_>| call.second.ties_with(frame.served.created);
+        if frame.is_raced && calls.iter().any(is_tie) {
+            return (None, Some(Edit { calls, ..edit }));
+        }
         match (is_earlier, is_later) {
             (false, true) if before == Some(after) => (before, None),
             (false, true) => (
@@ -288,9 +195,7 @@ impl<'a> Comparison<'_, 'a> {
                 let is_lacked = || aspect == INTEGRATION && self.export_lacks(frame, part);
                 let is_doubt =
                     |call: &Call<'_>| is_doubted && self.may_be_too_late(frame, part, call);
-                ties.retain(|call| {
-                    call.second >= frame.served.created && (is_doubt(call) || is_lacked())
-                });
+                ties.retain(|call| frame.may_lack(call) && (is_doubt(call) || is_lacked()));
                 let tie = (!ties.is_empty()).then_some(Edit {
                     calls: ties,
                     is_doubtful: true,
@@ -317,7 +222,7 @@ impl<'a> Comparison<'_, 'a> {
         part: &Part,
         mut around: Vec<Call<'a>>,
     ) -> Vec<Call<'a>> {
-        let since = |call: &Call<'_>| call.second >= frame.served.created;
+        let since = |call: &Call<'_>| frame.may_lack(call);
         let now = self.looks.all.len().saturating_sub(1);
         let calls = self.calls(part, INTEGRATION, None, now).into_iter();
         let overwrites = calls.filter(|call| since(call) && call.change.overwrites());
@@ -354,7 +259,7 @@ impl<'a> Comparison<'_, 'a> {
         let created = frame.served.created;
         let first_later = frame.first_later();
         let mut calls = self.calls_around(frame, part, aspect);
-        calls.retain(|call| call.second >= first_later && call.change.call() != "ImportRestApi");
+        calls.retain(|call| call.second >= first_later && frame.may_lack(call));
         // A summary does not show the policy, so our write in its second counts as later.
         let is_later = self
             .policy_write
@@ -409,17 +314,27 @@ impl<'a> Comparison<'_, 'a> {
     fn calls_around(&self, frame: &Frame<'_>, part: &Part, aspect: usize) -> Vec<Call<'a>> {
         let mut calls = self.calls(part, aspect, frame.before, frame.after);
         let value = |look| self.looks.at(part, look)[aspect];
-        if frame
-            .before
-            .is_none_or(|before| value(before) == value(frame.after))
-        {
-            calls.retain(|call| frame.shows_later.is_none_or(|since| call.second < since));
+        let shows_later = |call: &Call<'_>| frame.shows_later.is_some_and(|at| call.second >= at);
+        let is_same = |look| value(look) == value(frame.after);
+        match frame.before {
+            Some(before) if !is_same(before) => {}
+            // A call that names it, and changed nothing by the next look, shows in this one.
+            None if is_same(frame.after + 1) => {
+                calls.retain(|call| !(shows_later(call) && call.change.is_broad()))
+            }
+            _ => calls.retain(|call| !shows_later(call)),
         }
         calls
     }
 
     /// The calls that can have altered an aspect between two looks.
-    fn calls(&self, part: &Part, aspect: usize, from: Option<usize>, to: usize) -> Vec<Call<'a>> {
+    pub(super) fn calls(
+        &self,
+        part: &Part,
+        aspect: usize,
+        from: Option<usize>,
+        to: usize,
+    ) -> Vec<Call<'a>> {
         let Some(until) = self.looks.all.get(to).map(|look| look.ended + 1) else {
             return Vec::new();
         };

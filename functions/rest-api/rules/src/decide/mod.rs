@@ -10,6 +10,7 @@ mod compare;
 mod desired;
 mod difference;
 mod ending;
+mod frame;
 mod losses;
 mod overtaken;
 mod plan;

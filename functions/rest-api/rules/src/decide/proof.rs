@@ -11,9 +11,10 @@ use super::revert::imports;
 use super::runs::{Call, Run};
 use super::trail::Withdrawal;
 use crate::change::{Change, HIDDEN, MERGE, OVERWRITE};
+use crate::fact::Fact;
 use crate::hold::Hold;
 use crate::looks::Look;
-use crate::parts::{ABSENT, AUTHORIZATION, Class, INTEGRATION};
+use crate::parts::{ABSENT, AUTHORIZATION, Class, INTEGRATION, policy_digest};
 
 /// Why one part may not be published.
 #[derive(Debug)]
@@ -167,7 +168,9 @@ impl<'a> Test<'_, 'a> {
             let kept = self.earlier_holds.iter().chain(&[Hold::UnexplainedChange]);
             holds.extend(kept.map(|hold| (*hold, cause.to_owned())));
         }
-        if edit.calls.is_empty() && !edit.is_own_write {
+        if !edit.is_own_write
+            && (edit.calls.is_empty() || self.set_another_policy(difference, edit))
+        {
             holds.push((Hold::UnexplainedChange, String::new()));
         }
         for run in runs {
@@ -216,6 +219,21 @@ impl<'a> Test<'_, 'a> {
             _ => {}
         }
         holds
+    }
+
+    /// A patch's event shows its policy, so it answers for no other.
+    fn set_another_policy(&self, difference: &Difference<'_>, edit: &Edit<'_>) -> bool {
+        let live = self.evidence.looks.now(&difference.part)[AUTHORIZATION];
+        let sets_it = |fact: &Fact| match fact {
+            Fact::PolicySet { policy } => {
+                policy.as_ref().is_none_or(|it| policy_digest(it) == live)
+            }
+            _ => false,
+        };
+        difference.part.is_policy()
+            && !difference.is_removal
+            && edit.calls.iter().all(|call| !call.change.is_broad())
+            && !self.evidence.notes.iter().any(|note| sets_it(&note.fact))
     }
 
     fn is_asked_for(&self, difference: &Difference<'_>, edit: &Edit<'_>) -> bool {
@@ -299,7 +317,7 @@ impl<'a> Test<'_, 'a> {
             call.succeeded
                 && call.second <= there
                 && (call.second < by.second || call.change != by.change)
-                && absent.is_none_or(|absent| call.second > absent.heard)
+                && absent.is_none_or(|absent| call.second >= absent.first_unheard())
                 // One that came later may have had nothing to do with it.
                 && (!(is_merge || is_sequel) || call.second <= seen)
                 && (call.change.is_import() || is_sequel || matches!(call.change.call(), "PutMethod" | ""))

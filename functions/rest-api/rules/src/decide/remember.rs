@@ -1,6 +1,6 @@
 //! Takes from an observation what later decisions will need.
 
-use aftercare_rules::{Note, Operation, Second};
+use aftercare_rules::{Note, Second};
 
 use super::revert::imports;
 use super::{Context, last_write, trail};
@@ -25,6 +25,10 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
     });
     for stage in &api.stages {
         memory.stages.entry(stage.name.clone()).or_default().created = stage.created;
+    }
+    // Also while the API settles, since the stack's next operation hides this one.
+    if let Some(operation) = &api.operation {
+        memory.operations.note(operation);
     }
     let Some(definition) = &api.definition else {
         return;
@@ -56,10 +60,12 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
         .filter(|it| it.own_definition().is_none());
     let deployed = others.map(|deployment| deployment.created);
     let imports = Vec::from_iter(imports(context.notes).map(Note::second));
-    memory.looks.forget_torn(&imports, definition);
+    let verified = memory.deployment.as_ref().filter(|own| own.verified);
+    let confirmed = verified.map(|own| own.definition.as_str());
+    (memory.looks).forget_doubtful(look, definition, &imports, confirmed);
     memory.looks.add(look, definition, deployed.max());
-    if let Some(operation) = &api.operation {
-        note_operation(operation, began, memory);
+    if api.operation.as_ref().is_some_and(|it| it.ended.is_some()) {
+        memory.stack_read = Some(began);
     }
     verify_own_deployment(context, api, &definition.digest(), memory);
 }
@@ -76,13 +82,6 @@ fn note_exports(api: &Api, live: &Backends, memory: &mut Memory) {
         memory
             .exports
             .insert(id.clone(), Backends(unlike.collect()));
-    }
-}
-
-fn note_operation(latest: &Operation, now: Second, memory: &mut Memory) {
-    memory.operations.note(latest);
-    if latest.ended.is_some() {
-        memory.stack_read = Some(now);
     }
 }
 

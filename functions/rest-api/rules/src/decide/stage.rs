@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use aftercare_rules::{Note, Second, Verdict};
 
 use super::case::Case;
-use super::compare::{Comparison, Served};
+use super::compare::Comparison;
 use super::difference::Difference;
+use super::frame::Served;
 use super::policy::Judgement;
 use super::proof::{Proof, Test};
 use super::trail::{Position, Trail};

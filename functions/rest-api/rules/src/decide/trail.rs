@@ -227,14 +227,12 @@ fn steps<'a>(
         let created = (api.deployments.get(&id).map(|known| known.created))
             .or_else(|| created(&id))
             .or_else(|| Some(steps.iter().find(|step| step.to.id == id)?.to.created))
-            .or_else(|| {
-                notes
-                    .iter()
-                    .find(|note| note.fact == made)
-                    .map(Note::second)
+            .unwrap_or_else(|| {
+                // One that we know nothing of was made by the time of the move.
+                let told = notes.iter().find(|note| note.fact == made).unwrap_or(note);
+                // An event that is stamped after the stage's last update is a second late.
+                told.second() - i64::from(told.second() == Second::of(stage.updated) + 1)
             });
-        // One that we know nothing of was made by then at the latest.
-        let created = created.unwrap_or(note.second());
         steps.push(Step {
             at: note.second(),
             to: Position { id, created },

@@ -1,0 +1,125 @@
+//! Places a deployment among our looks and the calls around it.
+
+use aftercare_rules::Second;
+
+use super::compare::Comparison;
+use super::runs::Call;
+use super::summary::comparable;
+use crate::export::Backends;
+use crate::fact::forgotten_until;
+use crate::parts::{ABSENT, AUTHORIZATION, Class, Part, Routes};
+
+/// A deployment, as far as we know it.
+pub(super) struct Served<'a> {
+    pub(super) created: Second,
+    /// The second of its event, which unlike its date can be compared with another event's.
+    pub(super) heard: Option<Second>,
+    /// If we made it, the digest of the definition that we had just read.
+    pub(super) own: Option<&'a str>,
+    pub(super) summary: Option<&'a Routes>,
+    pub(super) export: Option<&'a Backends>,
+    /// The beginning of a look at which it lacked nothing.
+    pub(super) complete_at: Option<Second>,
+    /// There is a newer one, whose changes we never saw. Any part may be among them.
+    pub(super) lacks_unseen: bool,
+    /// A newer one was withdrawn from the stage.
+    pub(super) was_returned_to: bool,
+}
+
+/// Where a deployment lies among our looks.
+pub(super) struct Frame<'f> {
+    pub(super) served: &'f Served<'f>,
+    pub(super) summary: Option<Routes>,
+    /// The last look before it and the first after it. They are one if it holds just that look.
+    pub(super) before: Option<usize>,
+    pub(super) after: usize,
+    pub(super) is_forgotten: bool,
+    /// CloudTrail's times are whole seconds, and may be one late. A call that may have come
+    /// before the deployment is taken to be in it, unless its summary shows that one was not.
+    pub(super) ties_are_later: bool,
+    /// The stage went back to a deployment of ours, which a call may have overtaken.
+    pub(super) is_raced: bool,
+    /// A call from this second on came during the look after it, and first showed in the next.
+    pub(super) shows_later: Option<Second>,
+}
+
+impl Frame<'_> {
+    /// A call from this second on is taken to have come after the deployment.
+    pub(super) fn first_later(&self) -> Second {
+        let created = self.served.created;
+        match self.served.heard {
+            _ if self.ties_are_later => created,
+            Some(heard) if heard <= created => created + 1,
+            _ => created + 2,
+        }
+    }
+
+    /// Whatever its second, the import that created the API came before every deployment.
+    pub(super) fn may_lack(&self, call: &Call<'_>) -> bool {
+        call.second >= self.served.created && call.change.call() != "ImportRestApi"
+    }
+}
+
+impl Comparison<'_, '_> {
+    pub(super) fn frame<'f>(&self, served: &'f Served<'f>) -> Frame<'f> {
+        let (looks, created) = (&self.looks.all, served.created);
+        let live = &self.definition.routes;
+        let before = self.looks.last_before(created);
+        let after = looks.iter().position(|look| look.began > created);
+        let since = before.map_or(created, |look| looks[look].began);
+        let is_forgotten =
+            forgotten_until(self.notes) >= Some(since) || before.is_none() && self.looks.trimmed;
+        let made_from = served
+            .own
+            .and_then(|own| self.looks.source_of(created, own));
+        let was_overtaken = |look: usize| {
+            let meanwhile = looks[look].first_unheard()..=created + 1;
+            (self.runs.calls()).any(|call| meanwhile.contains(&call.second))
+        };
+        let is_raced = served.was_returned_to && made_from.is_some_and(was_overtaken);
+        let made_from = made_from.filter(|_| !is_raced);
+        let complete = looks
+            .iter()
+            .rposition(|l| Some(l.began) == served.complete_at);
+        let exact = made_from.or(complete.filter(|_| is_forgotten));
+        let after = exact.or(after).unwrap_or(looks.len().saturating_sub(1));
+        let mut parts = self.looks.parts();
+        let next_differs = parts.any(|part| self.looks.changes(part).any(|look| look == after + 1));
+        Frame {
+            served,
+            summary: served
+                .summary
+                .map(|routes| comparable(routes, live, self.looks)),
+            before: exact.or(before),
+            after,
+            is_forgotten,
+            is_raced,
+            ties_are_later: false,
+            shows_later: looks
+                .get(after)
+                .filter(|_| next_differs)
+                .map(|look| look.began),
+        }
+    }
+
+    pub(super) fn summary_lacks_a_tie(&self, frame: &Frame<'_>) -> bool {
+        let (live, created) = (&self.definition.routes, frame.served.created);
+        let Some(summary) = &frame.summary else {
+            return false;
+        };
+        let seen = (self.looks.parts()).filter(|part| part.class() == Class::Route);
+        let was_there = |route: &Part| self.looks.at(route, frame.after)[AUTHORIZATION] != ABSENT;
+        summary.keys().chain(live.keys()).chain(seen).any(|route| {
+            let came_later = !summary.contains_key(route) && was_there(route);
+            if summary.get(route) == live.get(route) && !came_later {
+                return false;
+            }
+            let calls = self.calls(route, AUTHORIZATION, frame.before, frame.after);
+            let is_tie = |call: &Call<'_>| call.second.is_at_or_just_after(created);
+            let made_it = |call: &Call<'_>| call.change.call() == "PutMethod" && call.succeeded;
+            !summary.contains_key(route) && calls.iter().any(|call| is_tie(call) && made_it(call))
+                || (came_later || self.looks.changes(route).all(|look| look <= frame.after))
+                    && calls.iter().all(|call| call.second.may_precede(created))
+        })
+    }
+}

@@ -1,0 +1,42 @@
+//! A read that is answered from before a call that we know of.
+
+use aftercare_tests::{AFTERCARE, policy_document};
+
+use super::*;
+
+const STALE: Fault = Fault::StaleRead(Duration::from_secs(4));
+
+#[tokio::test(start_paused = true)]
+async fn a_look_that_lags_a_stacks_route_does_not_make_it_unexplained() {
+    let shop = Shop::in_stack().await;
+    let aws = &shop.world.aws;
+    aws.set_stack_status("shop", "UPDATE_IN_PROGRESS");
+    let stack = shop.actor("deployer", Agent::CloudFormation);
+    stack.add_route("refunds").await;
+    aws.set_stack_status("shop", "UPDATE_COMPLETE");
+    wait(1).await;
+    shop.world.fail("GetResources", STALE);
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_look_that_lags_our_restore_of_a_policy_does_not_make_it_unexplained() {
+    let body = |revision| {
+        let policy = policy_document(revision).parse().unwrap();
+        with(release("one"), "policy", policy)
+    };
+    let shop = Shop::with_shown_policies(&body(1)).await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&body(2)).await;
+    (terraform.patch("replace", "/policy", &policy_document(1))).await;
+
+    let mut has_deployed = false;
+    shop.world.aws.set_faults(move |call| {
+        has_deployed |= call.operation == "CreateDeployment";
+        (has_deployed && call.caller == AFTERCARE && call.operation == "GetRestApi")
+            .then_some(STALE)
+    });
+    shop.rest().await;
+    assert!(shop.is_current("prod"), "{:#?}", shop.published());
+    assert!(shop.world.writes().contains(&"UpdateRestApi"));
+}
