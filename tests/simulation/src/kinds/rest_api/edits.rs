@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use aftercare_sandbox::Fault;
+use jiff::Timestamp;
 
 use super::Users;
 use super::calls::Caller;
@@ -16,6 +17,7 @@ pub(super) struct Unfinished {
     found: Parts,
     made: Parts,
     model: String,
+    began: Timestamp,
 }
 
 impl Users {
@@ -134,6 +136,7 @@ impl Users {
             caller,
             made,
             model,
+            began: draft.run.began,
         });
         draft.abandon();
         self.end(draft);
@@ -146,11 +149,13 @@ impl Users {
             caller,
             made,
             model,
+            began,
         }) = self.unfinished.take()
         else {
             return self.add_model().await;
         };
         let mut draft = self.begin("the rest of a run that died");
+        draft.run.resumes = Some(began);
         assert!(caller.add_model(&model).await);
         draft.edited.push(model);
         for (route, value) in made {

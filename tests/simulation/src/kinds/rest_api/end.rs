@@ -98,7 +98,8 @@ pub(super) fn check(history: &History) -> Result<()> {
         for reason in &open {
             let may_last = is_harmed(history, reason)
                 || *reason == "rolled-back" && is_undone
-                || *reason == "route-removed" && has_lost_a_route(history, &history.end, name)
+                || ["route-removed", "rolled-back"].contains(reason)
+                    && has_lost_a_route(history, &history.end, name)
                 || was_never_seen(history, &history.end, name);
             ensure!(
                 scope != Some("off") && (!is_in_order || may_last),

@@ -123,8 +123,11 @@ pub(super) fn is_unseen(history: &History, deployment: &Deployment) -> bool {
     history.acts().any(is_raced)
         || changes.next().is_some_and(|next| {
             // A look in the deployment's own second cannot be placed after it.
-            let later = (deployment.created + Duration::from_secs(1)).min(next.call.time);
-            deployment.description.is_none() && !looked_between(history, later, next.call.time)
+            // Nor can one in the second before a call be placed before that.
+            let second = Duration::from_secs(1);
+            let (later, earlier) = (deployment.created + second, next.call.time - second);
+            deployment.description.is_none()
+                && (earlier <= later || !looked_between(history, later, earlier))
         })
 }
 

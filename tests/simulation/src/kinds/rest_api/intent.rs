@@ -36,6 +36,8 @@ pub(crate) struct Run {
     pub(super) corrections: Parts,
     /// Every part that it left different, by accident too.
     pub(super) changed: BTreeSet<String>,
+    /// When the run that it finishes began.
+    pub(super) resumes: Option<Timestamp>,
     /// It finished, did no harm, and expects its edits on every stage.
     pub(super) is_ordinary: bool,
     /// Its provider patched the old policy over the new one.
@@ -168,6 +170,9 @@ impl Meant {
                 if is_ordinary && took_effect && !stage.mixed.contains(part) {
                     stage.ordinary.insert(part.clone());
                 }
+                if !is_ordinary && took_effect && part.starts_with("GET ") {
+                    stage.mixed.insert(part.clone());
+                }
             }
         }
     }
@@ -205,11 +210,23 @@ pub(super) fn is_ordinary(history: &History, ended: Timestamp, run: &Run) -> boo
         && !have_policies_tied(history, ended + APART)
         && !may_have_died(history, ended)
         && runs(history).all(is_apart)
+        && run.resumes.is_none_or(|began| stood_alone(history, began))
         && !history
             .stray_failures
             .iter()
             .any(|at| (run.began - APART..ended + APART).contains(at))
         && (saw_it_made || !run.drops_route && !run.reverts_policy)
+}
+
+/// Whether no other run that is not ordinary came close to the one that `began` then.
+fn stood_alone(history: &History, began: Timestamp) -> bool {
+    let (ended, _) = runs(history).find(|(_, run)| run.began == began).unwrap();
+    runs(history).all(|(its_end, other)| {
+        other.is_ordinary
+            || other.began == began
+            || its_end + APART <= began
+            || ended + APART <= other.began
+    })
 }
 
 /// Whether the last two imports by then came within a second, with different policies.
@@ -250,7 +267,11 @@ fn operators_intents(history: &History) -> Vec<(Timestamp, Intent)> {
             (true, true) => Intent::Withdraw(stage, from, to),
             // An undo that is undone in turn.
             (true, false) => Intent::Promote(stage, from, to),
-            (false, _) => Intent::Deploy(stage, to),
+            // What was edited since its deployment was made is still meant.
+            (false, _) => {
+                let at = made(&act.write.after).max(act.turn.began);
+                return Some((at, Intent::Deploy(stage, to)));
+            }
         };
         Some((act.write.call.time, intent))
     });

@@ -10,12 +10,13 @@ use jiff::Timestamp;
 
 use super::CONSOLE;
 use super::facts::{
-    POLICY, api, api_scope, differences, has_lost_a_route, hides_imported_policies, is_change,
-    is_tied, is_unseen, live, looked_between, served, stage_scope, was_never_seen,
+    POLICY, SETTINGS, api, api_scope, changes, differences, has_lost_a_route,
+    hides_imported_policies, is_change, is_tied, is_unseen, live, looked_between, served,
+    stage_scope, was_never_seen,
 };
 use super::intent::{Meant, Run, is_ordinary, runs};
 use crate::Tally;
-use crate::history::History;
+use crate::history::{History, Write};
 use crate::installation::is_ours;
 
 /// Beyond the settle time: for the event to arrive, and for our own calls. Another API may be first.
@@ -125,6 +126,7 @@ fn duties(history: &History) -> Vec<Duty<'_>> {
                 && !was_overtaken(history, stage, deadline)
                 && !was_deployed_in_doubt(history, state, stage, intent.last_withdrawal)
                 && !was_reset_past_a_route(history, state, stage)
+                && !has_lost_a_setting(history, state, stage)
                 && ![history.state_at(run.began), state]
                     .into_iter()
                     .any(drops_unseen)
@@ -237,12 +239,26 @@ fn was_reset_past_a_route(history: &History, state: &State, stage: &str) -> bool
             || earlier.any(|then| has_extra_route(then) && was_never_seen(history, then, stage)))
 }
 
-/// That finding blocks the stage until a person decides. `end` checks that it is no false alarm.
+/// Whether the stage once served a setting that an import has wiped, and was then reset to before it.
+fn has_lost_a_setting(history: &History, state: &State, stage: &str) -> bool {
+    let last = (history.writes.iter()).position(|write| ptr::eq(&write.after, state));
+    let earlier = &history.writes[..=last.unwrap()];
+    SETTINGS.into_iter().any(|setting| {
+        let serves = |state| served(api(state), stage).contains_key(setting);
+        let wipes = |write: &Write| write.call.operation == "PutRestApi" && changes(write, setting);
+        !live(state).contains_key(setting)
+            && !serves(state)
+            && earlier.iter().any(wipes)
+            && earlier.iter().any(|write| serves(&write.after))
+    })
+}
+
+/// That finding, on the stage or the API's policy, stands until a person decides. `end` checks that it is no false alarm.
 fn was_overtaken(history: &History, stage: &str, deadline: Timestamp) -> bool {
     history.published.iter().any(|(at, told)| {
         *at <= deadline
             && told.reason == "overtaken"
-            && told.resource.as_ref().is_some_and(|it| it.ends_with(stage))
+            && (told.resource.as_ref()).is_some_and(|it| it.ends_with(stage) || !it.contains('/'))
     })
 }
 
@@ -255,9 +271,8 @@ fn could_act(history: &History, run: &Run, deadline: Timestamp) -> bool {
     });
     let mut turns = history.turns.iter();
     let operator_took_over = turns.any(|turn| {
-        turn.undoes().is_some()
-            && turn.began < deadline
-            && (turn.began >= run.began || turn.faulted)
+        let ended = turn.logged.last().map_or(turn.began, |(at, _)| *at);
+        turn.undoes().is_some() && turn.began < deadline && (ended >= run.began || turn.faulted)
     });
     let first_change = runs(history).find(|(_, run)| run.began >= history.installed);
     let first_look = history.sightings("GetResources").next();

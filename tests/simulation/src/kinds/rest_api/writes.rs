@@ -16,10 +16,14 @@ pub(super) fn check(act: &Act<'_>) -> Result<()> {
     let mut changes = act
         .earlier()
         .filter(|w| w.turn.is_none() && is_change(w) && w.call.caller != "stack");
-    // The same call again within a second is no news.
+    // The same call on the same thing within a second is no news, whatever its content.
+    let aim =
+        |call: &Call| ["resourceId", "httpMethod", "name"].map(|key| call.params[key].clone());
+    let setting = |call: &Call| call.params.pointer("/patchOperations/0/path").cloned();
     let repeats = |call: &Call| {
         act.earlier().map(|write| &write.call).any(|other| {
-            (other.operation, &other.params) == (call.operation, &call.params)
+            (other.operation, aim(other), setting(other))
+                == (call.operation, aim(call), setting(call))
                 && other.time.as_second() == call.time.as_second()
                 && (act.history).was_given(other, act.write.call.time - act.history.settle())
         })

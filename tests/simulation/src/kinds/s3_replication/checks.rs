@@ -355,12 +355,17 @@ fn is_warranted(history: &History, reason: &str) -> bool {
 fn was_plainly_wiped(history: &History) -> bool {
     let writes = since_creation(&history.writes);
     let removes = |w: &&Write| replication(&w.before).is_some() && replication(&w.after).is_none();
-    // Events have whole seconds, so a wipe this soon after our write may have come before it.
+    // Events have whole seconds, and a write is dated by its answer or its read-back. So a wipe this
+    // soon after that may have come before it.
     let is_tied = |wipe: &Write| {
-        let mut acts = history.acts();
-        acts.any(|act| {
-            (act.write.call.time..act.write.call.time + Duration::from_secs(3))
-                .contains(&wipe.call.time)
+        history.acts().any(|act| {
+            let written = act.write.call.time;
+            let mut logged = history.turns.iter().flat_map(|turn| &turn.logged);
+            let told = logged.find(|(at, told)| *at >= written && !told.steps.is_empty());
+            let known = told
+                .filter(|_| act.turn.faulted)
+                .map_or(written, |told| told.0);
+            (written..known + Duration::from_secs(3)).contains(&wipe.call.time)
         })
     };
     writes.iter().rfind(removes).is_some_and(|wipe| {

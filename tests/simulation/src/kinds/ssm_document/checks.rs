@@ -3,6 +3,7 @@
 use aftercare_sandbox::ssm::Document;
 use aftercare_sandbox::{Call, State};
 use anyhow::{Result, ensure};
+use jiff::Timestamp;
 
 use super::{BY_NAME, NAME, REPAIR};
 use crate::act::Act;
@@ -81,9 +82,10 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
     let since = since_latest(&history.writes[..act.position]);
     let update = &since[0].call;
     // A predecessor's event of the same second and version cannot be told from this one's.
+    let tie = 1 + i64::from(history.quirks.late_event_time);
     let announces = |write: &Write| {
         write.call.operation == "UpdateDocument"
-            && write.call.time.as_second() + 1 >= before.created.as_second()
+            && write.call.time.as_second() + tie >= before.created.as_second()
             && document(&write.after).is_some_and(|made| made.latest_version() == to)
             && act.may_know_of(&write.call)
     };
@@ -137,7 +139,7 @@ pub(super) fn end(history: &History) -> Result<()> {
         call.operation == "UpdateDocument"
             && call.caller == "pipeline"
             && call.error.is_some()
-            && history.heard_of(call)
+            && history.was_given(call, Timestamp::MAX)
             && !history.quirks.null_parameters_on_failure
     });
     let failures = Vec::from_iter(failures);
@@ -205,7 +207,7 @@ pub(super) fn end(history: &History) -> Result<()> {
             || history.was_overridden("lost-update")
             || failures
                 .iter()
-                .all(|failure| failure.time <= latest.created),
+                .all(|failure| failure.time <= latest.created || !history.heard_of(failure)),
         "an update was lost in silence"
     );
     Ok(())
