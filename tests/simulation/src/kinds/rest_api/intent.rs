@@ -118,10 +118,18 @@ impl Meant {
                     }
                 }
             }
-            Intent::Withdraw(stage, from, to) => {
-                let stage = self.stages.entry(stage.clone()).or_default();
+            Intent::Withdraw(name, from, to) => {
+                let stage = self.stages.entry(name.clone()).or_default();
                 stage.last_withdrawal = at;
                 stage.edited.clear();
+                // What a tool's reset had taken from the stage is withdrawn with the rest.
+                let earlier = history.writes.iter().filter(|write| write.call.time < at);
+                for had in earlier.map(|write| served(api(&write.after), name)) {
+                    let is_lost = |part: &String| {
+                        had.get(part) == stage.parts.get(part) && had.get(part) != to.get(part)
+                    };
+                    stage.ordinary.retain(|part| !is_lost(part));
+                }
                 for name in differences(from, to) {
                     let meant = stage.parts.get(name).cloned();
                     stage.before_withdrawal.insert(name.clone(), meant);
@@ -242,13 +250,14 @@ fn have_policies_tied(history: &History, by: Timestamp) -> bool {
         })
 }
 
-/// An "already exists" that names nothing, in the run's last second, may have been its last call.
+/// An "already exists" in the run's last second may have been its last call, if it names nothing,
+/// or a resource that no look can see any more.
 fn may_have_died(history: &History, ended: Timestamp) -> bool {
     let last_second = ended - Duration::from_secs(1)..=ended;
-    history.quirks.null_parameters_on_failure
-        && history.calls.iter().any(|call| {
-            call.error.as_deref() == Some("ConflictException") && last_second.contains(&call.time)
-        })
+    let mut last = (history.calls.iter()).filter(|call| last_second.contains(&call.time));
+    let is_deleted = last.clone().any(|call| call.operation == "DeleteResource");
+    (history.quirks.null_parameters_on_failure || is_deleted)
+        && last.any(|call| call.error.as_deref() == Some("ConflictException"))
 }
 
 /// The operator sees each diff, and means each move that they order.
