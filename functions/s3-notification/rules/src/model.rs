@@ -67,6 +67,9 @@ pub(crate) struct Entry {
     /// The hash of a kept copy that has it.
     pub(crate) copy: String,
     pub(crate) appeared: Window,
+    /// When someone made it, if it has since been dropped and we have put it back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) made: Option<Window>,
     /// Who made it, and each tool that has declared it since.
     pub(crate) owners: Vec<Caller>,
     /// The programs whose puts may have had it.

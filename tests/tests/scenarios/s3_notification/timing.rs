@@ -78,6 +78,24 @@ async fn a_late_event_shows_that_the_last_put_was_not_the_owners() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_late_event_of_an_entrys_maker_counts_after_we_have_put_the_entry_back() {
+    let bucket = Shared::empty().await;
+    bucket.cdk.notify(NAME, &["billing"]).await;
+    let heard = bucket.aws.take_events();
+    wait(3).await;
+    bucket.user.notify(NAME, &["thumbnails"]).await;
+    let late = bucket.aws.take_events();
+    bucket.send(heard);
+    bucket.outcomes().await;
+    assert_eq!(bucket.put(&bucket.user, &[]).await, RESTORED);
+
+    bucket.send(late);
+    bucket.outcomes().await;
+    bucket.put(&bucket.user, &[]).await;
+    assert_eq!(bucket.queues(), NOTHING);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_wipe_that_follows_another_put_before_we_look_is_no_proof() {
     for gap in [0, 3] {
         let bucket = Shared::new().await;

@@ -171,6 +171,7 @@ impl<'a> Rules<'a> {
                 destination: destination(element).chars().take(200).collect(),
                 copy: String::new(),
                 appeared: window,
+                made: None,
                 owners: Vec::new(),
                 carriers: BTreeSet::new(),
                 dropped: None,
@@ -182,6 +183,7 @@ impl<'a> Rules<'a> {
                 if is_real && !was_meant && ours.is_none() && dropped.left != Left::AsBefore {
                     gap = gap.or(Some(dropped.start));
                 }
+                entry.made = ours.and(entry.made.or(Some(entry.appeared)));
                 entry.appeared = window;
             } else if let [put] = last(&puts)
                 && put.caller.family.is_tool()
@@ -201,9 +203,10 @@ impl<'a> Rules<'a> {
 
     /// Takes in the events, which may be late. False if the entry can be forgotten.
     fn attribute(&self, entry: &mut Entry) -> bool {
-        let makers = self.puts_in(entry.appeared);
+        let made = entry.made.unwrap_or(entry.appeared);
+        let makers = self.puts_in(made);
         // With no earlier look, a script may only have kept what it found.
-        let is_new = entry.appeared.after.is_some() || self.born.is_some();
+        let is_new = made.after.is_some() || self.born.is_some();
         let makers = match last(&makers) {
             tool @ [put] if put.caller.family.is_tool() => tool,
             _ if is_new => &makers,
