@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use aftercare_rules::Next;
 use aftercare_rules::plan::TypeName;
+use aftercare_rules::text::listed;
 use serde::Serialize;
 
 use super::cause::{Cause, Verdict};
 use super::schema::Schema;
 
-/// How many names a summary lists.
-const NAMES: usize = 5;
 pub(super) const FORCED_BY: &str = "The change of {} forces that.";
 pub(super) const WAITS_FOR: &str = "It waits for {}.";
 
@@ -117,10 +116,8 @@ impl Findings {
 }
 
 fn list(names: &BTreeSet<String>) -> String {
-    let shown = Vec::from_iter(names.iter().take(NAMES).map(|name| format!("`{name}`")));
-    match names.len() - shown.len() {
-        0 if names.is_empty() => "the resource".into(),
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
+    match names.is_empty() {
+        true => "the resource".into(),
+        false => listed(names.iter().map(|name| format!("`{name}`")), ", "),
     }
 }

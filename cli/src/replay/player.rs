@@ -32,26 +32,33 @@ impl Player {
         })
     }
 
-    pub(super) async fn add(&mut self, call: &Call) -> Result<()> {
+    /// The positions of the kinds that take a call, or why none does.
+    fn takers(&self, call: &Call) -> Result<Vec<usize>, String> {
         let kinds = self.kinds.iter().map(|kind| kind.manifest).enumerate();
         let mut of_service = kinds.filter(|(_, kind)| kind.event_source == call.source);
         let watching = of_service.clone().filter(|(_, kind)| kind.watches(call));
-        let mut takers = Vec::from_iter(watching.map(|(position, _)| position));
-        let off = KINDS.iter().find(|kind| kind.manifest.watches(call));
-        if takers.is_empty() && off.is_none() {
-            takers.extend(of_service.next().map(|(position, _)| position));
+        let watching = Vec::from_iter(watching.map(|(position, _)| position));
+        if !watching.is_empty() {
+            return Ok(watching);
         }
-        if takers.is_empty() {
-            let summary = match off.map(|kind| kind.manifest.name) {
-                Some(kind) => {
-                    format!("{kind} is off here. To replay its calls, pass --with {kind}.")
-                }
-                None => format!("No kind watches {}.", quoted(&call.source)),
-            };
+        if let Some(off) = KINDS.iter().find(|kind| kind.manifest.watches(call)) {
+            let kind = off.manifest.name;
+            return Err(format!(
+                "{kind} is off here. To replay its calls, pass --with {kind}."
+            ));
+        }
+        // Any kind of that service can say why the call is not watched.
+        let first = of_service.next().map(|(position, _)| vec![position]);
+        first.ok_or_else(|| format!("No kind watches {}.", quoted(&call.source)))
+    }
+
+    pub(super) async fn add(&mut self, call: &Call) -> Result<()> {
+        let takers = self.takers(call).unwrap_or_else(|why| {
             let mut outcome = self.session.outcome(None, None);
             outcome.trigger = Trigger::event(call);
-            self.count(outcome.says(Status::Skipped, NOT_WATCHED, summary));
-        }
+            self.count(outcome.says(Status::Skipped, NOT_WATCHED, why));
+            Vec::new()
+        });
         for position in takers {
             let replay = match self.replays.entry(position) {
                 Entry::Occupied(replay) => replay.into_mut(),

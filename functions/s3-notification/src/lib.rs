@@ -4,7 +4,7 @@
 
 mod drill;
 
-use aftercare_buckets::{Buckets, Verbatim, if_here, written};
+use aftercare_buckets::{Buckets, Verbatim, written};
 use aftercare_engine::aws::{During, OwnCallMarker, RawAnswer, lacks};
 use aftercare_engine::{Driver, Page};
 use aftercare_rules::bucket::bucket_name;
@@ -48,7 +48,16 @@ impl Driver for S3Notification {
         memory: &Memory,
         _: Option<Bucket>,
     ) -> Result<Option<Bucket>> {
-        if_here(self.read(context, memory).await)
+        let (name, place) = (context.name, context.place);
+        let worth = |live: &Configuration| !live.is_empty() || matters(context, memory);
+        let read = (self.buckets).read(name, place, self.notifications(name, place), worth);
+        Ok(read.await?.map(|read| Bucket {
+            notifications: read.setting,
+            read: later(context.now, read.took),
+            created: read.created,
+            tags: read.tags,
+            ..Bucket::default()
+        }))
     }
 
     async fn copy(&self, _: &str, _: &Step, live: &Bucket) -> Result<Option<String>> {
@@ -70,29 +79,6 @@ impl Driver for S3Notification {
 }
 
 impl S3Notification {
-    /// A bucket with no notifications costs one call, unless it matters all the same.
-    async fn read(&self, context: &Context<'_>, memory: &Memory) -> Result<Option<Bucket>> {
-        let (name, place, clock) = (context.name, context.place, &self.buckets.clock);
-        let began = clock.now();
-        let notifications = self.notifications(name, place).await?;
-        let mut bucket = Bucket {
-            // This machine's clock may be wrong, but it can measure how long the read took.
-            read: later(
-                context.now,
-                clock.now().duration_since(began).unsigned_abs(),
-            ),
-            notifications,
-            ..Bucket::default()
-        };
-        if bucket.notifications.is_empty() && !matters(context, memory) {
-            return Ok(Some(bucket));
-        }
-        bucket.tags = self.buckets.tags(name, &place.account).await?;
-        // Last, so that a bucket recreated meanwhile shows as new.
-        let created = self.buckets.created(name, place).await?;
-        Ok(created.map(|created| Bucket { created, ..bucket }))
-    }
-
     async fn notifications(&self, name: &str, place: &AccountRegion) -> Result<Configuration> {
         const OPERATION: &str = "GetBucketNotificationConfiguration";
         let raw = RawAnswer::default();

@@ -4,7 +4,7 @@
 
 mod drill;
 
-use aftercare_buckets::{Buckets, Verbatim, if_here, written};
+use aftercare_buckets::{Buckets, Verbatim, written};
 use aftercare_engine::aws::{During, OwnCallMarker, RawAnswer, lacks, optional};
 use aftercare_engine::{Driver, Page};
 use aftercare_rules::bucket::bucket_name;
@@ -43,9 +43,13 @@ impl Driver for S3Replication {
         memory: &Memory,
         _: Option<Bucket>,
     ) -> Result<Option<Bucket>> {
-        let matters = rules::matters(context, memory);
-        let bucket = if_here(self.read(context.name, context.place, matters).await)?;
-        Ok(bucket.map(|bucket| bucket.knowing(context.notes, memory)))
+        let (name, place) = (context.name, context.place);
+        let worth = |live: &Option<_>| live.is_some() || rules::matters(context, memory);
+        let read = (self.buckets).read(name, place, self.replication(name, &place.account), worth);
+        Ok(read.await?.map(|read| {
+            Bucket::new(read.setting, read.took, read.tags, read.created)
+                .knowing(context.notes, memory)
+        }))
     }
 
     async fn copy(&self, _: &str, _: &Step, live: &Bucket) -> Result<Option<String>> {
@@ -69,30 +73,6 @@ impl Driver for S3Replication {
 }
 
 impl S3Replication {
-    /// A bucket with no replication costs one call, unless it `matters` all the same.
-    async fn read(
-        &self,
-        name: &str,
-        place: &AccountRegion,
-        matters: bool,
-    ) -> Result<Option<Bucket>> {
-        let began = self.buckets.clock.now();
-        let replication = self.replication(name, &place.account).await?;
-        let took = self
-            .buckets
-            .clock
-            .now()
-            .duration_since(began)
-            .unsigned_abs();
-        if replication.is_none() && !matters {
-            return Ok(Some(Bucket::default()));
-        }
-        let tags = self.buckets.tags(name, &place.account).await?;
-        // Last, so that a bucket recreated meanwhile shows as new.
-        let created = self.buckets.created(name, place).await?;
-        Ok(created.map(|created| Bucket::new(replication, took, tags, created)))
-    }
-
     async fn replication(&self, name: &str, owner: &str) -> Result<Option<Configuration>> {
         const OPERATION: &str = "GetBucketReplication";
         let raw = RawAnswer::default();

@@ -2,9 +2,11 @@
 
 mod throwaway;
 
+use std::time::Duration;
+
 use aftercare_engine::aws::{During, lacks, optional, timestamp};
 use aftercare_engine::{Clock, Page};
-use aftercare_rules::{AccountRegion, Result, Tags};
+use aftercare_rules::{AccountRegion, Error, Result, Tags};
 use aws_sdk_s3::config::interceptors::BeforeTransmitInterceptorContextMut;
 use aws_sdk_s3::config::{ConfigBag, Intercept, Region, RuntimeComponents};
 use aws_sdk_s3::{Client, Config};
@@ -41,12 +43,14 @@ pub fn written<T>(answer: Result<T>) -> Result<()> {
     }
 }
 
-/// `None` also where S3 says that this region has no such bucket.
-pub fn if_here<T>(read: Result<Option<T>>) -> Result<Option<T>> {
-    match read {
-        Err(error) if NOT_HERE.iter().any(|code| error.is(code)) => Ok(None),
-        read => read,
-    }
+/// One setting of a bucket, with what the rules need to know of the bucket itself.
+#[derive(Default)]
+pub struct Read<S> {
+    pub setting: S,
+    /// How long it took to read that. A wrong clock can still measure this.
+    pub took: Duration,
+    pub tags: Tags,
+    pub created: Timestamp,
 }
 
 /// This region's buckets.
@@ -79,6 +83,35 @@ impl Buckets {
         Ok(Page::of(names, page.continuation_token))
     }
 
+    /// `None` if this region has no such bucket. One whose setting is not `worth` more costs one call.
+    pub async fn read<S: Default>(
+        &self,
+        name: &str,
+        place: &AccountRegion,
+        setting: impl Future<Output = Result<S>>,
+        worth: impl Fn(&S) -> bool,
+    ) -> Result<Option<Read<S>>> {
+        let read = async {
+            let began = self.clock.now();
+            let mut read = Read {
+                setting: setting.await?,
+                took: self.clock.now().duration_since(began).unsigned_abs(),
+                ..Read::default()
+            };
+            if !worth(&read.setting) {
+                return Ok(Some(read));
+            }
+            read.tags = self.tags(name, &place.account).await?;
+            // Last, so that a bucket recreated meanwhile shows as new.
+            let created = self.created(name, place).await?;
+            Ok::<_, Error>(created.map(|created| Read { created, ..read }))
+        };
+        match read.await {
+            Err(error) if NOT_HERE.iter().any(|code| error.is(code)) => Ok(None),
+            read => read,
+        }
+    }
+
     pub async fn tags(&self, name: &str, owner: &str) -> Result<Tags> {
         let request = self.client.get_bucket_tagging().bucket(name);
         let answer = request.expected_bucket_owner(owner).send().await;
@@ -88,7 +121,7 @@ impl Buckets {
     }
 
     /// `None` for a bucket in another region.
-    pub async fn created(&self, name: &str, place: &AccountRegion) -> Result<Option<Timestamp>> {
+    async fn created(&self, name: &str, place: &AccountRegion) -> Result<Option<Timestamp>> {
         let (first, here) = (first_region(place), &place.region);
         match self.listed_date(name, here, first).await {
             // An organization may bar other regions. A date that is too late can only hold a restore.

@@ -37,6 +37,15 @@ pub fn quoted(text: impl AsRef<str>) -> String {
     format!("\"{shown}\"")
 }
 
+/// The first five items, and a count of the rest.
+pub fn listed(items: impl IntoIterator<Item: AsRef<str>>, separator: &str) -> String {
+    let mut items = items.into_iter();
+    let mut named = Vec::from_iter(items.by_ref().take(5).map(|it| it.as_ref().to_owned()));
+    let more = items.count();
+    named.extend((more > 0).then(|| format!("and {more} more")));
+    named.join(separator)
+}
+
 /// One word of a suggested shell command.
 pub fn quote(word: &str) -> String {
     let word = plain(word);

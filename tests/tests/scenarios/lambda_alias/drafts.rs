@@ -253,7 +253,7 @@ async fn variables_that_lambda_hides_are_unknown_and_not_absent() {
 async fn a_hold_names_five_parts() {
     for (count, end) in [
         (3, "variable C, variable D, variable E."),
-        (4, "variable E and 1 more."),
+        (4, "variable E, and 1 more."),
     ] {
         let shop = Shop::new().await;
         let variables = ["C", "D", "E", "F"].map(|name| (name, ""));

@@ -226,14 +226,14 @@ async fn entries_that_come_back_by_themselves_leave_a_gap_that_is_told_for_a_day
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_hold_names_three_destinations() {
+async fn a_hold_names_five_destinations() {
     for (count, end) in [
-        (3, ":c\" were removed"),
-        (4, ":c\" and others were removed"),
+        (5, ":e\" were removed"),
+        (6, ":e\", and 1 more were removed"),
     ] {
         let bucket = Shared::empty().await;
         bucket
-            .put(&bucket.cdk, &["a", "b", "c", "d"][..count])
+            .put(&bucket.cdk, &["a", "b", "c", "d", "e", "f"][..count])
             .await;
         bucket.user.notify(NAME, &["thumbnails"]).await;
         assert!(

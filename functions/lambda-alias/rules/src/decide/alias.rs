@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use aftercare_rules::text::listed;
 use aftercare_rules::{Evidence, Next, Reason, Second, Severity, Verdict, later, run_gap};
 
 use super::proof::{Doubt, Proof};
@@ -33,14 +34,6 @@ pub(super) struct Rules<'a> {
     pub(super) proof: &'a Proof<'a>,
     pub(super) memory: &'a Memory,
     pub(super) finding: Finding,
-}
-
-fn listed<'p>(parts: impl IntoIterator<Item = &'p String>) -> String {
-    let parts = Vec::from_iter(parts.into_iter().map(String::as_str));
-    match parts.split_at_checked(5) {
-        Some((some, [_, ..])) => format!("{} and {} more", some.join(", "), parts.len() - 5),
-        _ => parts.join(", "),
-    }
 }
 
 impl Rules<'_> {
@@ -81,7 +74,7 @@ impl Rules<'_> {
         }
 
         let parts = self.parts(latest, served, known);
-        let names = listed(parts.keys());
+        let names = listed(parts.keys(), ", ");
         let summary = format!("It serves version {serves}, which lacks changes to: {names}.");
         let side = |of: &str| String::from_iter(parts.keys().map(|it| format!("{it}: {of}\n")));
         // The date ties an approval to this very change.
@@ -241,7 +234,7 @@ impl Rules<'_> {
         doubts.retain(|doubt| doubt.0 == reason);
         doubts.dedup_by_key(|doubt| doubt.1);
         let (held, why) = (
-            listed(doubts.iter().map(|doubt| doubt.1)),
+            listed(doubts.iter().map(|doubt| doubt.1), ", "),
             &doubts.first()?.2,
         );
         let hold = self

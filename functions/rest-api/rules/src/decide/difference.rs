@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use aftercare_rules::Second;
+use aftercare_rules::text::listed;
 
 use super::runs::Call;
 use crate::change::Target;
 use crate::parts::{ASPECTS, Class, Part};
-
-const PARTS_NAMED: usize = 5;
 
 /// One aspect's change from one look to the next.
 #[derive(Debug, Clone)]
@@ -63,11 +62,7 @@ impl Difference<'_> {
     }
 }
 
-/// The first few of some labels, and a count of the rest.
+/// A label has commas of its own.
 pub(super) fn name(parts: &BTreeSet<String>) -> String {
-    let named = Vec::from_iter(parts.iter().take(PARTS_NAMED).map(String::as_str)).join("; ");
-    match parts.len().saturating_sub(PARTS_NAMED) {
-        0 => named,
-        more => format!("{named}; and {more} more"),
-    }
+    listed(parts, "; ")
 }

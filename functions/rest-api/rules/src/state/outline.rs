@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use aftercare_rules::state::{Outline, Problem, Resource, unusable};
+use aftercare_rules::text::listed;
 
 use super::{API, METHOD, PATH};
 use crate::reason::{ROUTE_MISSING, ROUTE_UNDECLARED};
 use crate::routes::{Declared, route};
 
-const NAMED: usize = 5;
 /// Far deeper than any API's paths, so only a state whose parents form a ring gets there.
 const DEEPEST: usize = 64;
 
@@ -88,10 +88,5 @@ fn problems(declared: &Declared, merges: bool, live: &[String]) -> Vec<Problem> 
 }
 
 fn list(routes: &[&String]) -> Option<String> {
-    let named = Vec::from_iter(routes.iter().take(NAMED).map(|it| it.as_str())).join("; ");
-    match routes.len() {
-        0 => None,
-        1..=NAMED => Some(named),
-        all => Some(format!("{named}; and {} more", all - NAMED)),
-    }
+    (!routes.is_empty()).then(|| listed(routes, "; "))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use aftercare_rules::bucket::Element;
-use aftercare_rules::text::quoted;
+use aftercare_rules::text::{listed, quoted};
 use aftercare_rules::{Caller, Family, Next, Reason, Severity};
 
 use super::follow::is_alike;
@@ -79,14 +79,9 @@ impl Rules<'_> {
         };
         let destinations =
             BTreeSet::from_iter(losses.iter().map(|loss| quoted(&loss.1.destination)));
-        let named = Vec::from_iter(destinations.iter().take(3).cloned()).join(", ");
-        let more = if destinations.len() > 3 {
-            " and others"
-        } else {
-            ""
-        };
+        let named = listed(destinations, ", ");
         let summary = format!(
-            "Its notifications to {named}{more} were removed {}.",
+            "Its notifications to {named} were removed {}.",
             first.start.as_start()
         );
         let noticed = losses.iter().map(|loss| loss.2.window.by).max();
