@@ -9,6 +9,7 @@ use super::facts::{
     POLICY, SETTINGS, api, api_scope, changes, has_lost_a_route, is_change, is_tied, live, served,
     stage_of, stage_scope, was_never_seen,
 };
+use super::intent::Intent;
 use crate::history::History;
 use crate::installation::is_ours;
 
@@ -95,10 +96,13 @@ pub(super) fn check(history: &History) -> Result<()> {
         // The deployment that an undo went back to may be one whose parts we never saw.
         let is_undone =
             (history.acts()).any(|act| act.is_undo() && stage_of(&act.write.call) == Some(name));
+        let mut intents = history.intents.iter();
+        let was_taken_back =
+            intents.any(|it| matches!(&it.1, Intent::Withdraw(stage, ..) if stage == name));
         for reason in &open {
             let may_last = is_harmed(history, reason)
                 || *reason == "rolled-back" && is_undone
-                || ["route-removed", "rolled-back"].contains(reason)
+                || (*reason == "route-removed" || *reason == "rolled-back" && was_taken_back)
                     && has_lost_a_route(history, &history.end, name)
                 || was_never_seen(history, &history.end, name);
             ensure!(

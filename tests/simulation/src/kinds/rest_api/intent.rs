@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::time::Duration;
 
+use aftercare_sandbox::Call;
 use jiff::Timestamp;
 
 use super::APART;
@@ -64,6 +65,25 @@ pub(super) struct StageIntent {
     pub(super) last_withdrawal: Timestamp,
 }
 
+impl StageIntent {
+    /// Whoever chooses a release without a part that the stage once had seems to withdraw it, though
+    /// a tool's reset took it first.
+    fn give_up_what_was_reset(
+        &mut self,
+        history: &History,
+        at: Timestamp,
+        stage: &str,
+        to: &Parts,
+    ) {
+        let earlier = history.writes.iter().filter(|write| write.call.time < at);
+        for had in earlier.map(|write| served(api(&write.after), stage)) {
+            self.ordinary.retain(|part| {
+                had.get(part) != self.parts.get(part) || had.get(part) == to.get(part)
+            });
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Meant {
     pub(super) stages: BTreeMap<String, StageIntent>,
@@ -97,8 +117,9 @@ impl Meant {
                 // Nobody means a policy that their tool lost or reverted behind their back.
                 set(&mut stage.parts, POLICY, self.policy.as_ref());
             }
-            Intent::Promote(stage, from, to) => {
-                let stage = self.stages.entry(stage.clone()).or_default();
+            Intent::Promote(name, from, to) => {
+                let stage = self.stages.entry(name.clone()).or_default();
+                stage.give_up_what_was_reset(history, at, name, to);
                 let live = live(history.state_at(at));
                 for name in differences(from, to) {
                     // A newer edit that is on its way is still meant.
@@ -122,14 +143,7 @@ impl Meant {
                 let stage = self.stages.entry(name.clone()).or_default();
                 stage.last_withdrawal = at;
                 stage.edited.clear();
-                // What a tool's reset had taken from the stage is withdrawn with the rest.
-                let earlier = history.writes.iter().filter(|write| write.call.time < at);
-                for had in earlier.map(|write| served(api(&write.after), name)) {
-                    let is_lost = |part: &String| {
-                        had.get(part) == stage.parts.get(part) && had.get(part) != to.get(part)
-                    };
-                    stage.ordinary.retain(|part| !is_lost(part));
-                }
+                stage.give_up_what_was_reset(history, at, name, to);
                 for name in differences(from, to) {
                     let meant = stage.parts.get(name).cloned();
                     stage.before_withdrawal.insert(name.clone(), meant);
@@ -178,6 +192,7 @@ impl Meant {
                 if is_ordinary && took_effect && !stage.mixed.contains(part) {
                     stage.ordinary.insert(part.clone());
                 }
+                // A later run that changes one aspect of it does not answer for the others.
                 if !is_ordinary && took_effect && part.starts_with("GET ") {
                     stage.mixed.insert(part.clone());
                 }
@@ -205,7 +220,9 @@ pub(super) fn runs(history: &History) -> impl DoubleEndedIterator<Item = (Timest
 /// An ordinary run that is mixed up with another sort cannot be told from it.
 pub(super) fn is_ordinary(history: &History, ended: Timestamp, run: &Run) -> bool {
     let is_apart = |(its_end, other): (Timestamp, &Run)| {
-        other.is_ordinary || its_end + APART <= run.began || ended + APART <= other.began
+        other.is_ordinary && !may_have_died(history, its_end)
+            || its_end + APART <= run.began
+            || ended + APART <= other.began
     };
     let saw_it_made = history.heard_of(&history.writes[0].call);
     let is_tied = |(its_end, other): (Timestamp, &Run)| {
@@ -216,7 +233,6 @@ pub(super) fn is_ordinary(history: &History, ended: Timestamp, run: &Run) -> boo
     run.is_ordinary
         && !runs(history).any(is_tied)
         && !have_policies_tied(history, ended + APART)
-        && !may_have_died(history, ended)
         && runs(history).all(is_apart)
         && run.resumes.is_none_or(|began| stood_alone(history, began))
         && !history
@@ -254,10 +270,13 @@ fn have_policies_tied(history: &History, by: Timestamp) -> bool {
 /// or a resource that no look can see any more.
 fn may_have_died(history: &History, ended: Timestamp) -> bool {
     let last_second = ended - Duration::from_secs(1)..=ended;
-    let mut last = (history.calls.iter()).filter(|call| last_second.contains(&call.time));
-    let is_deleted = last.clone().any(|call| call.operation == "DeleteResource");
-    (history.quirks.null_parameters_on_failure || is_deleted)
-        && last.any(|call| call.error.as_deref() == Some("ConflictException"))
+    let last = || (history.calls.iter()).filter(|call| last_second.contains(&call.time));
+    let deletes = |call: &Call| call.operation == "DeleteResource" && call.error.is_none();
+    last().any(|conflict| {
+        conflict.error.as_deref() == Some("ConflictException")
+            && (history.quirks.null_parameters_on_failure
+                || last().any(|call| deletes(call) && call.caller == conflict.caller))
+    })
 }
 
 /// The operator sees each diff, and means each move that they order.

@@ -188,8 +188,9 @@ fn is_blurred_by_an_import(
     let imports = history.writes.iter().map(|write| &write.call);
     let mut imports = imports.filter(|call| call.operation == "PutRestApi");
     imports.any(|import| {
-        so_far().any(|(ended, run)| !run.is_ordinary && (run.began..=ended).contains(&import.time))
-            && (moments.iter()).any(|moment| !looked_between(history, import.time, *moment))
+        so_far().any(|(ended, run)| {
+            (run.began..=ended).contains(&import.time) && !is_ordinary(history, ended, run)
+        }) && (moments.iter()).any(|moment| !looked_between(history, import.time, *moment))
     })
 }
 
@@ -246,10 +247,16 @@ fn has_lost_a_setting(history: &History, state: &State, stage: &str) -> bool {
     SETTINGS.into_iter().any(|setting| {
         let serves = |state| served(api(state), stage).contains_key(setting);
         let wipes = |write: &Write| write.call.operation == "PutRestApi" && changes(write, setting);
+        let goes_back = |write: &Write| {
+            let made =
+                |state| api(state).deployments[&api(state).stages[stage].deployment_id].created;
+            made(&write.after) < made(&write.before)
+        };
+        let loss = (earlier.iter().skip(1)).rfind(|it| serves(&it.before) && !serves(&it.after));
         !live(state).contains_key(setting)
             && !serves(state)
             && earlier.iter().any(wipes)
-            && earlier.iter().any(|write| serves(&write.after))
+            && loss.is_some_and(goes_back)
     })
 }
 

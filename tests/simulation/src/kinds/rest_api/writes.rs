@@ -3,6 +3,7 @@
 use aftercare_sandbox::Call;
 use aftercare_sandbox::apigateway::{RestApi, Stage};
 use anyhow::{Result, bail, ensure};
+use serde_json::Value;
 
 use super::facts::{POLICY, api, api_scope, is_change, live, stage_of, stage_scope};
 use crate::act::Act;
@@ -17,13 +18,16 @@ pub(super) fn check(act: &Act<'_>) -> Result<()> {
         .earlier()
         .filter(|w| w.turn.is_none() && is_change(w) && w.call.caller != "stack");
     // The same call on the same thing within a second is no news, whatever its content.
-    let aim =
-        |call: &Call| ["resourceId", "httpMethod", "name"].map(|key| call.params[key].clone());
-    let setting = |call: &Call| call.params.pointer("/patchOperations/0/path").cloned();
+    let aim = |call: &Call| {
+        let mut params = call.params.clone();
+        for content in ["/uri", "/body", "/patchOperations/0/value"] {
+            params.pointer_mut(content).map(Value::take);
+        }
+        (call.operation, call.caller.clone(), params)
+    };
     let repeats = |call: &Call| {
         act.earlier().map(|write| &write.call).any(|other| {
-            (other.operation, aim(other), setting(other))
-                == (call.operation, aim(call), setting(call))
+            aim(other) == aim(call)
                 && other.time.as_second() == call.time.as_second()
                 && (act.history).was_given(other, act.write.call.time - act.history.settle())
         })
