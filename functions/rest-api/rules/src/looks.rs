@@ -90,24 +90,38 @@ impl Looks {
         self.all.push(look);
     }
 
-    /// Forgets the last look if `next` finds the API changed, and it may have caught one of these
-    /// imports half way, or lagged the last call that either knows of. It would show changes that
-    /// nobody made. One that a deployment of ours was checked against is `confirmed`.
-    pub(crate) fn forget_doubtful(
-        &mut self,
-        next: Look,
-        definition: &Definition,
-        imports: &[Second],
-        confirmed: Option<&str>,
-    ) {
-        let is_doubtful = |look: &Look| {
+    /// Forgets the last look if the API has changed since, and that look may have caught one of these
+    /// imports half way. It would show changes that nobody made.
+    pub(crate) fn forget_torn(&mut self, imports: &[Second], definition: &Definition) {
+        let is_torn = |look: &Look| {
             let meanwhile = look.first_unheard()..=look.ended + 1;
             imports.iter().any(|import| meanwhile.contains(import))
-                || look.may_be_stale()
-                    && look.heard >= next.heard
-                    && confirmed != Some(&self.digest(usize::MAX))
         };
-        if !self.is_same(definition) && self.all.last().is_some_and(is_doubtful) {
+        if self.all.last().is_some_and(is_torn) {
+            self.forget_last_unless_same(definition);
+        }
+    }
+
+    /// The same for a look that came just after a call and may have lagged it, if the `next` has no
+    /// newer call to explain the change. After more than `patience` seconds, a lost event is as likely.
+    pub(crate) fn forget_stale(&mut self, next: Look, patience: i64, definition: &Definition) {
+        let is_stale = |look: &Look| {
+            look.may_be_stale()
+                && look.heard >= next.heard
+                && next.began <= look.began + patience + LAG_SECONDS
+        };
+        if self.all.last().is_some_and(is_stale) {
+            self.forget_last_unless_same(definition);
+        }
+    }
+
+    /// Whether the last look found the definition with this digest.
+    pub(crate) fn shows(&self, definition: &str) -> bool {
+        self.digest(usize::MAX) == definition
+    }
+
+    fn forget_last_unless_same(&mut self, definition: &Definition) {
+        if !self.is_same(definition) {
             self.all.pop();
             self.parts.retain(|_, versions| {
                 versions.1.retain(|(since, _)| *since < self.all.len());

@@ -83,7 +83,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    /// Whether a read lacks a version that we saw a moment ago. After longer, that one was deleted.
+    /// Whether a read lags a version that we have seen. An older one that it lacks was deleted.
     pub(crate) fn is_ahead_of(&self, document: &Document, now: Timestamp) -> bool {
         self.was_default.as_ref().is_some_and(|seen| {
             seen.created > document.latest.created && now < later(seen.created, STALE_READS)

@@ -214,7 +214,7 @@ impl<K: Rules> Run<'_, K> {
     pub(super) fn read_back(&mut self, live: &K::Live) -> Option<Timestamp> {
         let (work, now) = (&mut self.record.work, self.engine.clock.now());
         let mut unseen_since = None;
-        let were_made = Vec::from_iter(work.attempts.iter().map(Attempt::is_a_made_repair));
+        let before = work.attempts.clone();
         for taken in work
             .attempts
             .iter_mut()
@@ -236,9 +236,17 @@ impl<K: Rules> Run<'_, K> {
             }
         }
         // At once, so that the rules never judge an event against the repair before this one.
-        for (attempt, was_made) in work.attempts.clone().iter().zip(were_made) {
-            if !was_made && attempt.is_a_made_repair() {
-                work.note_repair(attempt, now);
+        for (attempt, before) in work.attempts.clone().iter().zip(before) {
+            if before.is_a_made_repair() || !attempt.is_a_made_repair() {
+                continue;
+            }
+            match before.steps.last().map(|taken| taken.progress) {
+                _ if attempt.is_finished() => work.note_repair(attempt, now),
+                // An undo that never showed has taken nothing back.
+                Some(Progress::Accepted(at)) if !attempt.basis.undo => {
+                    work.note_repair(attempt, at)
+                }
+                _ => {}
             }
         }
         unseen_since

@@ -362,6 +362,9 @@ async fn overtake_our_version(act: impl AsyncFnOnce(&Shop)) -> Shop {
         }
         act(&shop).await;
     });
+    let function = &shop.aws.state().functions[NAME];
+    let dates = [&function.latest, &function.versions[&2]].map(|it| it.modified.as_second());
+    assert_eq!(dates[0], dates[1]);
     shop
 }
 
@@ -408,4 +411,23 @@ async fn a_sweep_that_finds_the_alias_moved_waits_for_the_event_of_that_move() {
     shop[ALIAS].sweep().await;
     assert_eq!(shop.stands().await, "attention staged-rollout");
     assert_eq!(shop.writes(), NOTHING);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_runs_update_in_the_second_of_its_publish_keeps_its_hold() {
+    let shop = Shop::new().await;
+    shop.quirk(|it| it.versions_dated_at_publish = true);
+    shop.person().update_code(NAME, 1).await;
+    wait(5).await;
+    shop.user.publish(NAME).await;
+    (shop.user.set_variables(NAME, &[("A", "a0"), ("B", "b1")])).await;
+    shop.aws.set_faults(|_| Some(Fault::Deny));
+    assert!(!shop.user.update_code(NAME, 2).await);
+    shop.aws.clear_faults();
+    shop.outcomes().await;
+    let other = shop.as_a("other", Agent::Terraform);
+    other.move_alias(NAME, "live", 2, None).await;
+    shop.outcomes().await;
+    other.set_variables(NAME, &[("A", "a1"), ("B", "b1")]).await;
+    assert_eq!(shop.stands().await, "attention change-failed");
 }

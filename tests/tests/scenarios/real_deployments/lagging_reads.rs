@@ -40,3 +40,25 @@ async fn a_look_that_lags_our_restore_of_a_policy_does_not_make_it_unexplained()
     assert!(shop.is_current("prod"), "{:#?}", shop.published());
     assert!(shop.world.writes().contains(&"UpdateRestApi"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_change_that_shows_long_after_such_a_look_is_not_put_down_to_its_lag() {
+    let shop = Shop::in_stack().await;
+    let aws = &shop.world.aws;
+    aws.set_stack_status("shop", "UPDATE_IN_PROGRESS");
+    let stack = shop.actor("deployer", Agent::CloudFormation);
+    let refunds = stack.add_route("refunds").await;
+    wait(2).await;
+    stack.deploy("prod").await;
+    aws.set_stack_status("shop", "UPDATE_COMPLETE");
+    wait(1).await;
+    shop.world[API].set("AFTERCARE_SETTLE_SECONDS", "2");
+    shop.rest().await;
+
+    let ann = shop.actor("ann", Agent::Console);
+    assert!(ann.put_integration(&refunds, "draft").await);
+    shop.world.lose_events();
+    shop.world[API].sweep().await;
+    shop.script().add_model("Order").await;
+    shop.assert_held("unexplained-change").await;
+}

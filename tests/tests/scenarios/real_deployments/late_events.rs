@@ -128,6 +128,10 @@ async fn two_merges_in_one_second_that_show_a_new_policy_are_no_revert() {
 async fn a_patch_answers_only_for_the_policy_that_it_set() {
     let shop = Shop::new().await;
     let script = shop.script();
+    for earlier in [2, 3] {
+        (script.patch("replace", "/policy", &policy_document(earlier))).await;
+        shop.assert_published().await;
+    }
     (script.patch("replace", "/policy", &policy_document(1))).await;
     let heard = shop.world.aws.take_events();
     let ann = shop.actor("ann", Agent::Console);
@@ -178,9 +182,13 @@ async fn a_move_that_was_reset_before_we_read_it_back_can_be_overtaken_too() {
         wait(3).await;
         terraform.move_to(&shop.first).await;
     });
-    assert!(said(&shop.published()).contains(&"attention not-read-back".into()));
+    let mut published = shop.published().into_iter();
+    let unseen = published.find(|it| it.reason == "not-read-back").unwrap();
 
     shop.world.send(late);
     terraform.add_model("Order").await;
     shop.assert_held("overtaken").await;
+    shop.world.aws.clear_faults();
+    assert_eq!(said(&shop.world.undo(&unseen).await), ["repaired undo"]);
+    shop.assert_held("rolled-back").await;
 }

@@ -234,3 +234,20 @@ async fn a_route_that_has_gone_again_still_shows_what_came_after_a_deployment() 
     terraform.move_to(&in_state).await;
     shop.assert_published().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_undo_withdraws_a_repair_though_a_reset_got_there_first() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&release("broken")).await;
+    let repaired = shop.assert_published().await;
+    terraform.move_to(&shop.first).await;
+    shop.assert_held("stage-reset").await;
+    assert_eq!(said(&shop.world.undo(&repaired).await), ["repaired undo"]);
+    assert_eq!(
+        said(&shop.world.undo(&repaired).await),
+        ["healthy in-order"]
+    );
+    terraform.add_model("Order").await;
+    shop.assert_held("rolled-back").await;
+}

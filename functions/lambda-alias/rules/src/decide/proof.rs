@@ -86,14 +86,16 @@ impl<'a> Proof<'a> {
         calls.chain(unheard.map(|_| None)).collect()
     }
 
-    /// A program publishes what it has just changed, so its only update came first.
+    /// A program publishes what it has just changed, so its only update came first. One that died
+    /// gets no such credit.
     fn follows_its_update(&self, publish: &Note<Fact>) -> bool {
         let (at, notes) = (second(publish), self.notes.iter().copied());
         let own = notes.filter(|it| it.fact.is_update() && it.caller == publish.caller);
         let recent = own
             .map(second)
             .filter(|it| (at - self.gap..=at).contains(it));
-        recent.eq([at])
+        let mut runs = self.runs.iter().filter(|run| run.notes.contains(&publish));
+        recent.eq([at]) && runs.all(|run| self.ending(run, Second::MAX).is_none())
     }
 
     /// What speaks against giving an alias the work of these calls, by the events up to `heard`.

@@ -85,13 +85,12 @@ pub(super) fn alias(
         .take_if(|(revision, _)| *revision != alias.revision);
     let touched = touched.map(|(_, to)| to);
     it.reached.extend(touched);
-    let goes_there = |note: &&Note<Fact>| {
-        matches!(&note.fact.act, Act::Move { to, .. } if to.is_empty() || to.contains(&serves))
-            && note.fact.moves(&alias.name)
-    };
+    let last_move = notes.iter().rfind(|note| note.fact.moves(&alias.name));
+    let is_told = last_move
+        .is_some_and(|note| matches!(&note.fact.act, Act::Move { to, .. } if to.contains(&serves)));
     // The event of that move may be on its way, and hold what the alias lacks.
     let has_moved = ![0, serves].contains(&it.serves) && touched != Some(serves);
-    if has_moved && context.is_unattended() && !notes.iter().any(goes_there) {
+    if has_moved && context.is_unattended() && !is_told {
         memory.busy = Some(context.now);
     }
     it.reached.extend(alias.canary.into_iter().chain([serves]));

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use aftercare_rules::reason::{ROLLBACK, UNDO};
 use aftercare_rules::{DesiredContent, Reason, Undone};
 
-use super::{Context, Finding, case, last_write};
+use super::{Context, Finding, Trail, case, last_write};
 use crate::looks::NOTHING;
 use crate::model::{Api, Deployment, How, Memory, Stage};
 use crate::step::{Move, Step};
@@ -78,7 +78,7 @@ impl Rules<'_> {
     fn go_back(&self, to: &str, reason: Reason, summary: &str) -> Finding {
         let (stage, finding) = (self.stage, &self.finding);
         let stays = stage.deployment_id == to;
-        if stays && (reason == UNDO || self.was_chosen_last()) {
+        if stays && !self.was_reset() && (reason == UNDO || self.was_chosen_last()) {
             return finding.healthy(format!("The stage is on deployment {to}."));
         }
         let Some(wanted) = self.api.deployments.get(to) else {
@@ -100,6 +100,15 @@ impl Rules<'_> {
             ),
             _ => repair,
         }
+    }
+
+    /// A tool's reset is no choice, and the next change would lift it.
+    fn was_reset(&self) -> bool {
+        let remembered = self.memory.stages.get(&self.stage.name);
+        let trail = |it| Trail::of(self.context.notes, self.api, self.stage, it, None);
+        remembered
+            .and_then(trail)
+            .is_some_and(|it| it.reset.is_some())
     }
 
     /// Whether we put or kept the stage where it is, with no change to the API since.

@@ -318,7 +318,8 @@ impl<'a> Comparison<'_, 'a> {
         let is_same = |look| value(look) == value(frame.after);
         match frame.before {
             Some(before) if !is_same(before) => {}
-            // A call that names it, and changed nothing by the next look, shows in this one.
+            // The next look finds this aspect the same, so a call aimed at it had already shown.
+            // An import answers for whatever did change by then.
             None if is_same(frame.after + 1) => {
                 calls.retain(|call| !(shows_later(call) && call.change.is_broad()))
             }

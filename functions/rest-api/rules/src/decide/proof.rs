@@ -230,10 +230,12 @@ impl<'a> Test<'_, 'a> {
             }
             _ => false,
         };
+        let is_behind_it = |second| edit.calls.iter().any(|call| call.second == second);
+        let mut notes = (self.evidence.notes.iter()).filter(|note| is_behind_it(note.second()));
         difference.part.is_policy()
             && !difference.is_removal
             && edit.calls.iter().all(|call| !call.change.is_broad())
-            && !self.evidence.notes.iter().any(|note| sets_it(&note.fact))
+            && !notes.any(|note| sets_it(&note.fact))
     }
 
     fn is_asked_for(&self, difference: &Difference<'_>, edit: &Edit<'_>) -> bool {

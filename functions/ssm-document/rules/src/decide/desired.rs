@@ -90,8 +90,7 @@ impl Rules<'_> {
         let is_as_left = document.latest == *latest
             || memory.was_default.as_ref() == Some(&document.latest)
                 && document.details.get(to).is_some_and(is_same);
-        if document.default != *to || !is_as_left || memory.is_ahead_of(document, self.context.now)
-        {
+        if document.default != *to || !is_as_left {
             let summary = "The document has been updated or given another default since.";
             return self.context.changed_since(&self.finding, summary);
         }
@@ -110,6 +109,10 @@ impl Rules<'_> {
 
     /// The step has the latest version remembered as passed over, which holds it from now on.
     fn go_back(&self, to: u64, reason: Reason, summary: &str, memory: &Memory) -> Finding {
+        if memory.is_ahead_of(self.document, self.context.now) {
+            let summary = "The document was updated a moment ago, and SSM does not show that yet.";
+            return self.context.changed_since(&self.finding, summary);
+        }
         let latest = &self.document.latest;
         if self.document.default == to {
             // Setting the default again is what holds the later version.
