@@ -169,8 +169,13 @@ pub(super) fn end(history: &History) -> Result<()> {
             .mishaps
             .iter()
             .any(|(_, what, _)| *what == "event lost" || *what == "event late");
-    if policy.versions.len() > keep(history) && spare > 1 + usize::from(is_in_doubt) && !was_undone
-    {
+    // An event of the policy's first second may be a predecessor's, so the one before it counts too.
+    let is_early = |call: &Call| call.time.as_second() <= policy.created.as_second() + 1;
+    let may_be_inherited = is_in_doubt
+        && calls("CreatePolicyVersion").any(is_early)
+        && history.was_called("DeletePolicy");
+    let candidates = 1 + usize::from(is_in_doubt) + usize::from(may_be_inherited);
+    if policy.versions.len() > keep(history) && spare > candidates && !was_undone {
         let may_prune = scope == "repair" && !history.is_dry_run();
         ensure!(!may_prune, "the policy was never pruned");
         ensure!(
