@@ -143,6 +143,10 @@ impl Memory {
         alias.moving = it.to.map(|to| (it.revision.clone(), to));
         if phase == Phase::Made {
             alias.reached.extend(it.to.into_iter().chain([it.from]));
+            // It may be withdrawn and deleted before we look again.
+            for lack in alias.lacks.values_mut() {
+                lack.like.extend(it.to);
+            }
         }
         // Before the call, since a move to the same version leaves no trace in AWS.
         if it.to.is_some_and(|to| to <= it.from) {

@@ -422,7 +422,9 @@ async fn a_dead_runs_update_in_the_second_of_its_publish_keeps_its_hold() {
     shop.user.publish(NAME).await;
     (shop.user.set_variables(NAME, &[("A", "a0"), ("B", "b1")])).await;
     shop.aws.set_faults(|_| Some(Fault::Deny));
-    assert!(!shop.user.update_code(NAME, 2).await);
+    let update = shop.user.lambda.update_alias().function_name(NAME);
+    let update = update.name("next").function_version("2");
+    assert!(update.send().await.is_err());
     shop.aws.clear_faults();
     shop.outcomes().await;
     let other = shop.as_a("other", Agent::Terraform);
@@ -430,4 +432,25 @@ async fn a_dead_runs_update_in_the_second_of_its_publish_keeps_its_hold() {
     shop.outcomes().await;
     other.set_variables(NAME, &[("A", "a1"), ("B", "b1")]).await;
     assert_eq!(shop.stands().await, "attention change-failed");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_version_of_ours_that_is_withdrawn_and_deleted_before_its_read_back_stays_withdrawn() {
+    let shop = Shop::new().await;
+    shop.user.update_code(NAME, 1).await;
+    shop.fail("UpdateAlias", Fault::StallAfter(Duration::from_secs(8)));
+    tokio::join!(shop.outcomes(), async {
+        while shop.live() == 1 {
+            wait(1).await;
+        }
+        let person = shop.person();
+        person.move_alias(NAME, "live", 1, None).await;
+        let delete = person.lambda.delete_function().function_name(NAME);
+        delete.qualifier("2").send().await.unwrap();
+        shop.lose_events();
+    });
+    assert_eq!(
+        (shop.stands().await, shop.live()),
+        ("attention rolled-back".into(), 1)
+    );
 }
