@@ -4,7 +4,9 @@ use std::cell::OnceCell;
 
 use aftercare_rules::{Operation, Operations, Result, Second};
 use aws_sdk_cloudformation::Client;
+use aws_sdk_cloudformation::types::StackEvent;
 use aws_types::SdkConfig;
+use jiff::Timestamp;
 
 use crate::aws::{During, lacks, optional, timestamp};
 
@@ -39,11 +41,10 @@ impl Stacks {
         let mut operation = Operation {
             began: Second::of(began),
             ended: None,
-            after: None,
+            previous: None,
             status: status.as_str().into(),
         };
-        let is_over = |status: &str| !status.ends_with("_IN_PROGRESS");
-        if is_over(&operation.status) || known.missed_an_ending(operation.began) {
+        if is_over(&operation.status) || !known.has(operation.began) {
             // Only its events say when it ended, and how the one before did. They come newest first.
             let request = client.describe_stack_events().stack_name(stack_id);
             let page = request.send().await.during("DescribeStackEvents")?;
@@ -53,13 +54,34 @@ impl Stacks {
                 .max();
             operation.ended =
                 is_over(&operation.status).then(|| Second::of(ended.unwrap_or(began)));
-            let earlier = page.stack_events().iter().filter(|event| {
-                event.physical_resource_id() == Some(stack_id)
-                    && timestamp(event.timestamp()) <= Some(began)
-            });
-            let mut statuses = earlier.filter_map(|event| Some(event.resource_status()?.as_str()));
-            operation.after = statuses.find(|status| is_over(status)).map(Into::into);
+            operation.previous = previous(page.stack_events(), stack_id, began).map(Box::new);
         }
         Ok(Some(operation))
     }
+}
+
+fn is_over(status: &str) -> bool {
+    !status.ends_with("_IN_PROGRESS")
+}
+
+/// The last operation that ended by `until`, as far back as these events go.
+fn previous(events: &[StackEvent], stack_id: &str, until: Timestamp) -> Option<Operation> {
+    let own = events
+        .iter()
+        .filter(|event| event.physical_resource_id() == Some(stack_id));
+    let statuses = own.filter_map(|event| {
+        Some((
+            timestamp(event.timestamp())?,
+            event.resource_status()?.as_str(),
+        ))
+    });
+    let mut earlier = statuses.skip_while(|(at, status)| *at > until || !is_over(status));
+    let (ended, status) = earlier.next()?;
+    let began = earlier.take_while(|(_, status)| !is_over(status)).last();
+    Some(Operation {
+        began: Second::of(began.map_or(ended, |(at, _)| at)),
+        ended: Some(Second::of(ended)),
+        status: status.into(),
+        previous: None,
+    })
 }

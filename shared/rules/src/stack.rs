@@ -16,9 +16,9 @@ pub struct Operation {
     pub ended: Option<Second>,
     /// Empty if we saw it begin, and could not learn how it ended.
     pub status: String,
-    /// How the one before it ended, if that was read.
+    /// The one before it, if that was read.
     #[serde(skip)]
-    pub after: Option<String>,
+    pub previous: Option<Box<Operation>>,
 }
 
 impl Operation {
@@ -37,23 +37,25 @@ impl Operations {
     pub fn note(&mut self, latest: &Operation) {
         let all = &mut self.0;
         all.retain(|known| known.began != latest.began);
+        let previous = latest.previous.as_deref();
         // Another began before we saw how this one ended.
         for known in all.iter_mut().filter(|known| known.ended.is_none()) {
             known.ended = Some(latest.began - 2);
             if !known.status.contains("ROLLBACK") {
-                known.status = latest.after.clone().unwrap_or_default();
+                known.status = previous.map(|it| it.status.clone()).unwrap_or_default();
             }
         }
+        let is_news = |it: &&Operation| all.last().is_none_or(|last| last.ended < Some(it.began));
+        all.extend(previous.filter(is_news).cloned());
         all.push(Operation {
-            after: None,
+            previous: None,
             ..latest.clone()
         });
         all.drain(..all.len().saturating_sub(KEPT));
     }
 
-    /// Whether we saw an earlier operation than the one that `began` then, and not its end.
-    pub fn missed_an_ending(&self, began: Second) -> bool {
-        (self.0.iter()).any(|known| known.ended.is_none() && known.began != began)
+    pub fn has(&self, began: Second) -> bool {
+        self.0.iter().any(|known| known.began == began)
     }
 
     /// The one that a call of this second belongs to.

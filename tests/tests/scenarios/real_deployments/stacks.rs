@@ -154,16 +154,25 @@ async fn a_stacks_rollback_does_not_make_an_earlier_loss_meant() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_failed_operation_is_not_hidden_by_one_that_begins_while_the_api_settles() {
-    let shop = Shop::in_stack().await;
-    let aws = &shop.world.aws;
-    aws.set_stack_status("shop", "UPDATE_IN_PROGRESS");
-    let stack = shop.actor("deployer", Agent::CloudFormation);
-    stack.add_route("refunds").await;
-    shop.world.run_for(10).await;
-    aws.set_stack_status("shop", "UPDATE_ROLLBACK_FAILED");
-    wait(3).await;
-    aws.set_stack_status("shop", "UPDATE_IN_PROGRESS");
-    let summary = shop.assert_held("change-failed").await;
-    assert!(summary.contains("UPDATE_ROLLBACK_FAILED"), "{summary}");
+async fn a_failed_operation_is_not_hidden_by_those_that_begin_while_the_api_settles() {
+    // Either we see it at work, or the stack's events still show it.
+    for (seen_for, later) in [(10, 2), (0, 1)] {
+        let shop = Shop::in_stack().await;
+        let aws = &shop.world.aws;
+        aws.set_stack_status("shop", "UPDATE_IN_PROGRESS");
+        let stack = shop.actor("deployer", Agent::CloudFormation);
+        stack.add_route("refunds").await;
+        if seen_for > 0 {
+            shop.world.run_for(seen_for).await;
+        }
+        aws.set_stack_status("shop", "UPDATE_ROLLBACK_FAILED");
+        for _ in 0..later {
+            wait(3).await;
+            aws.set_stack_status("shop", "UPDATE_IN_PROGRESS");
+            shop.world.run_for(10).await;
+            aws.set_stack_status("shop", "UPDATE_COMPLETE");
+        }
+        let summary = shop.assert_held("change-failed").await;
+        assert!(summary.contains("UPDATE_ROLLBACK_FAILED"), "{summary}");
+    }
 }
