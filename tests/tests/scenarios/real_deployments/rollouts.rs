@@ -198,3 +198,23 @@ async fn a_stage_that_release_after_release_leaves_out_is_told_of_once() {
     assert_eq!(said(&told), ["attention staged-rollout"]);
     assert_eq!(told[0].severity, aftercare_rules::Severity::Info);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_deletion_in_the_second_of_a_deployment_that_has_the_route_answers_for_its_removal() {
+    let shop = Shop::new().await;
+    let team = shop.actor("team", Agent::Pulumi);
+    let invoices = team.add_route("invoices").await;
+    shop.assert_published().await;
+    shop.next_second().await;
+    let tested = team.deploy("test").await;
+    team.delete_resource(&invoices).await;
+    wait(20).await;
+    shop.script().move_to(&tested).await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.world
+        .user
+        .scope_api(&format!("{}/test", shop.api), "off")
+        .await;
+    let summary = shop.assert_held("staged-rollout").await;
+    assert!(summary.contains("(GET /invoices: removed)"), "{summary}");
+}

@@ -368,7 +368,7 @@ impl<'a> Comparison<'_, 'a> {
         })
     }
 
-    fn id(&self, part: &Part) -> &str {
+    pub(super) fn id(&self, part: &Part) -> &str {
         let path = part.as_route().map(|(_, path)| path);
         let live = path.and_then(|path| self.definition.resource_ids.get(path));
         (self.looks.id(part).or(live.map(String::as_str))).unwrap_or_default()

@@ -5,6 +5,7 @@ use aftercare_rules::Second;
 use super::compare::Comparison;
 use super::runs::Call;
 use super::summary::comparable;
+use crate::change::Target;
 use crate::export::Backends;
 use crate::fact::forgotten_until;
 use crate::parts::{ABSENT, AUTHORIZATION, Class, Part, Routes};
@@ -115,9 +116,22 @@ impl Comparison<'_, '_> {
                 return false;
             }
             let calls = self.calls(route, AUTHORIZATION, frame.before, frame.after);
-            let is_tie = |call: &Call<'_>| call.second.is_at_or_just_after(created);
-            let made_it = |call: &Call<'_>| call.change.call() == "PutMethod" && call.succeeded;
-            !summary.contains_key(route) && calls.iter().any(|call| is_tie(call) && made_it(call))
+            let ties = calls
+                .iter()
+                .filter(|call| call.succeeded && call.second.is_at_or_just_after(created));
+            let target = Target {
+                part: route,
+                id: self.id(route),
+                aspect: AUTHORIZATION,
+                is_gone: true,
+            };
+            let made_it = ties.clone().any(|call| call.change.call() == "PutMethod");
+            let removed_it = ties.clone().any(|call| call.change.removes(&target));
+            let lacks_a_tie = match summary.contains_key(route) {
+                true => removed_it && !made_it && !ties.clone().any(|call| call.change.is_import()),
+                false => made_it,
+            };
+            lacks_a_tie
                 || (came_later || self.looks.changes(route).all(|look| look <= frame.after))
                     && calls.iter().all(|call| call.second.may_precede(created))
         })
