@@ -48,13 +48,17 @@ impl Stacks {
             // Only its events say when it ended, and how the one before did. They come newest first.
             let request = client.describe_stack_events().stack_name(stack_id);
             let page = request.send().await.during("DescribeStackEvents")?;
-            let events = page.stack_events().iter();
-            let ended = events
-                .filter_map(|event| timestamp(event.timestamp()))
-                .max();
-            operation.ended =
-                is_over(&operation.status).then(|| Second::of(ended.unwrap_or(began)));
-            operation.previous = previous(page.stack_events(), stack_id, began).map(Box::new);
+            let statuses = statuses(page.stack_events(), stack_id);
+            // The next operation may have begun since the stack was read.
+            let mut own = statuses.iter().filter(|(at, _)| *at > began);
+            let end = own.rfind(|(_, status)| *status == operation.status);
+            let newest = page
+                .stack_events()
+                .first()
+                .and_then(|it| timestamp(it.timestamp()));
+            let ended = end.map(|(at, _)| *at).or(newest).unwrap_or(began);
+            operation.ended = is_over(&operation.status).then(|| Second::of(ended));
+            operation.previous = previous(&statuses, began).map(Box::new);
         }
         Ok(Some(operation))
     }
@@ -64,17 +68,23 @@ fn is_over(status: &str) -> bool {
     !status.ends_with("_IN_PROGRESS")
 }
 
-/// The last operation that ended by `until`, as far back as these events go.
-fn previous(events: &[StackEvent], stack_id: &str, until: Timestamp) -> Option<Operation> {
+/// The stack's own, without those of its resources.
+fn statuses<'e>(events: &'e [StackEvent], stack_id: &str) -> Vec<(Timestamp, &'e str)> {
     let own = events
         .iter()
         .filter(|event| event.physical_resource_id() == Some(stack_id));
-    let statuses = own.filter_map(|event| {
+    let dated = |event: &'e StackEvent| {
         Some((
             timestamp(event.timestamp())?,
             event.resource_status()?.as_str(),
         ))
-    });
+    };
+    own.filter_map(dated).collect()
+}
+
+/// The last operation that ended by `until`, as far back as these statuses go.
+fn previous(statuses: &[(Timestamp, &str)], until: Timestamp) -> Option<Operation> {
+    let statuses = statuses.iter().copied();
     let mut earlier = statuses.skip_while(|(at, status)| *at > until || !is_over(status));
     let (ended, status) = earlier.next()?;
     let began = earlier.take_while(|(_, status)| !is_over(status)).last();

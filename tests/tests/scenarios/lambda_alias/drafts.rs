@@ -348,3 +348,33 @@ async fn a_hold_outlives_its_note_and_so_does_code_deploys_claim() {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_operation_that_begins_between_our_two_reads_of_a_stack_is_no_part_of_the_one_before() {
+    let shop = Shop::new().await;
+    let status = |status| shop.aws.set_stack_status("shop", status);
+    status("CREATE_COMPLETE");
+    let id = shop.aws.state().stacks["shop"].id.clone();
+    shop.user
+        .tag_function(NAME, aftercare_rules::STACK_TAG, &id)
+        .await;
+    shop.outcomes().await;
+    let stack = shop.as_a("stack", Agent::CloudFormation);
+    status("UPDATE_IN_PROGRESS");
+    stack.update_code(NAME, 1).await;
+    status("UPDATE_COMPLETE");
+    let slow = Fault::StallBefore(Duration::from_secs(20));
+    shop.fail("DescribeStackEvents", slow);
+    tokio::join!(shop.run_for(1), async {
+        wait(5).await;
+        status("UPDATE_IN_PROGRESS");
+        stack.set_timeout(NAME, 9).await;
+        wait(5).await;
+        status("UPDATE_ROLLBACK_FAILED");
+    });
+    shop.aws.clear_faults();
+    assert_eq!(
+        (shop.stands().await, shop.live()),
+        ("attention change-failed".into(), 1)
+    );
+}
