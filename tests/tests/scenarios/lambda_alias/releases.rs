@@ -387,16 +387,20 @@ async fn an_update_in_the_second_in_which_we_published_is_not_in_our_version() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_version_has_the_one_update_that_its_publisher_had_just_made() {
+async fn a_publishers_only_known_update_may_still_have_come_after_its_version() {
     let shop = Shop::new().await;
-    shop.quirk(|it| it.versions_dated_at_publish = true);
-    (shop.user.set_variables(NAME, &[("A", "a1"), ("B", "b0")])).await;
+    shop.user.set_timeout(NAME, 9).await;
+    shop.lose_events();
     shop.user.publish(NAME).await;
+    (shop.user.set_variables(NAME, &[("A", "a0"), ("B", "b1")])).await;
     wait(100).await;
-    shop.user.move_alias(NAME, "live", 2, None).await;
+    shop.person().move_alias(NAME, "live", 2, None).await;
     shop.outcomes().await;
-    (shop.user.set_variables(NAME, &[("A", "a1"), ("B", "b1")])).await;
-    assert_eq!(shop.told().await, REPAIRED);
+    shop.user.set_timeout(NAME, 10).await;
+    assert_eq!(
+        (shop.stands().await, shop.live()),
+        ("attention staged-rollout".into(), 2)
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -63,8 +63,7 @@ impl<'a> Proof<'a> {
         // Of several in that second, any may have come after it. A version may be dated at its publishing.
         let (since, was_last) = (since.date, since.was_last);
         let publishes = self.notes.iter().copied();
-        let publishes =
-            publishes.filter(|it| it.fact.act == Act::Publish && !self.follows_its_update(it));
+        let publishes = publishes.filter(|it| it.fact.act == Act::Publish);
         let dated = changes.clone().chain(publishes);
         let is_tied = !was_last && dated.filter(|it| second(it) == since).count() > 1;
         let parameter = parameter(part);
@@ -84,18 +83,6 @@ impl<'a> Proof<'a> {
         let unheard = unheard.filter(|date| from < *date && *date <= until);
         let calls = calls.filter(|note| second(note) >= from).map(Some);
         calls.chain(unheard.map(|_| None)).collect()
-    }
-
-    /// A program publishes what it has just changed, so its only update came first. One that died
-    /// gets no such credit.
-    fn follows_its_update(&self, publish: &Note<Fact>) -> bool {
-        let (at, notes) = (second(publish), self.notes.iter().copied());
-        let own = notes.filter(|it| it.fact.is_update() && it.caller == publish.caller);
-        let recent = own
-            .map(second)
-            .filter(|it| (at - self.gap..=at).contains(it));
-        let mut runs = self.runs.iter().filter(|run| run.notes.contains(&publish));
-        recent.eq([at]) && runs.all(|run| self.ending(run, Second::MAX).is_none())
     }
 
     /// What speaks against giving an alias the work of these calls, by the events up to `heard`.
