@@ -104,6 +104,9 @@ pub(crate) struct Since {
     pub(crate) date: Second,
     /// No other update came after it in that second.
     pub(crate) was_last: bool,
+    /// We read `$LATEST` with that date. A version's date may be that of its publishing.
+    #[serde(default)]
+    pub(crate) was_seen: bool,
 }
 
 /// One part that an alias lacks.
@@ -125,6 +128,7 @@ impl Memory {
         Since {
             date: version.modified - i64::from(is_dated_later),
             was_last: version.is_ours,
+            was_seen: false,
         }
     }
 

@@ -5,6 +5,7 @@ mod drafts;
 mod events;
 mod releases;
 mod scope;
+mod ties;
 
 use std::ops::Deref;
 use std::time::Duration;

@@ -298,26 +298,6 @@ async fn a_layer_that_was_rolled_back_does_not_return_with_another_layers_update
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_change_in_the_second_of_a_version_that_lacks_it_keeps_its_hold() {
-    let shop = Shop::new().await;
-    shop.quirk(|it| it.versions_dated_at_publish = true);
-    shop.user.update_code(NAME, 1).await;
-    wait(5).await;
-    shop.user.publish(NAME).await;
-    shop.user
-        .set_variables(NAME, &[("A", "a0"), ("B", "b1")])
-        .await;
-    shop.outcomes().await;
-    shop.person().move_alias(NAME, "live", 2, None).await;
-    shop.outcomes().await;
-    shop.user.set_timeout(NAME, 9).await;
-    assert_eq!(
-        (shop.stands().await, shop.live()),
-        ("attention staged-rollout".into(), 2)
-    );
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_move_whose_answer_is_lost_is_not_sent_again_and_is_told_as_ours() {
     let shop = Shop::new().await;
     shop.user.update_code(NAME, 1).await;
@@ -351,58 +331,6 @@ async fn an_alias_that_is_made_again_on_an_earlier_version_was_not_rolled_back()
     shop.held("staged-rollout").await;
 }
 
-/// Does `act` in the second in which we publish a change of the code, just after that.
-async fn overtake_our_version(act: impl AsyncFnOnce(&Shop)) -> Shop {
-    let shop = Shop::new().await;
-    shop.quirk(|it| it.versions_dated_at_publish = true);
-    shop.user.update_code(NAME, 1).await;
-    tokio::join!(shop.run_for(65), async {
-        while shop.writes().is_empty() {
-            tokio::time::sleep(Duration::from_millis(1)).await;
-        }
-        act(&shop).await;
-    });
-    let function = &shop.aws.state().functions[NAME];
-    let dates = [&function.latest, &function.versions[&2]].map(|it| it.modified.as_second());
-    assert_eq!(dates[0], dates[1]);
-    shop
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_update_in_the_second_in_which_we_published_is_not_in_our_version() {
-    let variables = [("A", "a0"), ("B", "b1")];
-    let shop = overtake_our_version(async |shop| {
-        shop.user.set_variables(NAME, &variables).await;
-    });
-    assert_eq!(shop.await.stands().await, "healthy in-order");
-
-    let shop = overtake_our_version(async |shop| {
-        let ann = shop.as_a("ann", Agent::Console);
-        ann.set_variables(NAME, &variables).await;
-    });
-    let shop = shop.await;
-    shop.outcomes().await;
-    (shop.user.set_variables(NAME, &[("A", "a1"), ("B", "b1")])).await;
-    assert_eq!(shop.stands().await, "attention console-change");
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_publishers_only_known_update_may_still_have_come_after_its_version() {
-    let shop = Shop::new().await;
-    shop.user.set_timeout(NAME, 9).await;
-    shop.lose_events();
-    shop.user.publish(NAME).await;
-    (shop.user.set_variables(NAME, &[("A", "a0"), ("B", "b1")])).await;
-    wait(100).await;
-    shop.person().move_alias(NAME, "live", 2, None).await;
-    shop.outcomes().await;
-    shop.user.set_timeout(NAME, 10).await;
-    assert_eq!(
-        (shop.stands().await, shop.live()),
-        ("attention staged-rollout".into(), 2)
-    );
-}
-
 #[tokio::test(start_paused = true)]
 async fn a_sweep_that_finds_the_alias_moved_waits_for_the_event_of_that_move() {
     let shop = Shop::new().await;
@@ -415,27 +343,6 @@ async fn a_sweep_that_finds_the_alias_moved_waits_for_the_event_of_that_move() {
     shop[ALIAS].sweep().await;
     assert_eq!(shop.stands().await, "attention staged-rollout");
     assert_eq!(shop.writes(), NOTHING);
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_dead_runs_update_in_the_second_of_its_publish_keeps_its_hold() {
-    let shop = Shop::new().await;
-    shop.quirk(|it| it.versions_dated_at_publish = true);
-    shop.person().update_code(NAME, 1).await;
-    wait(5).await;
-    shop.user.publish(NAME).await;
-    (shop.user.set_variables(NAME, &[("A", "a0"), ("B", "b1")])).await;
-    shop.aws.set_faults(|_| Some(Fault::Deny));
-    let update = shop.user.lambda.update_alias().function_name(NAME);
-    let update = update.name("next").function_version("2");
-    assert!(update.send().await.is_err());
-    shop.aws.clear_faults();
-    shop.outcomes().await;
-    let other = shop.as_a("other", Agent::Terraform);
-    other.move_alias(NAME, "live", 2, None).await;
-    shop.outcomes().await;
-    other.set_variables(NAME, &[("A", "a1"), ("B", "b1")]).await;
-    assert_eq!(shop.stands().await, "attention change-failed");
 }
 
 #[tokio::test(start_paused = true)]

@@ -111,6 +111,7 @@ impl Rules<'_> {
             let seen = lack.since.map(|date| Since {
                 date,
                 was_last: false,
+                was_seen: true,
             });
             let last = dates.chain(seen).max();
             (

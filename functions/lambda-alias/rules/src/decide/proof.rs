@@ -59,19 +59,23 @@ impl<'a> Proof<'a> {
         since: Since,
         until: Second,
     ) -> Vec<Option<&'a Note<Fact>>> {
-        let changes = self.notes.iter().copied().filter(|it| it.fact.is_change());
-        // Of several in that second, any may have come after it. A version may be dated at its publishing.
-        let (since, was_last) = (since.date, since.was_last);
-        let publishes = self.notes.iter().copied();
-        let publishes = publishes.filter(|it| it.fact.act == Act::Publish);
-        let dated = changes.clone().chain(publishes);
-        let is_tied = !was_last && dated.filter(|it| second(it) == since).count() > 1;
         let parameter = parameter(part);
-        let calls = changes.filter(|note| {
-            (second(note) > since || second(note) == since && is_tied)
-                && second(note).may_precede(until)
-                && note.fact.may_set(parameter)
-        });
+        let dated = (self.notes.iter().copied()).filter(|it| it.fact.error.is_none());
+        let dated = dated.filter(|it| it.fact.is_change() || it.fact.act == Act::Publish);
+        let setters = dated
+            .clone()
+            .filter(|it| it.fact.may_set(parameter) && second(it).may_precede(until));
+        // Of several calls in that second, any may have come after it.
+        let are_several = dated.clone().filter(|it| second(it) == since.date).count() > 1;
+        // So may the only one, if we have not heard the version being published. It explains nothing alone.
+        let next = dated.filter(|it| second(it) > since.date);
+        let next = next.min_by_key(|it| (second(it), it.fact.act == Act::Publish));
+        let is_unplaced = !since.was_seen
+            && next.is_some_and(|it| it.fact.act != Act::Publish)
+            && setters.clone().any(|it| second(it) > since.date);
+        let is_tied = !since.was_last && (are_several || is_unplaced);
+        let since = since.date;
+        let calls = setters.filter(|it| second(it) > since || second(it) == since && is_tied);
         // An event has `environment` whether or not its call did, so no call is known to be the last.
         let last = calls
             .clone()
