@@ -231,3 +231,17 @@ async fn a_predecessors_rollback_of_the_same_second_does_not_either() {
     world.settle().await;
     assert!(world.policy_versions("fleet").contains(&2));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_default_that_we_saw_ourselves_is_no_predecessors() {
+    let world = fleet(4).await;
+    world[IOT].set("AFTERCARE_IOT_POLICY_KEEP_VERSIONS", "4");
+    world.user.delete_policy("fleet").await;
+    world.lose_events();
+    world.user.create_policy("fleet", 4).await;
+    world.settle().await;
+    world[IOT].set("AFTERCARE_IOT_POLICY_KEEP_VERSIONS", "2");
+    world.user.set_policy_default("fleet", 3).await;
+    world.settle().await;
+    assert_eq!(world.policy_versions("fleet"), [3, 4]);
+}

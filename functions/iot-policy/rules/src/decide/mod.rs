@@ -129,10 +129,13 @@ fn previous_default(policy: &Policy, notes: &[&Note<Fact>], memory: &Memory) -> 
     let updates = told.clone();
     let updates = updates.filter(|&(_, rolled, version)| !rolled && version < policy.default);
     let told = told.filter(is_other).max();
-    // An event from the second in which the policy was made may be about a predecessor.
-    let is_doubtful = told.is_some_and(|told| told.0.may_precede(Second::of(policy.created)));
+    let seen = seen.filter(is_other).max();
+    // An event from the second in which the policy was made may be about a predecessor, unless we saw the same.
+    let is_doubtful = told.is_some_and(|(second, _, version)| {
+        second.may_precede(Second::of(policy.created)) && seen.is_none_or(|it| it.2 != version)
+    });
     let update = updates.max().filter(|_| is_doubtful);
-    let last = seen.filter(is_other).max().max(told);
+    let last = seen.max(told);
     let rival = told.filter(|told| last.is_some_and(|last| last.0 <= told.0 + STALE_SECONDS));
     let previous = last.into_iter().chain(rival).chain(update);
     previous.map(|(_, _, version)| version).collect()
