@@ -359,3 +359,20 @@ async fn undo_refuses_once_the_configuration_has_changed() {
     assert_ne!(undone[0].status, Status::Repaired);
     assert_eq!(world.writes(), [PUT]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_wipe_of_nothing_during_our_first_read_is_no_gap() {
+    let world = World::default();
+    world.user.create_bucket(NAME).await;
+    wait(600).await;
+    let slow = Fault::StallBefore(std::time::Duration::from_secs(8));
+    world.fail("GetBucketReplication", slow);
+    tokio::join!(world[S3].sweep(), async {
+        wait(2).await;
+        world.user.wipe_replication(NAME).await;
+        wait(3).await;
+        world.user.replicate(NAME, &["backup"]).await;
+    });
+    pass(&world).await;
+    assert_eq!(published(&world), NOTHING);
+}

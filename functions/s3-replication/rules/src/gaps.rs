@@ -41,7 +41,7 @@ impl Open {
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Gaps {
     pub(crate) open: Option<Open>,
-    /// When we first saw replication here. An earlier removal may have removed nothing.
+    /// The end of the first read that showed replication here. An earlier removal may have removed nothing.
     first_seen: Option<Timestamp>,
     /// The removals that belong to a known gap.
     counted: Vec<String>,
@@ -91,7 +91,6 @@ impl Gaps {
         self.close_by_put(of(Fact::Put), present, now);
 
         if present {
-            self.first_seen.get_or_insert(now);
             let open = self.open.take_if(|open| settled || !open.has_event());
             if let Some(open) = open.filter(|open| open.has_event() || open.lasted) {
                 self.heal(open.start, Edge::bound(now), now);
@@ -110,6 +109,7 @@ impl Gaps {
 
     /// Dates an open gap by the first read that missed the replication since one showed it.
     pub(crate) fn note_read(&mut self, present: bool, ended: Timestamp) {
+        self.first_seen = self.first_seen.or(present.then_some(ended));
         if let Some(open) = &mut self.open {
             open.seen = (!present).then(|| open.seen.unwrap_or(ended));
         }
