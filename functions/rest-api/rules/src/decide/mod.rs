@@ -18,6 +18,7 @@ mod policy;
 mod proof;
 pub(crate) mod quiet;
 mod remember;
+mod removal;
 mod revert;
 mod runs;
 mod stage;
@@ -25,6 +26,7 @@ mod summary;
 #[cfg(test)]
 mod tests;
 mod trail;
+mod withdrawn;
 
 use aftercare_rules::{DesiredContent, Mode, Note, Scope, Second, Severity, Verdict};
 use jiff::Timestamp;

@@ -1,0 +1,100 @@
+//! Would a deployment bring back a part that was withdrawn from the stage?
+
+use aftercare_rules::Second;
+
+use super::compare::Comparison;
+use super::difference::{Difference, Edit};
+use super::proof::Test;
+use super::runs::Call;
+use super::trail::Withdrawal;
+use crate::change::MERGE;
+use crate::looks::Look;
+
+impl<'a> Test<'_, 'a> {
+    /// A part stays withdrawn until an aspect that the stage lost has changed again, and not back.
+    pub(super) fn withdrawn(&self, difference: &Difference<'_>) -> Option<Second> {
+        let Withdrawal { until, at, .. } = self.withdrawal?;
+        let first_call = |edit: &Edit<'_>| {
+            let own_write = self.evidence.policy_write.filter(|_| edit.is_own_write);
+            let seconds = edit.calls.iter().map(|call| call.second);
+            // A restore is as old as its import.
+            let own_write = own_write.map(|write| write.restores.unwrap_or(write.decided));
+            let first = seconds.chain(own_write).min();
+            first.filter(|_| !edit.is_forgotten).unwrap_or(edit.after)
+        };
+        // An edit leaves out the calls of the deployment's own second, which may have made it.
+        let has_a_tie = |edit: &Edit<'_>| {
+            let calls = self.evidence.runs.calls_on(&difference.target(edit.aspect));
+            edit.after == self.deployed
+                && calls
+                    .iter()
+                    .any(|call| call.second.is_at_or_just_after(self.deployed))
+        };
+        let is_unseen = !self.evidence.saw_as_of(until);
+        let was_lost = |edit: &&Edit<'_>| {
+            edit.after <= until && (first_call(edit) <= until + 1 || has_a_tie(edit))
+                // We cannot tell which of the parts changed before the rollback that release had.
+                || is_unseen && first_call(edit) <= at
+        };
+        let (lost, later): (Vec<_>, Vec<_>) = difference.edits.iter().partition(was_lost);
+        // The rollback is the last word on what was changed before it.
+        let has_changed = |edit: &&Edit<'_>| {
+            let is_alike = |other: &&&Edit<'_>| other.aspect == edit.aspect;
+            let mut since = later.iter().filter(is_alike);
+            let now = self.evidence.looks.now(&difference.part)[edit.aspect];
+            // Each edit but the first began from a value that was withdrawn.
+            let mut replaced = (lost.iter().filter(is_alike).skip(1)).chain(since.clone().take(1));
+            since.any(|later| first_call(later) > at) && replaced.all(|it| it.from != Some(now))
+        };
+        let (looks, part) = (self.evidence.looks, &difference.part);
+        let is_back = |edit: &&Edit<'_>| {
+            let look = looks.all.iter().position(|look| look.began == edit.seen);
+            look.is_some_and(|look| looks.at(part, look) == looks.now(part))
+        };
+        let seen = lost.iter().map(|edit| edit.seen).max();
+        seen.filter(|_| lost.iter().any(is_back) || !lost.iter().any(has_changed))
+    }
+
+    /// Whether the edit's author had also set this aspect in a withdrawn release, to a value that no look saw.
+    pub(super) fn may_repeat_an_unseen_release(
+        &self,
+        difference: &Difference<'_>,
+        edit: &Edit<'a>,
+    ) -> bool {
+        let Some(Withdrawal { until, .. }) = self.withdrawal else {
+            return false;
+        };
+        let Comparison { looks, runs, .. } = self.evidence;
+        let calls = runs.calls_on(&difference.target(edit.aspect));
+        let released = calls
+            .iter()
+            .filter(|call| self.deployed < call.second && call.second <= until);
+        released.max_by_key(|call| call.second).is_some_and(|made| {
+            // Another's merge is taken to leave it alone.
+            let replaces = |call: &&Call<'_>| {
+                call.second > until
+                    && (call.change.detail() != MERGE || self.author(call) == self.author(made))
+            };
+            let replaced = calls.iter().filter(replaces).map(|call| call.second).min();
+            let shows_it =
+                |look: &Look| made.second < look.first_unheard() && Some(look.ended) <= replaced;
+            replaced.is_some()
+                && !looks.all.iter().any(shows_it)
+                && (edit.calls.iter())
+                    .any(|call| call.second > until && self.author(call) == self.author(made))
+        })
+    }
+}
+
+impl Comparison<'_, '_> {
+    /// Whether some look had no known change between it and this second.
+    fn saw_as_of(&self, second: Second) -> bool {
+        self.looks.all.iter().any(|look| {
+            let mut calls = self.runs.calls().map(|call| call.second);
+            !calls.any(|call| match look.began > second {
+                true => call.follows(second) && call <= look.ended,
+                false => call >= look.first_unheard() && call.may_precede(second),
+            })
+        })
+    }
+}
