@@ -33,8 +33,12 @@ impl Look {
         (self.heard + 1).max(self.began - LAG_SECONDS)
     }
 
+    pub(crate) fn may_lag(&self, call: Second) -> bool {
+        self.began <= call + STALE_SECONDS
+    }
+
     fn may_be_stale(&self) -> bool {
-        self.began <= self.heard + STALE_SECONDS
+        self.may_lag(self.heard)
     }
 }
 

@@ -83,6 +83,7 @@ impl Step {
             Self::Deploy { .. } | Self::SetPolicy(_) => {}
             Self::Move(Move { stage, from, to }) => {
                 let stage = memory.stages.entry(stage.clone()).or_default();
+                let replaces = Some((from.clone(), Second::of(now)));
                 match phase {
                     Phase::Begun => {
                         stage.moving = Some(Sighting {
@@ -91,9 +92,13 @@ impl Step {
                             // At the latest. The deployment's own date counts where it is known.
                             created: Second::of(now),
                             how: if from == to { How::Kept } else { How::Ours },
+                            replaces,
                         })
                     }
-                    Phase::Made => stage.sightings.extend(stage.moving.take()),
+                    Phase::Made => {
+                        let made = stage.moving.take().map(|it| Sighting { replaces, ..it });
+                        stage.sightings.extend(made);
+                    }
                 }
             }
         }

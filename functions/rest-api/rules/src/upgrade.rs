@@ -115,6 +115,7 @@ fn sightings(name: &str, stage: &Value, notes: &[Value]) -> Vec<Sighting> {
             id: id.into(),
             created: at,
             how,
+            replaces: None,
         });
     }
     sightings.extend(moved.max(undone).map(|at| Sighting {
@@ -122,6 +123,7 @@ fn sightings(name: &str, stage: &Value, notes: &[Value]) -> Vec<Sighting> {
         id: String::new(),
         created: at,
         how: How::Tried,
+        replaces: None,
     }));
     sightings
 }

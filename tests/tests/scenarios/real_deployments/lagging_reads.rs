@@ -62,3 +62,22 @@ async fn a_change_that_shows_long_after_such_a_look_is_not_put_down_to_its_lag()
     shop.script().add_model("Order").await;
     shop.assert_held("unexplained-change").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_look_that_lags_a_deployment_does_not_put_its_stage_behind() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    script.add_route("refunds").await;
+    script.deploy("prod").await;
+    let late = shop.world.aws.take_events();
+    wait(1).await;
+    shop.world.fail("GetResources", STALE);
+    shop.world[API].sweep().await;
+    shop.world.aws.clear_faults();
+    wait(200).await;
+    shop.world.send(late);
+    shop.rest().await;
+    let checked = shop.world[API].check(&shop.prod).await;
+    assert_eq!(checked.last().unwrap().reason, "in-order", "{checked:#?}");
+    assert_eq!(shop.world.writes(), crate::NOTHING);
+}

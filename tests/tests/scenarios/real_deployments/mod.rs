@@ -5,6 +5,7 @@ mod failed_runs;
 mod first_looks;
 mod lagging_reads;
 mod late_events;
+mod overwritten;
 mod readings;
 mod removals;
 mod resets;

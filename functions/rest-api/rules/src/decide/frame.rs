@@ -66,7 +66,14 @@ impl Comparison<'_, '_> {
         let (looks, created) = (&self.looks.all, served.created);
         let live = &self.definition.routes;
         let before = self.looks.last_before(created);
-        let after = looks.iter().position(|look| look.began > created);
+        let summary = (served.summary).map(|routes| comparable(routes, live, self.looks));
+        // A look that misses a deployed route, which the next one has, was answered from before.
+        let lags = |look: usize| {
+            let has = |route, look| self.looks.at(route, look)[AUTHORIZATION] != ABSENT;
+            let mut routes = summary.iter().flat_map(Routes::keys);
+            looks[look].may_lag(created) && routes.any(|it| !has(it, look) && has(it, look + 1))
+        };
+        let after = (0..looks.len()).find(|&look| looks[look].began > created && !lags(look));
         let since = before.map_or(created, |look| looks[look].began);
         let is_forgotten =
             forgotten_until(self.notes) >= Some(since) || before.is_none() && self.looks.trimmed;
@@ -88,9 +95,7 @@ impl Comparison<'_, '_> {
         let next_differs = parts.any(|part| self.looks.changes(part).any(|look| look == after + 1));
         Frame {
             served,
-            summary: served
-                .summary
-                .map(|routes| comparable(routes, live, self.looks)),
+            summary,
             before: exact.or(before),
             after,
             is_forgotten,

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use aftercare_rules::{Family, Note, Second};
 
@@ -77,7 +78,9 @@ impl<'a> Trail<'a> {
         let mut in_state = BTreeMap::new();
         let (mut reset, mut resets, mut went_back) = (None, Vec::new(), Second::default());
         let (mut by_tool, mut reset_to, mut tried) = (false, None, None);
+        let mut last_release = None;
         for Step { at, to, how, call } in steps {
+            let release = last_release.take();
             if matches!(how, How::Tried | How::Suspected) {
                 // A canary is measured against what the stage really had, also after a reset.
                 if let Some(real) =
@@ -141,9 +144,18 @@ impl<'a> Trail<'a> {
             let is_promotion = tried.as_ref() == Some(&to.id);
             let is_release = (is_new || is_promotion) && moves.get(&to.id) == Some(&1);
             base.take_if(|base| is_release && base.created == to.created);
-            if goes_back {
+            // Nobody has withdrawn a release that our move overwrote unseen.
+            let is_blind = |base: &mut Position| {
+                let mut sightings = remembered.sightings.iter();
+                how == How::Ours
+                    && release.is_some_and(|released| {
+                        sightings.any(|it| it.id == to.id && overwrote(it, &base.id, released..=at))
+                    })
+            };
+            if base.take_if(is_blind).is_none() && goes_back {
                 (went_back, by_tool) = (at, is_tool);
             }
+            last_release = (call.is_some() && !goes_back).then_some(at);
             left.extend(base.replace(to));
         }
         let base = base?;
@@ -161,6 +173,15 @@ impl<'a> Trail<'a> {
             resets,
         })
     }
+}
+
+/// Whether `ours` was on its way `meanwhile`, and was not meant to replace `release`.
+fn overwrote(ours: &Sighting, release: &str, meanwhile: RangeInclusive<Second>) -> bool {
+    ours.replaces.as_ref().is_some_and(|(seen, ended)| {
+        seen != release
+            && *meanwhile.start() >= ours.at - OWN_CALL_SECONDS
+            && meanwhile.end().may_precede(*ended)
+    })
 }
 
 /// Whether the caller of a move had just made the deployment that it moved to.
@@ -280,6 +301,7 @@ fn found(api: &Api, stage: &Stage) -> Option<Sighting> {
         id: deployment.id.clone(),
         created: deployment.created,
         how: if is_ours { How::Ours } else { How::Found },
+        replaces: None,
     })
 }
 
@@ -352,6 +374,7 @@ pub(super) fn remember(notes: &[Note<Fact>], api: &Api, stage: &Stage, memory: &
             id,
             created,
             how,
+            replaces: None,
         })
     };
     let canary = stage

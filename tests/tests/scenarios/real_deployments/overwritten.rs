@@ -1,0 +1,54 @@
+//! A user moves the stage between our last read and our own move, which AWS lets us overwrite.
+
+use super::*;
+
+/// Does `act` while our move is on its way, for this many milliseconds from the start of a second.
+async fn race(millis: u64, act: impl AsyncFnOnce(&Shop)) -> Shop {
+    let shop = Shop::new().await;
+    shop.terraform().overwrite(&release("two")).await;
+    let (sender, mut is_sent) = tokio::sync::watch::channel(false);
+    shop.world.aws.set_faults(move |call| {
+        let is_ours = call.operation == "UpdateStage" && !sender.send_replace(true);
+        is_ours.then_some(Fault::StallBefore(Duration::from_millis(millis)))
+    });
+    tokio::join!(shop.rest(), async {
+        is_sent.changed().await.unwrap();
+        tokio::time::sleep(Duration::from_millis(millis - 200)).await;
+        act(&shop).await;
+    });
+    shop
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_release_that_our_move_overwrote_was_not_withdrawn() {
+    for millis in [300, 900, 1_500, 8_000] {
+        let shop = race(millis, async |shop| {
+            let terraform = shop.terraform();
+            terraform.overwrite(&release("three")).await;
+            terraform.deploy("prod").await;
+        });
+        let shop = shop.await;
+        assert!(shop.is_current("prod"), "{millis}: {:#?}", shop.published());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_later_rollback_to_our_deployment_withdraws_the_release_even_with_no_event() {
+    let shop = Shop::new().await;
+    shop.terraform().overwrite(&release("two")).await;
+    while !shop.world.writes().contains(&"UpdateStage") {
+        shop.world.run_for(1).await;
+    }
+    let ours = shop.world.aws.state().apis[&shop.api].stages["prod"]
+        .deployment_id
+        .clone();
+    let script = shop.script();
+    script.overwrite(&release("three")).await;
+    script.deploy("prod").await;
+    let heard = shop.world.aws.take_events();
+    wait(100).await;
+    script.move_to(&ours).await;
+    shop.world.lose_events();
+    shop.world.send(heard);
+    shop.assert_held("rolled-back").await;
+}
