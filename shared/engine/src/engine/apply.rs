@@ -214,7 +214,11 @@ impl<K: Rules> Run<'_, K> {
     pub(super) fn read_back(&mut self, live: &K::Live) -> Option<Timestamp> {
         let (work, now) = (&mut self.record.work, self.engine.clock.now());
         let mut unseen_since = None;
-        let before = work.attempts.clone();
+        let state = |attempt: &Attempt<K::Step>| {
+            let last = attempt.steps.last().map(|taken| taken.progress);
+            (attempt.is_a_made_repair(), last)
+        };
+        let before = Vec::from_iter(work.attempts.iter().map(state));
         for taken in work
             .attempts
             .iter_mut()
@@ -236,11 +240,12 @@ impl<K: Rules> Run<'_, K> {
             }
         }
         // At once, so that the rules never judge an event against the repair before this one.
-        for (attempt, before) in work.attempts.clone().iter().zip(before) {
-            if before.is_a_made_repair() || !attempt.is_a_made_repair() {
+        let attempts = std::mem::take(&mut work.attempts);
+        for (attempt, (was_made, progress)) in attempts.iter().zip(before) {
+            if was_made || !attempt.is_a_made_repair() {
                 continue;
             }
-            match before.steps.last().map(|taken| taken.progress) {
+            match progress {
                 _ if attempt.is_finished() => work.note_repair(attempt, now),
                 // An undo that never showed has taken nothing back.
                 Some(Progress::Accepted(at)) if !attempt.basis.undo => {
@@ -249,6 +254,7 @@ impl<K: Rules> Run<'_, K> {
                 _ => {}
             }
         }
+        work.attempts = attempts;
         unseen_since
     }
 }
