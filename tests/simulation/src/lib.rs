@@ -72,18 +72,24 @@ trait Scenario: Sized + 'static {
 /// How often each thing happened, which shows that the runs reach what they are meant to test.
 pub type Tally = BTreeMap<String, u64>;
 
-pub const KINDS: [&str; 6] = [
-    "iot-policy",
-    "ssm-document",
-    "rest-api",
-    "s3-replication",
-    "lambda-alias",
-    "s3-notification",
+type Play = fn(Option<Sabotage>, &mut Tally) -> (History, Result<()>);
+
+const PLAYS: [(&str, Play); 6] = [
+    ("iot-policy", run::<kinds::iot_policy::Users>),
+    ("ssm-document", run::<kinds::ssm_document::Users>),
+    ("rest-api", run::<kinds::rest_api::Users>),
+    ("s3-replication", run::<kinds::s3_replication::Users>),
+    ("lambda-alias", run::<kinds::lambda_alias::Users>),
+    ("s3-notification", run::<kinds::s3_notification::Users>),
 ];
+
+pub fn kind_names() -> [&'static str; PLAYS.len()] {
+    PLAYS.map(|(name, _)| name)
+}
 
 /// The kind that a seed plays, unless another is chosen.
 pub fn kind_of(seed: u64) -> &'static str {
-    KINDS[seed as usize % KINDS.len()]
+    PLAYS[seed as usize % PLAYS.len()].0
 }
 
 /// Plays one seed. An error has the broken promise, the seed and the trace.
@@ -109,15 +115,8 @@ fn play(
     tally: &mut Tally,
 ) -> (History, Result<()>) {
     fastrand::seed(seed);
-    let play = match kind {
-        "iot-policy" => run::<kinds::iot_policy::Users>,
-        "ssm-document" => run::<kinds::ssm_document::Users>,
-        "rest-api" => run::<kinds::rest_api::Users>,
-        "s3-replication" => run::<kinds::s3_replication::Users>,
-        "lambda-alias" => run::<kinds::lambda_alias::Users>,
-        "s3-notification" => run::<kinds::s3_notification::Users>,
-        _ => panic!("there is no kind {kind}"),
-    };
+    let found = PLAYS.iter().find(|(name, _)| *name == kind);
+    let (_, play) = found.unwrap_or_else(|| panic!("there is no kind {kind}"));
     catch_unwind(AssertUnwindSafe(|| play(sabotage, tally)))
         .unwrap_or_else(|_| (History::default(), Err(anyhow!("it panicked"))))
 }

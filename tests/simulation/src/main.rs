@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 
-use aftercare_simulation::{KINDS, Tally, kind_of, simulate, trace};
+use aftercare_simulation::{Tally, kind_names, kind_of, simulate, trace};
 use clap::Parser;
 
 /// Plays seeded runs, and checks Aftercare's promises after each
@@ -19,7 +19,7 @@ struct Arguments {
     #[arg(long, default_value_t = 0)]
     from: u64,
     /// Play every seed as this kind, in place of each kind in turn
-    #[arg(long, value_parser = KINDS)]
+    #[arg(long, value_parser = kind_names())]
     kind: Option<String>,
     /// Stop after this many violations. The first is shown with its trace
     #[arg(long, default_value_t = 1)]

@@ -4,7 +4,7 @@ use aftercare_rules::Status;
 use aftercare_simulation::Sabotage::{
     Drops, FailsToWait, Forgets, IgnoresCall, IgnoresFailedCalls, Setting, Withholds,
 };
-use aftercare_simulation::{KINDS, Sabotage, Tally, kind_of, simulate};
+use aftercare_simulation::{Sabotage, Tally, kind_names, kind_of, simulate};
 
 const MOST_SEEDS: usize = 500;
 
@@ -109,14 +109,17 @@ fn a_failure_that_is_neither_repaired_nor_reported() {
         "was ordinary",
     );
     is_caught("iot-policy", IgnoresFailedCalls, "lost in silence");
-    for kind in KINDS.into_iter().filter(|kind| *kind != "iot-policy") {
+    for kind in kind_names()
+        .into_iter()
+        .filter(|kind| *kind != "iot-policy")
+    {
         is_caught(kind, Withholds(Status::Attention), "and no finding");
     }
 }
 
 #[test]
 fn a_false_alarm() {
-    for kind in KINDS {
+    for kind in kind_names() {
         is_caught(kind, Withholds(Status::Healthy), "false alarm");
     }
 }

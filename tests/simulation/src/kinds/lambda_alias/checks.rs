@@ -202,8 +202,8 @@ fn has_died(act: &Act<'_>, change: &Call) -> bool {
         let statuses = &act.write.before.stacks[NAME].statuses;
         let mut since = statuses.iter().filter(|(at, _)| *at > change.time);
         let ending = since.next().map(|(_, status)| status);
-        // A stack shows only its latest operation.
-        return ending.is_none_or(|it| it != "UPDATE_COMPLETE" && since.next().is_none());
+        // Only a stack's last two operations are read, and each has two statuses.
+        return ending.is_none_or(|it| it != "UPDATE_COMPLETE" && since.count() <= 2);
     }
     let own = act
         .history

@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::facts::{
-    POLICY, SETTINGS, api, api_scope, changes, has_lost_a_route, is_change, is_tied, live, served,
-    stage_of, stage_scope, was_never_seen,
+    POLICY, SETTINGS, api, api_scope, changes, deployed_at, has_lost_a_route, is_change, is_tied,
+    live, served, stage_of, stage_scope, was_never_seen,
 };
 use super::intent::Intent;
 use crate::history::History;
@@ -69,6 +69,16 @@ fn has_lost_an_event(history: &History, parts: &[&str]) -> bool {
     })
 }
 
+/// No summary shows whether a user's deployment has the policy that we wrote in its second.
+fn is_tied_with_our_policy(history: &History, stage: &str) -> bool {
+    let deployed = deployed_at(&history.end, stage).as_second();
+    history.acts().any(|act| {
+        let answered = act.write.call.time + Duration::from_millis(100);
+        changes(act.write, POLICY)
+            && (act.write.call.time.as_second()..=answered.as_second()).contains(&deployed)
+    })
+}
+
 pub(super) fn check(history: &History) -> Result<()> {
     let api = api(&history.end);
     let on_api = history.open_findings(&api.id);
@@ -104,6 +114,7 @@ pub(super) fn check(history: &History) -> Result<()> {
                 || *reason == "rolled-back" && is_undone
                 || (*reason == "route-removed" || *reason == "rolled-back" && was_taken_back)
                     && has_lost_a_route(history, &history.end, name)
+                || *reason == "stage-behind" && is_tied_with_our_policy(history, name)
                 || was_never_seen(history, &history.end, name);
             ensure!(
                 scope != Some("off") && (!is_in_order || may_last),

@@ -55,6 +55,12 @@ pub(super) fn served(api: &RestApi, stage: &str) -> Parts {
     api.served(stage).map(parts).unwrap_or_default()
 }
 
+/// When the stage's deployment was made.
+pub(super) fn deployed_at(state: &State, stage: &str) -> Timestamp {
+    let api = api(state);
+    api.deployments[&api.stages[stage].deployment_id].created
+}
+
 pub(super) fn parts(definition: &Definition) -> Parts {
     let mut parts = Parts::new();
     for (route, method) in definition.routes() {

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::ops::Range;
 use std::time::Duration;
 
 use aftercare_sandbox::Call;
 use jiff::Timestamp;
 
 use super::APART;
-use super::facts::{POLICY, Parts, api, differences, live, served, stage_of};
+use super::facts::{POLICY, Parts, api, deployed_at, differences, live, served, stage_of};
 use crate::history::History;
 
 #[derive(Clone)]
@@ -221,8 +222,7 @@ pub(super) fn runs(history: &History) -> impl DoubleEndedIterator<Item = (Timest
 pub(super) fn is_ordinary(history: &History, ended: Timestamp, run: &Run) -> bool {
     let is_apart = |(its_end, other): (Timestamp, &Run)| {
         other.is_ordinary && !may_have_died(history, its_end)
-            || its_end + APART <= run.began
-            || ended + APART <= other.began
+            || are_apart(run.began..ended, other.began..its_end)
     };
     let saw_it_made = history.heard_of(&history.writes[0].call);
     let is_tied = |(its_end, other): (Timestamp, &Run)| {
@@ -246,11 +246,12 @@ pub(super) fn is_ordinary(history: &History, ended: Timestamp, run: &Run) -> boo
 fn stood_alone(history: &History, began: Timestamp) -> bool {
     let (ended, _) = runs(history).find(|(_, run)| run.began == began).unwrap();
     runs(history).all(|(its_end, other)| {
-        other.is_ordinary
-            || other.began == began
-            || its_end + APART <= began
-            || ended + APART <= other.began
+        other.is_ordinary || other.began == began || are_apart(began..ended, other.began..its_end)
     })
+}
+
+fn are_apart(one: Range<Timestamp>, other: Range<Timestamp>) -> bool {
+    other.end + APART <= one.start || one.end + APART <= other.start
 }
 
 /// Whether the last two imports by then came within a second, with different policies.
@@ -286,12 +287,13 @@ fn operators_intents(history: &History) -> Vec<(Timestamp, Intent)> {
         let stage = stage_of(&act.write.call)?.to_owned();
         let from = served(api(&act.write.before), &stage);
         let to = served(api(&act.write.after), &stage);
-        let made = |state| {
-            let api = api(state);
-            api.deployments[&api.stages[&stage].deployment_id].created
-        };
+        let made = |state| deployed_at(state, &stage);
         let goes_back = made(&act.write.after) <= made(&act.write.before);
         let intent = match (act.is_undo(), goes_back) {
+            // One that keeps the stage where it is holds all that is newer.
+            (true, true) if made(&act.write.after) == made(&act.write.before) => {
+                Intent::Withdraw(stage, live(&act.write.after), to)
+            }
             (true, true) => Intent::Withdraw(stage, from, to),
             // An undo that is undone in turn.
             (true, false) => Intent::Promote(stage, from, to),

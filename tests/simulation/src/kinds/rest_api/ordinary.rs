@@ -8,13 +8,13 @@ use aftercare_sandbox::{Call, State};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::CONSOLE;
 use super::facts::{
-    POLICY, SETTINGS, api, api_scope, changes, differences, has_lost_a_route,
+    POLICY, SETTINGS, api, api_scope, changes, deployed_at, differences, has_lost_a_route,
     hides_imported_policies, is_change, is_tied, is_unseen, live, looked_between, served,
     stage_scope, was_never_seen,
 };
 use super::intent::{Meant, Run, is_ordinary, runs};
+use super::{APART, CONSOLE};
 use crate::Tally;
 use crate::history::{History, Write};
 use crate::installation::is_ours;
@@ -177,8 +177,7 @@ fn is_blurred_by_an_import(
     pending: &BTreeSet<&String>,
 ) -> bool {
     let state = history.state_at(now);
-    let api = api(state);
-    let deployed = api.deployments[&api.stages[stage].deployment_id].created;
+    let deployed = deployed_at(state, stage);
     let so_far = || runs(history).filter(|(ended, _)| *ended <= now);
     let makers = so_far().filter(|(ended, run)| {
         *ended > deployed && run.changed.iter().any(|part| pending.contains(part))
@@ -203,9 +202,10 @@ fn was_deployed_in_doubt(
     stage: &str,
     last_withdrawal: Timestamp,
 ) -> bool {
-    let api = api(state);
-    let deployed = api.deployments[&api.stages[stage].deployment_id].created;
+    let deployed = deployed_at(state, stage);
     let just_before = deployed - Duration::from_secs(2)..deployed;
+    let may_have_died =
+        (history.stray_failures.iter()).any(|at| (deployed - APART..deployed + APART).contains(at));
     let mut writes = history.writes.iter();
     writes.any(|write| {
         let Call { time, caller, .. } = &write.call;
@@ -219,6 +219,7 @@ fn was_deployed_in_doubt(
         just_before.contains(time)
             && is_change(write)
             && (caller == CONSOLE
+                || may_have_died
                 || runs(history).any(is_dead)
                 || last_withdrawal > deployed && is_unlisted())
     })
@@ -247,11 +248,8 @@ fn has_lost_a_setting(history: &History, state: &State, stage: &str) -> bool {
     SETTINGS.into_iter().any(|setting| {
         let serves = |state| served(api(state), stage).contains_key(setting);
         let wipes = |write: &Write| write.call.operation == "PutRestApi" && changes(write, setting);
-        let goes_back = |write: &Write| {
-            let made =
-                |state| api(state).deployments[&api(state).stages[stage].deployment_id].created;
-            made(&write.after) < made(&write.before)
-        };
+        let goes_back =
+            |write: &Write| deployed_at(&write.after, stage) < deployed_at(&write.before, stage);
         let loss = (earlier.iter().skip(1)).rfind(|it| serves(&it.before) && !serves(&it.after));
         !live(state).contains_key(setting)
             && !serves(state)

@@ -156,13 +156,19 @@ pub(super) fn end(history: &History) -> Result<()> {
                 && !act.knew_of(call)
         })
     });
+    // A write with no answer counts as made if its effect shows, though a person may have made the same.
+    let repairs = history
+        .published
+        .iter()
+        .filter(|(_, told)| !told.steps.is_empty());
+    let was_credited = was_chosen && repairs.count() > history.acts().count();
     let is_warranted = |reason: &str| match reason {
         "lost-update" => failures.iter().any(|failure| may_follow(failure)),
         "version-failed" => is_behind && latest.fails,
         "rolled-back" => is_behind && (was_chosen || history.had_a_blind_write()),
         "unannounced-version" => is_behind && !history.heard_of(&since[0].call),
         "console-change" => is_behind && since[0].call.caller == "console",
-        "overtaken" => overtaken.is_some(),
+        "overtaken" => overtaken.is_some() || was_credited,
         "default-behind" => is_behind && (scope != "repair" || history.is_dry_run()),
         "not-retroactive" => is_behind && history.was_called("AddTagsToResource"),
         _ => false,
