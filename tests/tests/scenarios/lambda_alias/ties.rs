@@ -158,3 +158,27 @@ async fn the_only_update_in_a_versions_second_explains_no_variable() {
     shop.user.update_code(NAME, 1).await;
     assert_eq!(shop.stands().await, "attention unexplained-change");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_publish_whose_event_is_a_second_late_is_still_tied() {
+    let shop = Shop::new().await;
+    shop.quirk(|it| (it.versions_dated_at_publish, it.late_event_time) = (true, true));
+    shop.user.update_code(NAME, 1).await;
+    wait(5).await;
+    shop.user.publish(NAME).await;
+    shop.user.move_alias(NAME, "live", 2, None).await;
+    shop.person().set_variables(NAME, &[("A", "a0")]).await;
+    assert_eq!(shop.stands().await, "attention staged-rollout");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_update_that_we_saw_in_a_version_of_its_second_answers_for_no_later_variable() {
+    let shop = Shop::new().await;
+    (shop.user.set_variables(NAME, &[("A", "a0"), ("B", "b1")])).await;
+    shop.user.publish(NAME).await;
+    shop.held("staged-rollout").await;
+    shop.person().move_alias(NAME, "live", 2, None).await;
+    shop.outcomes().await;
+    (shop.user.set_variables(NAME, &[("A", "a1"), ("B", "b1")])).await;
+    assert_eq!(shop.told().await, REPAIRED);
+}

@@ -60,20 +60,10 @@ impl<'a> Proof<'a> {
         until: Second,
     ) -> Vec<Option<&'a Note<Fact>>> {
         let parameter = parameter(part);
-        let dated = (self.notes.iter().copied()).filter(|it| it.fact.error.is_none());
-        let dated = dated.filter(|it| it.fact.is_change() || it.fact.act == Act::Publish);
-        let setters = dated
-            .clone()
-            .filter(|it| it.fact.may_set(parameter) && second(it).may_precede(until));
-        // Of several calls in that second, any may have come after it.
-        let are_several = dated.clone().filter(|it| second(it) == since.date).count() > 1;
-        // So may the only one, if we have not heard the version being published. It explains nothing alone.
-        let next = dated.filter(|it| second(it) > since.date);
-        let next = next.min_by_key(|it| (second(it), it.fact.act == Act::Publish));
-        let is_unplaced = !since.was_seen
-            && next.is_some_and(|it| it.fact.act != Act::Publish)
-            && setters.clone().any(|it| second(it) > since.date);
-        let is_tied = !since.was_last && (are_several || is_unplaced);
+        let setters = self.notes.iter().copied().filter(|it| {
+            it.fact.is_change() && it.fact.may_set(parameter) && second(it).may_precede(until)
+        });
+        let is_tied = self.is_tied(since, setters.clone().any(|it| second(it) > since.date));
         let since = since.date;
         let calls = setters.filter(|it| second(it) > since || second(it) == since && is_tied);
         // An event has `environment` whether or not its call did, so no call is known to be the last.
@@ -87,6 +77,27 @@ impl<'a> Proof<'a> {
         let unheard = unheard.filter(|date| from < *date && *date <= until);
         let calls = calls.filter(|note| second(note) >= from).map(Some);
         calls.chain(unheard.map(|_| None)).collect()
+    }
+
+    /// Whether an update dated `since` may have come after it. `is_explained` if a later one can have made the part.
+    fn is_tied(&self, since: Since, is_explained: bool) -> bool {
+        let is_publish = |note: &Note<Fact>| note.fact.act == Act::Publish;
+        let dated = self.notes.iter().copied();
+        let dated =
+            dated.filter(|it| it.fact.is_change() || is_publish(it) && it.fact.error.is_none());
+        let changes = dated
+            .clone()
+            .filter(|it| !is_publish(it) && second(it) == since.date);
+        if since.was_last || since.was_seen {
+            return !since.was_last && changes.count() > 1;
+        }
+        // A version bears its update's date or that of its publishing, which only the latter's event tells apart.
+        let mut publishes = dated.clone().filter(|it| is_publish(it));
+        let later = dated.filter(|it| second(it) > since.date);
+        let next = later.min_by_key(|it| (second(it), is_publish(it)));
+        changes.count() > 1
+            || publishes.any(|it| it.second().is_at_or_just_after(since.date))
+            || is_explained && !next.is_some_and(is_publish)
     }
 
     /// What speaks against giving an alias the work of these calls, by the events up to `heard`.
