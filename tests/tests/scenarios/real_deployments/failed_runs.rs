@@ -361,3 +361,16 @@ async fn a_console_edit_in_the_second_of_its_authors_deployment_does_not_ride_al
     shop.terraform().add_model("Order").await;
     shop.assert_held("console-change").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_runs_route_that_is_made_again_between_two_looks_is_the_new_runs() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    let refunds = script.add_route("refunds").await;
+    let dying = script.delete_method(&refunds);
+    script.failing(Fault::BadRequest, dying).await;
+    shop.assert_held("change-failed").await;
+    script.delete_resource(&refunds).await;
+    script.add_route("refunds").await;
+    shop.assert_published().await;
+}

@@ -57,6 +57,8 @@ impl<'a> Test<'_, 'a> {
                 .iter()
                 .filter_map(|&a| decisive(difference, a))
             {
+                let remade = self.evidence.remade(difference, edit);
+                let edit = remade.as_ref().unwrap_or(edit);
                 let holds = self.holds(difference, edit, &mut proof.under_way);
                 faults.extend(
                     holds
@@ -169,6 +171,22 @@ impl<'a> Test<'_, 'a> {
 }
 
 impl<'a> Comparison<'_, 'a> {
+    /// The calls behind an edit name a resource that is gone, if its route has been made again since.
+    pub(super) fn remade(&self, difference: &Difference<'_>, edit: &Edit<'a>) -> Option<Edit<'a>> {
+        let since = |aspect| {
+            let mut calls = self.runs.calls_on(&difference.target(aspect));
+            calls.retain(|call| call.second.follows(edit.seen));
+            calls
+        };
+        let makes = |call: &Call<'_>| {
+            call.succeeded && call.change.call() == "PutMethod" && !call.change.is_broad()
+        };
+        (edit.calls.is_empty() && since(AUTHORIZATION).iter().any(makes)).then(|| Edit {
+            calls: since(edit.aspect),
+            ..edit.clone()
+        })
+    }
+
     /// A policy that we restored is the work of its import's run. One that a person gave us is theirs.
     pub(super) fn runs_behind(&self, edit: &Edit<'a>) -> Vec<&Run<'a>> {
         let runs = self.runs;

@@ -84,6 +84,13 @@ impl<'a> Rules<'_, 'a> {
         let lacks_our_policy = self.policy.writes() || edits.any(|edit| edit.is_own_write);
 
         let has_accepted_a_loss = losses::remember(self, lacks, own);
+        let has_a_call = |it: &Difference<'a>| {
+            it.edits.iter().any(|edit| {
+                !edit.calls.is_empty()
+                    || edit.is_forgotten
+                    || self.evidence.remade(it, edit).is_some()
+            })
+        };
         let case = Case {
             rules: self,
             has_accepted_a_loss,
@@ -93,8 +100,7 @@ impl<'a> Rules<'_, 'a> {
             is_behind,
             is_prompted: lacks_our_policy
                 || since_reset.is_some()
-                || (differences.iter().flat_map(|difference| &difference.edits))
-                    .any(|edit| !edit.calls.is_empty() || edit.is_forgotten),
+                || differences.iter().any(has_a_call),
         };
         let finding = overtaken::stage(self, trail, own);
         let mut finding = finding.unwrap_or_else(|| case.finding(memory, own));
