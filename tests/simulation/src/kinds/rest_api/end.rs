@@ -114,7 +114,7 @@ pub(super) fn check(history: &History) -> Result<()> {
                 || *reason == "rolled-back" && is_undone
                 || (*reason == "route-removed" || *reason == "rolled-back" && was_taken_back)
                     && has_lost_a_route(history, &history.end, name)
-                || *reason == "stage-behind" && is_tied_with_our_policy(history, name)
+                || is_tied_with_our_policy(history, name)
                 || was_never_seen(history, &history.end, name);
             ensure!(
                 scope != Some("off") && (!is_in_order || may_last),

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 
 use super::CONSOLE;
 use super::facts::{
-    self, POLICY, SETTINGS, api, changes, differences, hides_imported_policies, live, served,
-    stage_of,
+    self, POLICY, SETTINGS, api, changes, deployed_at, differences, hides_imported_policies, live,
+    served, stage_of,
 };
 use super::intent::{Meant, runs};
 use crate::act::Act;
@@ -93,10 +93,24 @@ fn is_excused(
         || part == POLICY && value == meant.policy.as_ref() && !was_ever_deployed(act, value)
         || seems_finished(act, origin)
         || seems_rolled_out(act, stage, origin)
+        || was_added_anew(act, meant, stage, part, origin)
         || was_not_told(act, stage, part, origin)
         || SETTINGS.contains(&part) && was_never_seen(act, origin)
         || value.is_none() && was_made_unheard(act, stage, part, origin)
         || part == POLICY && value.is_some() && hides_imported_policies(act.history)
+}
+
+/// A withdrawn part left the API too, and we deployed the stage without it before it came back.
+fn was_added_anew(act: &Act<'_>, meant: &Meant, stage: &str, part: &str, origin: &Write) -> bool {
+    let withdrawn = meant.stages[stage].last_withdrawal;
+    let mut meanwhile = act.history.acts().map(|own| own.write);
+    withdrawn > act.history.installed
+        && !live(&origin.before).contains_key(part)
+        && meanwhile.any(|own| {
+            stage_of(&own.call) == Some(stage)
+                && own.call.time < origin.call.time
+                && deployed_at(&own.after, stage) > withdrawn
+        })
 }
 
 /// The operator saw the diff, and overrode holds or vouched for a change by naming the stage.
@@ -116,8 +130,7 @@ fn users_calls<'a>(act: &Act<'a>) -> impl Iterator<Item = &'a Call> + use<'a> {
 /// late: a call of the run that made the part, an earlier call that made the same, or a user's
 /// deployment or move since.
 fn was_not_told(act: &Act<'_>, stage: &str, part: &str, origin: &Write) -> bool {
-    let before = api(&act.write.before);
-    let deployed = before.deployments[&before.stages[stage].deployment_id].created;
+    let deployed = deployed_at(&act.write.before, stage);
     let is_unseen = facts::was_never_seen(act.history, &act.write.before, stage);
     let explains = |write: &Write| {
         (write.call.operation == "PutRestApi" || changes(write, part))
