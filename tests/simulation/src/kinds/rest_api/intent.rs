@@ -190,7 +190,9 @@ impl Meant {
                 stage.withdrawn.remove(&(part.clone(), value.clone()));
                 let took_effect =
                     run.changed.contains(part) || part == POLICY && run.reverts_policy;
-                if is_ordinary && took_effect && !stage.mixed.contains(part) {
+                // A rollback during the run is the last word on what the run had changed by then.
+                let is_due = is_ordinary && run.began >= stage.last_withdrawal;
+                if is_due && took_effect && !stage.mixed.contains(part) {
                     stage.ordinary.insert(part.clone());
                 }
                 // A later run that changes one aspect of it does not answer for the others.
