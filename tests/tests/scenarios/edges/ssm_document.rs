@@ -51,7 +51,7 @@ async fn a_rollback_stands_though_the_updates_event_is_stamped_a_second_after_it
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_undo_whose_read_lags_a_version_that_we_have_seen_writes_nothing() {
+async fn an_undo_or_a_rollback_whose_read_lags_a_version_that_we_have_seen_writes_nothing() {
     let world = World::default();
     world[SSM].set("AFTERCARE_SSM_DOCUMENT_REPAIR", "*");
     world.user.create_document("patch", "Command").await;
@@ -66,5 +66,8 @@ async fn an_undo_whose_read_lags_a_version_that_we_have_seen_writes_nothing() {
     world.fail("DescribeDocument", Fault::StaleRead(Duration::from_secs(4)));
     let undone = said(&world.undo(&repaired).await);
     assert_eq!(undone, ["attention changed-since"]);
+    let (engine, options) = (world[SSM].engine(), Default::default());
+    let rolled_back = engine.rollback("patch", "1", &options).await;
+    assert_eq!(said(&rolled_back), ["attention changed-since"]);
     assert_eq!(world.default_version("patch"), 3);
 }

@@ -124,6 +124,8 @@ async fn an_update_is_in_the_version_that_was_published_next_with_its_date() {
     let shop = Shop::new().await;
     (shop.user.set_variables(NAME, &[("A", "a0"), ("B", "b1")])).await;
     wait(5).await;
+    shop.person().move_alias(NAME, "next", 1, None).await;
+    wait(5).await;
     shop.user.publish(NAME).await;
     let delivered = ("healthy in-order".into(), 3);
     assert_eq!(choose_version_2(&shop).await, delivered);
@@ -180,5 +182,36 @@ async fn an_update_that_we_saw_in_a_version_of_its_second_answers_for_no_later_v
     shop.person().move_alias(NAME, "live", 2, None).await;
     shop.outcomes().await;
     (shop.user.set_variables(NAME, &[("A", "a1"), ("B", "b1")])).await;
+    assert_eq!(shop.told().await, REPAIRED);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_draft_in_the_second_of_an_update_that_we_saw_keeps_its_hold() {
+    let shop = Shop::new().await;
+    let left = 1000 - shop.aws.now().as_millisecond() % 1000;
+    tokio::time::sleep(Duration::from_millis(left as u64)).await;
+    let began = shop.aws.now();
+    shop.user.set_timeout(NAME, 9).await;
+    shop[ALIAS].sweep().await;
+    let ann = shop.as_a("ann", Agent::Console);
+    (ann.set_variables(NAME, &[("A", "a0"), ("B", "draft")])).await;
+    assert_eq!(shop.aws.now().as_second(), began.as_second());
+    wait(5).await;
+    (shop
+        .user
+        .set_variables(NAME, &[("A", "a1"), ("B", "draft")]))
+    .await;
+    shop.user.set_timeout(NAME, 10).await;
+    assert_eq!(shop.stands().await, "attention console-change");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_variable_in_the_second_of_a_code_update_that_published_is_delivered() {
+    let shop = Shop::new().await;
+    let update = shop.user.lambda.update_function_code().function_name(NAME);
+    let update = update.zip_file(b"code 1".to_vec().into()).publish(true);
+    update.send().await.unwrap();
+    (shop.user.set_variables(NAME, &[("A", "a0"), ("B", "b1")])).await;
+    shop.user.move_alias(NAME, "live", 2, None).await;
     assert_eq!(shop.told().await, REPAIRED);
 }
