@@ -15,6 +15,8 @@ use crate::kinds::scope;
 /// What callers can tell of a definition, by name: each route, model, setting and the policy.
 pub(super) type Parts = BTreeMap<String, String>;
 
+const LONGEST_IMPORT: Duration = Duration::from_secs(32);
+
 pub(super) const POLICY: &str = "/policy";
 pub(super) const COMPRESSION: &str = "/minimumCompressionSize";
 pub(super) const MEDIA_TYPES: &str = "/binaryMediaTypes";
@@ -137,9 +139,17 @@ pub(super) fn is_unseen(history: &History, deployment: &Deployment) -> bool {
         })
 }
 
+/// A look does not count if an import whose event came later may have been at work during it.
 pub(super) fn looked_between(history: &History, one: Timestamp, other: Timestamp) -> bool {
+    let may_be_torn = |look: Timestamp| {
+        history.writes.iter().any(|Write { call, .. }| {
+            call.operation == "PutRestApi"
+                && (look - LONGEST_IMPORT..look).contains(&call.time)
+                && history.handled.get(&call.request_id) > Some(&look)
+        })
+    };
     let mut looks = history.sightings("GetResources");
-    looks.any(|(ended, _)| (one.min(other)..one.max(other)).contains(&ended))
+    looks.any(|(ended, _)| (one.min(other)..one.max(other)).contains(&ended) && !may_be_torn(ended))
 }
 
 /// Whether the stage once served a route that the API lacks in `state`. A tool that erases a route may

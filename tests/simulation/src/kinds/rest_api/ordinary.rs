@@ -13,7 +13,7 @@ use super::facts::{
     hides_imported_policies, is_change, is_tied, is_unseen, live, looked_between, served,
     stage_scope, was_never_seen,
 };
-use super::intent::{Meant, Run, is_ordinary, runs};
+use super::intent::{Intent, Meant, Run, is_ordinary, runs};
 use super::{APART, CONSOLE};
 use crate::Tally;
 use crate::history::{History, Write};
@@ -135,6 +135,8 @@ fn duties(history: &History) -> Vec<Duty<'_>> {
                 && pending.iter().all(is_wanted)
                 && (run.reverts_policy || !is_tied(history, state, stage))
                 && !is_blurred_by_an_import(history, ended, stage, &pending)
+                && !was_merged_over_unseen(history, ended, &pending)
+                && !withdrew_no_known_change(history, ended, stage)
             {
                 let is_done = served(api(then), stage) == target;
                 duties.push(Duty {
@@ -191,6 +193,30 @@ fn is_blurred_by_an_import(
             (run.began..=ended).contains(&import.time) && !is_ordinary(history, ended, run)
         }) && (moments.iter()).any(|moment| !looked_between(history, import.time, *moment))
     })
+}
+
+/// A merge may have left alone what a run of another sort had made, unless a look came between them.
+fn was_merged_over_unseen(history: &History, now: Timestamp, pending: &BTreeSet<&String>) -> bool {
+    let mut others = runs(history).filter(|(ended, run)| *ended <= now && !run.is_ordinary);
+    others.any(|(_, run)| {
+        let mut calls = history.writes.iter().map(|write| &write.call);
+        run.changed.iter().any(|part| pending.contains(part))
+            && calls.any(|call| {
+                call.operation == "PutRestApi"
+                    && call.params["mode"] != "overwrite"
+                    && (run.began..=now).contains(&call.time)
+                    && !looked_between(history, run.began, call.time)
+            })
+    })
+}
+
+/// A release that changed nothing we saw seems to have had a change from before our first look.
+fn withdrew_no_known_change(history: &History, now: Timestamp, stage: &str) -> bool {
+    deployed_at(history.state_at(now), stage) < history.installed
+        && history.intents.iter().any(|(at, intent)| {
+            *at <= now
+                && matches!(intent, Intent::Withdraw(name, from, to) if name == stage && from == to)
+        })
 }
 
 /// Events have whole seconds, so a change just before the stage's deployment may have come after it.
