@@ -164,6 +164,10 @@ impl Meant {
         }
         for (name, stage) in &mut self.stages {
             stage.ordinary.retain(|part| !run.changed.contains(part));
+            // Its policy shows only once we have restored it.
+            if run.reverts_policy && !is_ordinary {
+                stage.ordinary.remove(POLICY);
+            }
             if !run.stages.contains(name) {
                 stage.foreign.extend(run.changed.iter().cloned());
                 continue;
