@@ -245,3 +245,18 @@ async fn a_default_that_we_saw_ourselves_is_no_predecessors() {
     world.settle().await;
     assert_eq!(world.policy_versions("fleet"), [3, 4]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_predecessors_rollback_stays_in_doubt_though_we_saw_that_number_as_the_default() {
+    let world = fleet(2).await;
+    world[IOT].set("AFTERCARE_IOT_POLICY_KEEP_VERSIONS", "2");
+    world.user.set_policy_default("fleet", 1).await;
+    world.user.delete_policy("fleet").await;
+    world.user.create_policy("fleet", 1).await;
+    world[IOT].sweep().await;
+    for revision in [2, 3] {
+        assert!(world.user.update_policy("fleet", revision).await);
+    }
+    world.settle().await;
+    assert!(world.policy_versions("fleet").contains(&2));
+}

@@ -130,9 +130,10 @@ fn previous_default(policy: &Policy, notes: &[&Note<Fact>], memory: &Memory) -> 
     let updates = updates.filter(|&(_, rolled, version)| !rolled && version < policy.default);
     let told = told.filter(is_other).max();
     let seen = seen.filter(is_other).max();
-    // An event from the second in which the policy was made may be about a predecessor, unless we saw the same.
-    let is_doubtful = told.is_some_and(|(second, _, version)| {
-        second.may_precede(Second::of(policy.created)) && seen.is_none_or(|it| it.2 != version)
+    // An event from the second in which the policy was made may be about a predecessor, unless we saw its update's effect.
+    let is_doubtful = told.is_some_and(|(second, rolled, version)| {
+        second.may_precede(Second::of(policy.created))
+            && (rolled || seen.is_none_or(|it| it.2 != version))
     });
     let update = updates.max().filter(|_| is_doubtful);
     let last = seen.max(told);
