@@ -215,3 +215,21 @@ async fn a_variable_in_the_second_of_a_code_update_that_published_is_delivered()
     shop.user.move_alias(NAME, "live", 2, None).await;
     assert_eq!(shop.told().await, REPAIRED);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_update_a_second_before_its_publish_explains_no_variable_either() {
+    let shop = Shop::new().await;
+    (shop.user.set_variables(NAME, &[("A", "a1"), ("B", "b0")])).await;
+    wait(1).await;
+    shop.user.publish(NAME).await;
+    shop.user.move_alias(NAME, "live", 2, None).await;
+    let heard = shop.aws.take_events();
+    wait(5).await;
+    let ann = shop.as_a("ann", Agent::Console);
+    (ann.set_variables(NAME, &[("A", "a1"), ("B", "draft")])).await;
+    shop.lose_events();
+    wait(5).await;
+    shop.user.update_code(NAME, 1).await;
+    shop.send(heard);
+    assert_eq!(shop.stands().await, "attention unexplained-change");
+}

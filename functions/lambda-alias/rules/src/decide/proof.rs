@@ -13,6 +13,14 @@ use crate::snapshot::{ENVIRONMENT, parameter};
 /// A reason not to publish a part, and a sentence on it.
 pub(super) type Doubt = (Reason, String);
 
+/// The chance that an update with the date of a [`Since`] came after it.
+#[derive(Clone, Copy, PartialEq)]
+enum Tie {
+    None,
+    Unlikely,
+    Even,
+}
+
 pub(super) struct Proof<'a> {
     /// The calls on this function, and not on an earlier one of its name.
     pub(super) notes: Vec<&'a Note<Fact>>,
@@ -60,12 +68,16 @@ impl<'a> Proof<'a> {
         until: Second,
     ) -> Vec<Option<&'a Note<Fact>>> {
         let parameter = parameter(part);
-        let setters = self.notes.iter().copied().filter(|it| {
-            it.fact.is_change() && it.fact.may_set(parameter) && second(it).may_precede(until)
+        let (tie, since) = (self.tie(since), since.date);
+        let calls = self.notes.iter().copied().filter(|it| {
+            it.fact.is_change()
+                && it.fact.may_set(parameter)
+                && second(it).may_precede(until)
+                && (second(it) > since || second(it) == since && tie != Tie::None)
         });
-        let is_tied = self.is_tied(since, setters.clone().any(|it| second(it) > since.date));
-        let since = since.date;
-        let calls = setters.filter(|it| second(it) > since || second(it) == since && is_tied);
+        // An update that is likely in the version does not explain what a later one may have made.
+        let is_open =
+            tie == Tie::Unlikely && until > since && calls.clone().all(|it| second(it) == since);
         // An event has `environment` whether or not its call did, so no call is known to be the last.
         let last = calls
             .clone()
@@ -76,28 +88,28 @@ impl<'a> Proof<'a> {
         let unheard = self.memory.unheard.iter().copied().chain(forgotten);
         let unheard = unheard.filter(|date| from < *date && *date <= until);
         let calls = calls.filter(|note| second(note) >= from).map(Some);
-        calls.chain(unheard.map(|_| None)).collect()
+        let unheard = unheard.map(|_| None).chain(is_open.then_some(None));
+        calls.chain(unheard).collect()
     }
 
-    /// Whether an update dated `since` may have come after it. `is_explained` if a later one can have made the part.
-    fn is_tied(&self, since: Since, is_explained: bool) -> bool {
+    fn tie(&self, since: Since) -> Tie {
         let is_publish = |note: &Note<Fact>| note.fact.act == Act::Publish;
-        let dated = self.notes.iter().copied();
-        let dated =
-            dated.filter(|it| it.fact.is_change() || is_publish(it) && it.fact.error.is_none());
-        let changes = dated
-            .clone()
-            .filter(|it| !is_publish(it) && second(it) == since.date);
-        if since.was_last || since.was_seen {
-            return !since.was_last && changes.count() > 1;
-        }
-        // A version bears its update's date or that of its publishing, which only the latter's event tells apart.
-        let mut publishes = dated.clone().filter(|it| is_publish(it));
+        let dated = self.notes.iter().copied().filter(|it| {
+            let counts = it.fact.is_change() || is_publish(it) && !since.was_seen;
+            counts && it.fact.error.is_none()
+        });
+        let are_several = dated.clone().filter(|it| second(it) == since.date).count() > 1;
+        // A version bears its update's date or that of its publishing, whose event may be a second late.
         let later = dated.filter(|it| second(it) > since.date);
         let next = later.min_by_key(|it| (second(it), is_publish(it)));
-        changes.count() > 1
-            || publishes.any(|it| it.second().is_at_or_just_after(since.date))
-            || is_explained && !next.is_some_and(is_publish)
+        let is_placed = next.is_some_and(|it| is_publish(it) && second(it).follows(since.date));
+        if are_several && !since.was_last {
+            Tie::Even
+        } else if since.was_last || since.was_seen || is_placed {
+            Tie::None
+        } else {
+            Tie::Unlikely
+        }
     }
 
     /// What speaks against giving an alias the work of these calls, by the events up to `heard`.
