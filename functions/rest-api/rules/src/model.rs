@@ -180,7 +180,7 @@ pub(crate) struct Sighting {
     pub(crate) id: String,
     pub(crate) created: Second,
     pub(crate) how: How,
-    /// For a move that we made: the deployment that we meant to replace, and when the move was over.
+    /// For a repair: the deployment that we meant to replace, and when the move was over.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) replaces: Option<(String, Second)>,
 }

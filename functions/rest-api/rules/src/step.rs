@@ -10,6 +10,8 @@ use crate::model::{Api, How, Memory, OwnDeployment, PolicyWrite, Sighting};
 
 /// AWS allows an account one deployment in this time.
 const DEPLOYMENT_GAP: Duration = Duration::from_secs(5);
+/// Our own call comes within this time of being journalled.
+pub(crate) const OWN_CALL_SECONDS: i64 = 30;
 const STALE_POLICIES_KEPT: usize = 10;
 
 /// A write to an API or a stage.
@@ -48,6 +50,9 @@ pub struct Move {
     pub(crate) from: String,
     /// Empty in a plan whose deployment is still to be made.
     pub to: String,
+    /// Otherwise a person is going back.
+    #[serde(default)]
+    pub(crate) is_repair: bool,
 }
 
 impl Step {
@@ -81,9 +86,14 @@ impl Step {
                 }
             }
             Self::Deploy { .. } | Self::SetPolicy(_) => {}
-            Self::Move(Move { stage, from, to }) => {
+            Self::Move(Move {
+                stage,
+                from,
+                to,
+                is_repair,
+            }) => {
                 let stage = memory.stages.entry(stage.clone()).or_default();
-                let replaces = Some((from.clone(), Second::of(now)));
+                let replaces = is_repair.then(|| (from.clone(), Second::of(now)));
                 match phase {
                     Phase::Begun => {
                         stage.moving = Some(Sighting {
@@ -96,8 +106,13 @@ impl Step {
                         })
                     }
                     Phase::Made => {
-                        let made = stage.moving.take().map(|it| Sighting { replaces, ..it });
-                        stage.sightings.extend(made);
+                        // Any later, this is no answer but a read, which does not date the call.
+                        let is_answer =
+                            |it: &&mut Sighting| Second::of(now) <= it.at + OWN_CALL_SECONDS;
+                        if let Some(moving) = stage.moving.as_mut().filter(is_answer) {
+                            moving.replaces = replaces;
+                        }
+                        stage.sightings.extend(stage.moving.take());
                     }
                 }
             }

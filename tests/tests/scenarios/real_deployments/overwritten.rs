@@ -2,6 +2,11 @@
 
 use super::*;
 
+fn on_prod(shop: &Shop) -> String {
+    let api = &shop.world.aws.state().apis[&shop.api];
+    api.stages["prod"].deployment_id.clone()
+}
+
 /// Does `act` while our move is on its way, for this many milliseconds from the start of a second.
 async fn race(millis: u64, act: impl AsyncFnOnce(&Shop)) -> Shop {
     let shop = Shop::new().await;
@@ -39,9 +44,7 @@ async fn a_later_rollback_to_our_deployment_withdraws_the_release_even_with_no_e
     while !shop.world.writes().contains(&"UpdateStage") {
         shop.world.run_for(1).await;
     }
-    let ours = shop.world.aws.state().apis[&shop.api].stages["prod"]
-        .deployment_id
-        .clone();
+    let ours = on_prod(&shop);
     let script = shop.script();
     script.overwrite(&release("three")).await;
     script.deploy("prod").await;
@@ -50,5 +53,39 @@ async fn a_later_rollback_to_our_deployment_withdraws_the_release_even_with_no_e
     script.move_to(&ours).await;
     shop.world.lose_events();
     shop.world.send(heard);
+    shop.assert_held("rolled-back").await;
+}
+
+async fn roll_back(shop: &Shop, to: &str) {
+    let engine = shop.world[API].engine();
+    engine.rollback(&shop.prod, to, &Default::default()).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_persons_rollback_withdraws_a_release_that_they_did_not_find_on_the_stage() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    script.overwrite(&release("bad")).await;
+    wait(3).await;
+    script.deploy("prod").await;
+    shop.world.run_for(5).await;
+    script.deploy("prod").await;
+    shop.world.lose_events();
+    wait(5).await;
+    roll_back(&shop, &shop.first).await;
+    shop.assert_held("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_person_can_keep_the_stage_off_a_release_that_our_move_overwrote() {
+    let shop = race(300, async |shop| {
+        let terraform = shop.terraform();
+        terraform.overwrite(&release("bad")).await;
+        terraform.deploy("prod").await;
+        wait(20).await;
+        roll_back(shop, &on_prod(shop)).await;
+    });
+    let shop = shop.await;
+    assert!(!shop.is_current("prod"));
     shop.assert_held("rolled-back").await;
 }

@@ -10,7 +10,7 @@ use aftercare_rules::{DesiredContent, Reason, Undone};
 use super::{Context, Finding, Trail, case, last_write};
 use crate::looks::NOTHING;
 use crate::model::{Api, Deployment, How, Memory, Stage};
-use crate::step::{Move, Step};
+use crate::step::{Move, OWN_CALL_SECONDS, Step};
 
 /// The stage that was asked about.
 fn named<'a>(context: &Context<'_>, api: &'a Api) -> Option<&'a Stage> {
@@ -91,6 +91,7 @@ impl Rules<'_> {
             stage: stage.name.clone(),
             from: stage.deployment_id.clone(),
             to: to.into(),
+            is_repair: false,
         };
         let repair = finding.repair(vec![Step::Move(back)], reason, summary);
         match self.api.deployments.get(&stage.deployment_id) {
@@ -118,6 +119,8 @@ impl Rules<'_> {
         let mut sightings = remembered.flat_map(|stage| &stage.sightings);
         sightings.any(|seen| {
             matches!(seen.how, How::Ours | How::Kept)
+                // A repair may have overwritten a change that came while it was under way.
+                && (seen.replaces.is_none() || changed.is_none_or(|it| it + OWN_CALL_SECONDS < seen.at))
                 && seen.id == self.stage.deployment_id
                 && changed.is_none_or(|changed| changed.may_precede(seen.at))
         })

@@ -71,7 +71,9 @@ impl Comparison<'_, '_> {
         let lags = |look: usize| {
             let has = |route, look| self.looks.at(route, look)[AUTHORIZATION] != ABSENT;
             let mut routes = summary.iter().flat_map(Routes::keys);
-            looks[look].may_lag(created) && routes.any(|it| !has(it, look) && has(it, look + 1))
+            before.is_some()
+                && looks[look].may_lag(created)
+                && routes.any(|it| !has(it, look) && has(it, look + 1))
         };
         let after = (0..looks.len()).find(|&look| looks[look].began > created && !lags(look));
         let since = before.map_or(created, |look| looks[look].began);

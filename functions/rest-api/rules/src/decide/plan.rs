@@ -20,6 +20,7 @@ pub(super) fn plan(rules: &Rules<'_, '_>, memory: &Memory) -> Vec<Step> {
             stage: stage.name.clone(),
             from: stage.deployment_id.clone(),
             to: to.into(),
+            is_repair: true,
         })
     };
     let own = memory.deployment.as_ref();

@@ -8,10 +8,9 @@ use aftercare_rules::{Family, Note, Second};
 
 use crate::fact::Fact;
 use crate::model::{Api, Deployment, How, Sighting, Stage, StageMemory};
+use crate::step::OWN_CALL_SECONDS;
 
 const SIGHTINGS_KEPT: usize = 12;
-/// Our own call comes within this time of being journalled.
-const OWN_CALL_SECONDS: i64 = 30;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Position {
@@ -96,7 +95,7 @@ impl<'a> Trail<'a> {
                 continue;
             }
             let stays = on.as_ref().map(|on| *on == to.id);
-            on = Some(to.id.clone());
+            let was_on = on.replace(to.id.clone());
             let is_asked_for = call.is_some() || how == How::Kept;
             // Only a person has us go to another's deployment, even if a reset got there first.
             let made_by_another = |made: &Deployment| made.own_definition().is_none();
@@ -144,18 +143,19 @@ impl<'a> Trail<'a> {
             let is_promotion = tried.as_ref() == Some(&to.id);
             let is_release = (is_new || is_promotion) && moves.get(&to.id) == Some(&1);
             base.take_if(|base| is_release && base.created == to.created);
-            // Nobody has withdrawn a release that our move overwrote unseen.
-            let is_blind = |base: &mut Position| {
-                let mut sightings = remembered.sightings.iter();
-                how == How::Ours
-                    && release.is_some_and(|released| {
-                        sightings.any(|it| it.id == to.id && overwrote(it, &base.id, released..=at))
-                    })
-            };
-            if base.take_if(is_blind).is_none() && goes_back {
+            // Nobody has withdrawn a release that our repair overwrote unseen.
+            let is_blind = release.is_some_and(|(released, over): (Second, String)| {
+                let mut ours = remembered.sightings.iter().filter(|it| it.id == to.id);
+                how == How::Ours && ours.any(|it| overwrote(it, &over, released..=at))
+            });
+            if is_blind {
+                base = None;
+            } else if goes_back {
                 (went_back, by_tool) = (at, is_tool);
             }
-            last_release = (call.is_some() && !goes_back).then_some(at);
+            last_release = was_on
+                .filter(|_| call.is_some() && !goes_back)
+                .map(|over| (at, over));
             left.extend(base.replace(to));
         }
         let base = base?;
@@ -175,10 +175,11 @@ impl<'a> Trail<'a> {
     }
 }
 
-/// Whether `ours` was on its way `meanwhile`, and was not meant to replace `release`.
-fn overwrote(ours: &Sighting, release: &str, meanwhile: RangeInclusive<Second>) -> bool {
+/// Whether `ours` was on its way `meanwhile`, when a release took the stage off `over`. That is where
+/// we had seen it or, since our step is dated at its start, where we put it.
+fn overwrote(ours: &Sighting, over: &str, meanwhile: RangeInclusive<Second>) -> bool {
     ours.replaces.as_ref().is_some_and(|(seen, ended)| {
-        seen != release
+        (seen == over || ours.id == over)
             && *meanwhile.start() >= ours.at - OWN_CALL_SECONDS
             && meanwhile.end().may_precede(*ended)
     })
