@@ -288,12 +288,20 @@ async fn naming_the_alias_covers_a_late_console_edit_and_no_late_failure() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_move_in_the_second_of_ours_may_have_come_before_it() {
-    let shop = Shop::new().await;
-    let repair = shop.deliver(1).await;
-    shop.person().move_alias(NAME, "live", 2, None).await;
-    shop.send_changed(|it| it["eventTime"] = format!("{:.0}", repair.time).into());
-    shop.held("overtaken").await;
+async fn a_move_in_the_second_of_ours_may_have_come_before_it_unless_it_chose_our_version() {
+    for (version, answer) in [
+        ("HIDDEN_DUE_TO_SECURITY_REASONS", "attention overtaken"),
+        ("2", "healthy in-order"),
+    ] {
+        let shop = Shop::new().await;
+        let repair = shop.deliver(1).await;
+        shop.person().move_alias(NAME, "live", 2, None).await;
+        shop.send_changed(|it| {
+            it["eventTime"] = format!("{:.0}", repair.time).into();
+            it["requestParameters"]["functionVersion"] = version.into();
+        });
+        assert_eq!(shop.stands().await, answer);
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -4,7 +4,7 @@ use aftercare_rules::{Note, Second};
 
 use super::Finding;
 use super::alias::Rules;
-use crate::event::Fact;
+use crate::event::{Act, Fact};
 use crate::model::Step;
 use crate::reason::{CONSOLE_CHANGE, STACK_IN_PROGRESS, UNEXPLAINED_CHANGE};
 
@@ -19,7 +19,12 @@ impl Rules<'_> {
         let ended = Second::of(repair.ended);
         let mut all = self.proof.notes.iter().copied().chain(&self.memory.extras);
         let is_late = all.any(|it| it.arrived > repair.observed && it.second() <= ended);
-        let is_chosen = |it: &&Note<Fact>| it.fact.moves(&moved.alias) && it.second() > ended;
+        let is_chosen = |it: &&Note<Fact>| {
+            let is_to_ours =
+                matches!(&it.fact.act, Act::Move { to, .. } if to.iter().eq(&moved.to));
+            it.fact.moves(&moved.alias)
+                && (it.second() > ended || is_to_ours && it.second() >= Second::of(repair.observed))
+        };
         if !is_late || moved.to != self.alias.version || self.proof.notes.iter().any(is_chosen) {
             return None;
         }
