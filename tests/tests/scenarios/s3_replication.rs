@@ -376,3 +376,23 @@ async fn a_wipe_of_nothing_during_our_first_read_is_no_gap() {
     pass(&world).await;
     assert_eq!(published(&world), NOTHING);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_put_during_the_slow_read_that_found_a_gap_did_not_end_it() {
+    let (world, _) = replicating(None).await;
+    let slow = Fault::StallBefore(std::time::Duration::from_secs(8));
+    world.fail("GetBucketReplication", slow);
+    let (_, put) = tokio::join!(world[S3].sweep(), async {
+        wait(2).await;
+        world.user.replicate(NAME, &["backup"]).await;
+        let put = world.aws.take_events();
+        wait(3).await;
+        world.user.wipe_replication(NAME).await;
+        world.lose_events();
+        put
+    });
+    world.aws.clear_faults();
+    world.send(put);
+    pass(&world).await;
+    assert_eq!(published(&world), ["attention stale-copy"]);
+}

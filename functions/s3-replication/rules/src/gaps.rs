@@ -142,7 +142,7 @@ impl Gaps {
             let from = Second::of(if start.exact {
                 start.time
             } else {
-                open.noticed
+                open.seen.unwrap_or(open.noticed)
             });
             let may_follow = present && (put.arrived > open.noticed || start.exact && !open.lasted);
             put.second() > from || (put.second() == from && may_follow)
