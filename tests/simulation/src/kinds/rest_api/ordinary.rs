@@ -257,6 +257,12 @@ fn was_reset_past_a_route(history: &History, state: &State, stage: &str) -> bool
         let served = api(state).served(stage);
         served.is_some_and(|it| it.routes().keys().any(|route| !now.contains_key(route)))
     };
+    let brings_one_back = |(_, intent): &(Timestamp, Intent)| match intent {
+        Intent::Withdraw(name, from, to) if name == stage => to
+            .keys()
+            .any(|it| it.starts_with("GET ") && !from.contains_key(it) && !now.contains_key(it)),
+        _ => false,
+    };
     let earlier = history
         .writes
         .iter()
@@ -264,6 +270,7 @@ fn was_reset_past_a_route(history: &History, state: &State, stage: &str) -> bool
     let mut earlier = earlier.map(|write| &write.after);
     !has_extra_route(state)
         && (has_lost_a_route(history, state, stage)
+            || history.intents.iter().any(brings_one_back)
             || earlier.any(|then| has_extra_route(then) && was_never_seen(history, then, stage)))
 }
 
@@ -309,5 +316,15 @@ fn could_act(history: &History, run: &Run, deadline: Timestamp) -> bool {
     let first_look = history.sightings("GetResources").next();
     let has_baseline =
         (first_look.zip(first_change)).is_some_and(|((at, _), (_, run))| at <= run.began);
-    !history.is_dry_run() && has_baseline && has_all_events && !operator_took_over
+    let we_overwrote_its_policy = history.acts().any(|act| {
+        let mut unseen = act.unseen().filter(|write| write.call.time >= run.began);
+        act.write.call.time < deadline
+            && changes(act.write, POLICY)
+            && unseen.any(|write| changes(write, POLICY))
+    });
+    !history.is_dry_run()
+        && !we_overwrote_its_policy
+        && has_baseline
+        && has_all_events
+        && !operator_took_over
 }
