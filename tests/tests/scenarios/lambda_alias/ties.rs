@@ -233,3 +233,16 @@ async fn an_update_a_second_before_its_publish_explains_no_variable_either() {
     shop.send(heard);
     assert_eq!(shop.stands().await, "attention unexplained-change");
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_functions_last_update_explains_what_a_version_of_its_second_lacks() {
+    let shop = Shop::new().await;
+    shop.quirk(|it| (it.versions_dated_at_publish, it.late_event_time) = (true, true));
+    shop.user.update_code(NAME, 1).await;
+    wait(5).await;
+    shop.user.publish(NAME).await;
+    (shop.user.set_variables(NAME, &[("A", "a0"), ("B", "b1")])).await;
+    wait(5).await;
+    shop.user.move_alias(NAME, "live", 2, None).await;
+    assert_eq!(shop.told().await, REPAIRED);
+}
