@@ -245,3 +245,32 @@ async fn a_policy_imported_before_a_rollback_stays_held_when_we_restore_it_after
     assert!(format!("{:?}", shop.served("prod").policy).contains("r1"));
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_wipe_in_the_second_of_a_deployment_is_held_if_its_run_went_on() {
+    let shop = Shop::of(&with_types(release("one"), &["image/png"])).await;
+    let terraform = shop.terraform();
+    shop.next_second().await;
+    terraform.deploy("prod").await;
+    terraform.overwrite(&release("one")).await;
+    wait(1).await;
+    terraform.add_model("Order").await;
+    shop.assert_held("setting-removed").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_import_that_shows_no_policy_does_not_prove_that_a_merge_kept_its_own() {
+    let body = |revision| {
+        let policy = policy_document(revision).parse().unwrap();
+        with(release("two"), "policy", policy)
+    };
+    let shop = Shop::with_shown_policies(&body(1)).await;
+    let terraform = shop.terraform();
+    shop.next_second().await;
+    shop.script().overwrite(&release("two")).await;
+    terraform.import("merge", &body(2)).await;
+    wait(20).await;
+    terraform.import("merge", &body(3)).await;
+    (terraform.patch("replace", "/policy", &policy_document(2))).await;
+    shop.assert_held("policy-reverted").await;
+}

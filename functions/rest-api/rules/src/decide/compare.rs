@@ -240,8 +240,8 @@ impl<'a> Comparison<'_, 'a> {
     }
 
     /// A program deploys what it has just changed. Another caller's change may have come just too
-    /// late, and so may an edit in the console. After a rollback the guess is not good enough,
-    /// unless a summary or an export can correct it.
+    /// late, and so may an edit in the console, or one of a run that went on changing. After a
+    /// rollback the guess is not good enough, unless a summary or an export can correct it.
     fn may_be_too_late(&self, frame: &Frame<'_>, part: &Part, call: &Call<'_>) -> bool {
         let (second, caller) = (frame.served.created, self.runs.of_call(call).caller);
         let mut deployments = self.notes.iter().filter(|note| {
@@ -251,6 +251,7 @@ impl<'a> Comparison<'_, 'a> {
         frame.before.is_some()
             && (may_be_withdrawn
                 || caller.family == Family::Console
+                || self.runs.of_call(call).changes_since(frame.first_later())
                 || deployments.any(|note| note.caller != *caller))
     }
 

@@ -148,10 +148,12 @@ impl<'a> Evidence<'a> {
         let others = self.notes.iter();
         let others = others.filter(|note| !is_twin(note) && !was_patched(note));
         let said = others.filter_map(|note| match &note.fact {
-            Fact::Created { policy, .. } => Some((note.second(), policy.as_deref())),
-            Fact::PolicyRemoved => Some((note.second(), None)),
+            Fact::Created { policy, .. } => {
+                Some((note.second(), Some(policy.as_deref() == Some(shown))))
+            }
+            Fact::PolicyRemoved => Some((note.second(), Some(false))),
             Fact::Imported { policy, .. } | Fact::PolicySet { policy } => {
-                Some((note.second(), Some(policy.as_deref().unwrap_or(shown))))
+                Some((note.second(), policy.as_deref().map(|it| it == shown)))
             }
             _ => None,
         });
@@ -164,12 +166,15 @@ impl<'a> Evidence<'a> {
         let since = since.max(look.map(|look| looks.all[look].first_unheard()));
         let mut before: Vec<_> = said
             .filter(|(second, _)| Some(*second) >= since && *second <= import.second())
-            .map(|(_, policy)| policy == Some(shown))
+            .map(|(_, is_same)| is_same)
             .collect();
         before.extend(look.map(|look| {
-            looks.at(&Part::setting(setting::POLICY), look)[0] == policy_digest(shown)
+            Some(looks.at(&Part::setting(setting::POLICY), look)[0] == policy_digest(shown))
         }));
-        (!before.is_empty()).then(|| !before.contains(&true))
+        if before.contains(&Some(true)) {
+            return Some(false);
+        }
+        (!before.is_empty() && !before.contains(&None)).then_some(true)
     }
 
     fn policy_calls_since(&self, import: &Note<Fact>) -> impl Iterator<Item = &'a Note<Fact>> {
