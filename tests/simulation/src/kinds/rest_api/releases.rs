@@ -6,7 +6,7 @@ use aws_sdk_apigateway::types::{DeploymentCanarySettings, Op};
 
 use super::Users;
 use super::calls::{Caller, patch};
-use super::facts::{api, parts, served};
+use super::facts::{api, deployed_at, parts, served};
 use super::imports::Commit;
 use super::intent::Intent;
 use crate::kinds::any_scope_tag;
@@ -61,7 +61,7 @@ impl Users {
         let (api, in_state) = (api(&state), &self.deployments_in_state[&stage]);
         let caller = pick(&[&self.script, &self.script, &self.console, &self.terraform]).clone();
         let is_terraform = Rc::ptr_eq(&caller, &self.terraform);
-        let mut limit = api.deployments[&api.stages[&stage].deployment_id].created;
+        let mut limit = deployed_at(&state, &stage);
         if is_terraform {
             limit = limit.min(api.deployments[in_state].created);
         }
@@ -95,7 +95,7 @@ impl Users {
         let state = self.terraform.state();
         let api = api(&state);
         let mut stages = Vec::from_iter(api.stages.values());
-        stages.sort_by_key(|stage| api.deployments[&stage.deployment_id].created);
+        stages.sort_by_key(|stage| deployed_at(&state, &stage.name));
         let (behind, ahead) = (stages[0], stages[stages.len() - 1]);
         if behind.deployment_id == ahead.deployment_id {
             return self.change_route().await;
