@@ -25,6 +25,7 @@ mod real_deployments;
 mod rest_api;
 mod rest_api_late_events;
 mod s3_holds;
+mod s3_lagging;
 mod s3_notification;
 mod s3_replication;
 mod scope;

@@ -1,7 +1,7 @@
 //! Finds the times when a bucket had no replication.
 
-use aftercare_rules::bucket::{ClosedGaps, Edge, MOST_GAPS};
-use aftercare_rules::{Note, Second};
+use aftercare_rules::bucket::{ClosedGaps, Edge, MOST_GAPS, STALE_READS};
+use aftercare_rules::{Note, Second, later};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -132,7 +132,7 @@ impl Gaps {
     /// Within one second, only what is live tells whether the put came last.
     fn close_by_put<'a>(
         &mut self,
-        mut puts: impl Iterator<Item = &'a Note<Fact>>,
+        mut puts: impl Iterator<Item = &'a Note<Fact>> + Clone,
         present: bool,
         now: Timestamp,
     ) {
@@ -147,10 +147,26 @@ impl Gaps {
             let may_follow = present && (put.arrived > open.noticed || start.exact && !open.lasted);
             put.second() > from || (put.second() == from && may_follow)
         };
+        let is_real = open.has_event() || open.lasted || !self.may_have_lagged(open, puts.clone());
         if let Some(put) = puts.find(ends_it) {
             self.open = None;
-            self.heal(start, Edge::at(put.time), now);
+            if is_real {
+                self.heal(start, Edge::at(put.time), now);
+            }
         }
+    }
+
+    /// Whether the read that found the gap may be from before the put that began replication.
+    fn may_have_lagged<'a>(
+        &self,
+        open: &Open,
+        mut puts: impl Iterator<Item = &'a Note<Fact>>,
+    ) -> bool {
+        let read = open.seen.unwrap_or(open.noticed);
+        let is_recent = |time| read < later(time, STALE_READS);
+        let began = self.first_seen.max(self.past.first().map(|(_, end)| *end));
+        began.is_some_and(is_recent)
+            && puts.any(|put| put.second().may_precede(Second::of(read)) && is_recent(put.time))
     }
 
     fn heal(&mut self, start: Edge, end: Edge, now: Timestamp) {

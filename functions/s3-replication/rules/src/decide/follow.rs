@@ -16,8 +16,13 @@ impl Rules<'_> {
     pub(super) fn stale_read(&self) -> Option<Finding> {
         let written = self.memory.written.as_ref()?;
         let (since, until) = (written.at, later(written.at, STALE_READS));
+        // Only a put since then can have brought a configuration back.
+        let may_explain = |note: &&Note<Fact>| {
+            let is_new_put = note.fact == Fact::Put && Second::of(since).may_precede(note.second());
+            note.arrived > since && (is_new_put || written.over.is_none())
+        };
         let stale = self.context.now < until
-            && self.last_arrival() <= Some(since)
+            && !self.notes.iter().any(may_explain)
             && self.bucket.shows(written.over.as_ref());
         let summary = "S3 still shows what was there before our write.";
         stale.then(|| (self.finding).is(Verdict::Wait { since, until }, READING_BACK, summary))
@@ -80,6 +85,8 @@ impl Rules<'_> {
         let fresh = same.filter(|kept| {
             !ours
                 && !self.may_be_anothers(kept)
+                // The creation's event may be yet to come, and must not seem newer than the copy.
+                && Second::of(kept.seen).follows(Second::of(self.bucket.created))
                 && now < later(kept.seen, DAY)
                 && !self.notes.iter().any(|note| kept.predates(note))
         });

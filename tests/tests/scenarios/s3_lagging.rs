@@ -1,0 +1,83 @@
+//! Reads and events that lag a write of the replication.
+
+use std::time::Duration;
+
+use aftercare_sandbox::Fault;
+use aftercare_tests::{S3, World, wait};
+
+use crate::NOTHING;
+use crate::s3_replication::{NAME, opted_in, pass, published, wipe};
+
+const LAG: Fault = Fault::StaleRead(Duration::from_secs(4));
+
+#[tokio::test(start_paused = true)]
+async fn a_read_from_before_the_first_put_is_no_gap() {
+    let world = World::default();
+    world.user.create_bucket(NAME).await;
+    pass(&world).await;
+    world.user.replicate(NAME, &["backup"]).await;
+    world.run_for(1).await;
+    world.fail("GetBucketReplication", LAG);
+    world[S3].sweep().await;
+    world.aws.clear_faults();
+    wait(2).await;
+    world.user.replicate(NAME, &["backup", "audit"]).await;
+    pass(&world).await;
+    assert_eq!(published(&world), NOTHING);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_copy_that_was_seen_again_outlives_the_late_event_of_its_buckets_creation() {
+    let world = World::default();
+    world.user.create_bucket(NAME).await;
+    let late = world.aws.take_events();
+    world.user.scope_bucket(NAME, "repair").await;
+    world.user.replicate(NAME, &["backup"]).await;
+    pass(&world).await;
+    world[S3].sweep().await;
+    let before = world.replication(NAME);
+    wait(600).await;
+    world.send(late);
+    wipe(&world).await;
+    assert_eq!(published(&world), ["repaired replication-wiped"]);
+    assert_eq!(world.replication(NAME), before);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_read_from_before_an_undo_does_not_lift_its_hold() {
+    for is_woken_by_an_old_put in [false, true] {
+        let (world, _) = opted_in().await;
+        world.user.replicate(NAME, &["backup"]).await;
+        let old_put = world.aws.take_events();
+        wait(600).await;
+        world[S3].sweep().await;
+        wipe(&world).await;
+        world.undo(&world[S3].take_published()[0]).await;
+        wait(1).await;
+        match is_woken_by_an_old_put {
+            true => world.send(old_put),
+            false => world.user.wipe_replication(NAME).await,
+        }
+        world.fail("GetBucketReplication", LAG);
+        world.run_for(1).await;
+        world.aws.clear_faults();
+        wait(2).await;
+        wipe(&world).await;
+        assert_eq!(world.replication(NAME), None);
+        assert_eq!(published(&world).pop().unwrap(), "attention rolled-back");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_gap_just_after_a_later_put_is_told_without_its_event() {
+    let (world, _) = opted_in().await;
+    world.user.replicate(NAME, &["backup"]).await;
+    let put = world.aws.take_events();
+    world.user.wipe_replication(NAME).await;
+    world.lose_events();
+    world.send(put);
+    world.run_for(50).await;
+    world.user.replicate(NAME, &["backup"]).await;
+    pass(&world).await;
+    assert_eq!(published(&world), ["attention replication-gap"]);
+}
