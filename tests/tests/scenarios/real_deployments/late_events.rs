@@ -192,3 +192,21 @@ async fn a_move_that_was_reset_before_we_read_it_back_can_be_overtaken_too() {
     assert_eq!(said(&shop.world.undo(&unseen).await), ["repaired undo"]);
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_late_import_does_not_cost_the_look_that_we_deployed_from() {
+    let shop = Shop::new().await;
+    let (script, terraform) = (shop.script(), shop.terraform());
+    let cart = script.add_route("cart").await;
+    shop.world.run_for(55).await;
+    script
+        .failing(Fault::Deny, script.delete_method(&cart))
+        .await;
+    terraform.import("merge", &release("one")).await;
+    let late = shop.world.aws.take_events();
+    shop.assert_published().await;
+
+    terraform.import("merge", &release("two")).await;
+    shop.world.send(late);
+    shop.assert_held("overtaken").await;
+}

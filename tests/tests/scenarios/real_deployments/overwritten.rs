@@ -89,3 +89,27 @@ async fn a_person_can_keep_the_stage_off_a_release_that_our_move_overwrote() {
     assert!(!shop.is_current("prod"));
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stage_is_never_sent_back_to_a_deployment_that_we_made_and_did_not_use() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    script.overwrite(&release("two")).await;
+    let release = async {
+        shop.until_we_call("CreateDeployment").await;
+        shop.next_second().await;
+        shop.world.fail("UpdateStage", Fault::Throttle);
+        script.deploy("prod").await
+    };
+    let (_, theirs) = tokio::join!(shop.rest(), release);
+    shop.world.aws.clear_faults();
+    assert_eq!(shop.world.writes(), ["CreateDeployment"]);
+
+    shop.world[API].repair(&shop.prod, &[]).await;
+    shop.rest().await;
+    let api = &shop.world.aws.state().apis[&shop.api];
+    let served = &api.stages["prod"].deployment_id;
+    assert!(api.deployments[served].created > api.deployments[&theirs].created);
+    let checked = shop.world[API].check(&shop.prod).await;
+    assert_eq!(said(&checked), ["healthy in-order"]);
+}

@@ -274,3 +274,49 @@ async fn an_import_that_shows_no_policy_does_not_prove_that_a_merge_kept_its_own
     (terraform.patch("replace", "/policy", &policy_document(2))).await;
     shop.assert_held("policy-reverted").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_earlier_removal_does_not_excuse_the_wipe_of_a_setting_that_was_put_back() {
+    for (by_import, is_heard) in [(false, true), (false, false), (true, true)] {
+        let body = with_types(release("one"), &["image/png"]);
+        let shop = Shop::of(&body).await;
+        let (terraform, png) = (shop.terraform(), "/binaryMediaTypes/image~1png");
+        terraform.patch("remove", png, "").await;
+        if by_import {
+            wait(5).await;
+            terraform.overwrite(&body).await;
+        } else {
+            wait(1).await;
+            terraform.patch("add", png, "").await;
+        }
+        shop.world.run_for(5).await;
+        terraform.overwrite(&release("one")).await;
+        if !is_heard {
+            shop.world.lose_events();
+        }
+        shop.assert_held("setting-removed").await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_patch_whose_import_was_never_heard_of_does_not_make_a_bodys_policy_the_owners() {
+    let body = |revision| {
+        let policy = serde_json::from_str(&policy_document(revision)).unwrap();
+        with(release(&format!("r{revision}")), "policy", policy)
+    };
+    let shop = Shop::with_shown_policies(&body(1)).await;
+    let (terraform, stale) = (shop.terraform(), policy_document(2));
+    // Within one second, so the merge may have set its policy or kept one.
+    shop.next_second().await;
+    terraform.overwrite(&release("one")).await;
+    terraform.import("merge", &body(2)).await;
+    shop.assert_published().await;
+
+    terraform.import("merge", &body(2)).await;
+    shop.world.lose_events();
+    terraform.patch("replace", "/policy", &stale).await;
+    shop.rest().await;
+    terraform.import("merge", &body(3)).await;
+    terraform.patch("replace", "/policy", &stale).await;
+    shop.assert_held("policy-reverted").await;
+}

@@ -130,6 +130,19 @@ pub(super) fn findings(rules: &Rules<'_, '_>, own: &StageMemory) -> Vec<Finding>
     sorts.into_iter().filter_map(tell).collect()
 }
 
+/// Whether the setting came back after the last patch that removed it, which then explains nothing.
+pub(super) fn was_put_back(evidence: &Comparison<'_, '_>, target: &Target<'_>) -> bool {
+    let calls = evidence.runs.calls_on(target);
+    let removals = calls.iter().filter(|call| call.change.removes(target));
+    last_set(&calls) > removals.map(|call| call.second).max()
+        || matches!(absence(evidence, target), Some(Absence::Wiped(_)))
+}
+
+fn last_set(calls: &[Call<'_>]) -> Option<Second> {
+    let sets = |call: &&Call<'_>| call.change.detail() == SET && !call.change.is_broad();
+    calls.iter().filter(sets).map(|call| call.second).max()
+}
+
 enum Absence {
     AskedFor,
     /// By the import of this second.
@@ -151,15 +164,14 @@ fn absence(evidence: &Comparison<'_, '_>, target: &Target<'_>) -> Option<Absence
         .changes(target.part)
         .next_back()
         .and_then(|gone| looks.all.get(gone.checked_sub(1)?));
-    let patches = calls
-        .iter()
-        .filter(|call| call.change.detail() == SET)
-        .map(|call| call.second);
+    let set = last_set(&calls);
     let had = (notes.iter().filter(shows).map(Note::second))
-        .chain(patches)
+        .chain(set)
         .chain(seen.map(|look| look.began));
     let had = had.max().filter(|_| target.is_gone)?;
-    let asks = |call: &Call<'_>| had.may_precede(call.second) && call.change.removes(target);
+    let asks = |call: &Call<'_>| {
+        had.may_precede(call.second) && set <= Some(call.second) && call.change.removes(target)
+    };
     if calls.iter().any(asks) {
         return Some(Absence::AskedFor);
     }

@@ -30,6 +30,10 @@ pub(super) fn plan(rules: &Rules<'_, '_>, memory: &Memory) -> Vec<Step> {
             // A change that we had not heard of may have been half done, and undone since.
             let made = api.described_as(&own.description)?;
             (own.covers >= covers || Some(made.created) > covers).then_some(made)
+        })
+        // A move to an older deployment would read as a rollback.
+        .filter(|made| {
+            (rules.deployment()).is_none_or(|it| it.id == made.id || it.created < made.created)
         });
     if let Some(ready) = ready {
         return vec![move_to(&ready.id)];

@@ -6,7 +6,7 @@ use aftercare_rules::{Ending, Family, Second};
 
 use super::compare::Comparison;
 use super::difference::{Difference, Edit};
-use super::losses::patched_back;
+use super::losses::{patched_back, was_put_back};
 use super::removal::is_clean;
 use super::revert::imports;
 use super::runs::{Call, Run};
@@ -141,9 +141,13 @@ impl<'a> Test<'_, 'a> {
                 }
             }
             Class::Setting if !difference.part.is_policy() => {
-                if patched_back(self.evidence, &difference.target(AUTHORIZATION)).is_some() {
+                let target = difference.target(AUTHORIZATION);
+                if patched_back(self.evidence, &target).is_some() {
                     holds.push((Hold::SettingReverted, String::new()));
-                } else if difference.is_removal && !self.is_asked_for(difference, edit) {
+                } else if difference.is_removal
+                    && (!self.is_asked_for(difference, edit)
+                        || was_put_back(self.evidence, &target))
+                {
                     holds.push((Hold::SettingRemoved, String::new()));
                 }
             }

@@ -206,6 +206,13 @@ impl<'a> Evidence<'a> {
             .first()
             .filter(|_| imports.len() >= IMPORTS_KEPT)
             .map(|oldest| oldest.time);
+        // A patch that repeats a body's policy may follow an import whose event was lost.
+        let may_stem_from = |patch: &Note<Fact>, import: &Note<Fact>| {
+            follows(patch, import)
+                || import.time < patch.time
+                    && shown(import) == Some(self.live)
+                    && self.sets_policy(import) != Some(false)
+        };
         self.notes.iter().any(|note| match &note.fact {
             Fact::Created {
                 policy: Some(set), ..
@@ -213,7 +220,7 @@ impl<'a> Evidence<'a> {
             _ => {
                 self.sets_live(note)
                     && Some(note.time) > horizon
-                    && !imports.iter().any(|import| follows(note, import))
+                    && !imports.iter().any(|import| may_stem_from(note, import))
             }
         })
     }
