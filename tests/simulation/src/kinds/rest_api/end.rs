@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::facts::{
-    POLICY, SETTINGS, api, api_scope, changes, deployed_at, has_lost_a_route, is_change, is_tied,
-    live, served, stage_of, stage_scope, was_never_seen,
+    Looks, POLICY, SETTINGS, api, api_scope, changes, deployed_at, has_lost_a_route, is_change,
+    is_tied, live, served, stage_of, stage_scope, was_never_seen,
 };
 use super::intent::Intent;
 use crate::history::History;
@@ -115,7 +115,7 @@ pub(super) fn check(history: &History) -> Result<()> {
                 || (*reason == "route-removed" || *reason == "rolled-back" && was_taken_back)
                     && has_lost_a_route(history, &history.end, name)
                 || is_tied_with_our_policy(history, name)
-                || was_never_seen(history, &history.end, name);
+                || was_never_seen(history, &history.end, name, Looks::Trusted);
             ensure!(
                 scope != Some("off") && (!is_in_order || may_last),
                 "{reason} on {name} is a false alarm"

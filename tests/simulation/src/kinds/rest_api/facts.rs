@@ -111,13 +111,17 @@ pub(super) fn is_tied(history: &History, state: &State, stage: &str) -> bool {
         && soon.is_some_and(|write| live(&write.after) == live(state))
 }
 
-pub(super) fn was_never_seen(history: &History, state: &State, stage: &str) -> bool {
+pub(super) fn was_never_seen(history: &History, state: &State, stage: &str, looks: Looks) -> bool {
     let api = api(state);
-    is_unseen(history, &api.deployments[&api.stages[stage].deployment_id])
+    is_unseen(
+        history,
+        &api.deployments[&api.stages[stage].deployment_id],
+        looks,
+    )
 }
 
 /// Whether no look saw the API as the deployment has it, since a change came just before or after.
-pub(super) fn is_unseen(history: &History, deployment: &Deployment) -> bool {
+pub(super) fn is_unseen(history: &History, deployment: &Deployment, looks: Looks) -> bool {
     let later = history
         .writes
         .iter()
@@ -135,21 +139,33 @@ pub(super) fn is_unseen(history: &History, deployment: &Deployment) -> bool {
             let second = Duration::from_secs(1);
             let (later, earlier) = (deployment.created + second, next.call.time - second);
             deployment.description.is_none()
-                && (earlier <= later || !looked_between(history, later, earlier))
+                && (earlier <= later || !looks.came_between(history, later, earlier))
         })
 }
 
-/// A look does not count if an import whose event came later may have been at work during it.
-pub(super) fn looked_between(history: &History, one: Timestamp, other: Timestamp) -> bool {
-    let may_be_torn = |look: Timestamp| {
-        history.writes.iter().any(|Write { call, .. }| {
-            call.operation == "PutRestApi"
-                && (look - LONGEST_IMPORT..look).contains(&call.time)
-                && history.handled.get(&call.request_id) > Some(&look)
+/// Which of our looks count as evidence.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Looks {
+    /// A write is judged by everything that we saw.
+    All,
+    /// A hold may distrust a look during which an import, whose event came later, may have been at work.
+    Trusted,
+}
+
+impl Looks {
+    pub(super) fn came_between(self, history: &History, one: Timestamp, other: Timestamp) -> bool {
+        let may_be_torn = |look: Timestamp| {
+            history.writes.iter().any(|Write { call, .. }| {
+                call.operation == "PutRestApi"
+                    && (look - LONGEST_IMPORT..look).contains(&call.time)
+                    && history.handled.get(&call.request_id) > Some(&look)
+            })
+        };
+        history.sightings("GetResources").any(|(ended, _)| {
+            (one.min(other)..one.max(other)).contains(&ended)
+                && (self == Self::All || !may_be_torn(ended))
         })
-    };
-    let mut looks = history.sightings("GetResources");
-    looks.any(|(ended, _)| (one.min(other)..one.max(other)).contains(&ended) && !may_be_torn(ended))
+    }
 }
 
 /// Whether the stage once served a route that the API lacks in `state`. A tool that erases a route may

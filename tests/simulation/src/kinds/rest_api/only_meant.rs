@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 
 use super::CONSOLE;
 use super::facts::{
-    self, POLICY, SETTINGS, api, changes, deployed_at, differences, hides_imported_policies, live,
-    served, stage_of,
+    Looks, POLICY, SETTINGS, api, changes, deployed_at, differences, hides_imported_policies, live,
+    served, stage_of, was_never_seen,
 };
 use super::intent::{Meant, runs};
 use crate::act::Act;
@@ -95,7 +95,7 @@ fn is_excused(
         || seems_rolled_out(act, stage, origin)
         || was_added_anew(act, meant, stage, part, origin)
         || was_not_told(act, stage, part, origin)
-        || SETTINGS.contains(&part) && was_never_seen(act, origin)
+        || SETTINGS.contains(&part) && came_before_any_look(act, origin)
         || value.is_none() && was_made_unheard(act, stage, part, origin)
         || part == POLICY && value.is_some() && hides_imported_policies(act.history)
 }
@@ -131,7 +131,7 @@ fn users_calls<'a>(act: &Act<'a>) -> impl Iterator<Item = &'a Call> + use<'a> {
 /// deployment or move since.
 fn was_not_told(act: &Act<'_>, stage: &str, part: &str, origin: &Write) -> bool {
     let deployed = deployed_at(&act.write.before, stage);
-    let is_unseen = facts::was_never_seen(act.history, &act.write.before, stage);
+    let is_unseen = was_never_seen(act.history, &act.write.before, stage, Looks::All);
     let explains = |write: &Write| {
         (write.call.operation == "PutRestApi" || changes(write, part))
             && (write.call.time >= deployed || is_unseen)
@@ -165,9 +165,9 @@ fn was_made_unheard(act: &Act<'_>, stage: &str, part: &str, origin: &Write) -> b
         import.call.operation == "PutRestApi"
             && import.call.caller == origin.call.caller
             && import.call.time < made.call.time
-            && !facts::looked_between(act.history, import.call.time, made.call.time)
+            && !Looks::All.came_between(act.history, import.call.time, made.call.time)
     };
-    facts::was_never_seen(act.history, &act.write.before, stage)
+    was_never_seen(act.history, &act.write.before, stage, Looks::All)
         || act.earlier().any(seems_its_maker)
 }
 
@@ -210,7 +210,7 @@ fn seems_rolled_out(act: &Act<'_>, stage: &str, origin: &Write) -> bool {
 }
 
 /// Nothing shows the settings of a deployment, so one that went before our first look is unknown.
-fn was_never_seen(act: &Act<'_>, origin: &Write) -> bool {
+fn came_before_any_look(act: &Act<'_>, origin: &Write) -> bool {
     let mut sightings = act.history.sightings("GetResources");
     sightings.all(|(ended, _)| ended >= origin.call.time)
 }

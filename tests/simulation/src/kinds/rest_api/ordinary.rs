@@ -8,10 +8,11 @@ use aftercare_sandbox::{Call, State};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
+use super::facts::Looks::Trusted;
 use super::facts::{
     POLICY, SETTINGS, api, api_scope, changes, deployed_at, differences, has_lost_a_route,
-    hides_imported_policies, is_change, is_tied, is_unseen, live, looked_between, served,
-    stage_scope, was_never_seen,
+    hides_imported_policies, is_change, is_tied, is_unseen, live, served, stage_scope,
+    was_never_seen,
 };
 use super::intent::{Intent, Meant, Run, is_ordinary, runs};
 use super::{APART, CONSOLE};
@@ -113,14 +114,14 @@ fn duties(history: &History) -> Vec<Duty<'_>> {
             };
             // A route that came and went between two looks could have been anybody's.
             let drops_unseen = |state: &State| {
-                was_never_seen(history, state, stage)
+                was_never_seen(history, state, stage, Trusted)
                     && served(api(state), stage)
                         .keys()
                         .any(|part| !target.contains_key(part))
             };
             let mut deployments = api(state).deployments.values();
             let withdrew_unseen = intent.last_withdrawal > history.installed
-                && deployments.any(|deployment| is_unseen(history, deployment));
+                && deployments.any(|deployment| is_unseen(history, deployment, Trusted));
             if stage_scope(api(state), stage) == Some("repair")
                 && !withdrew_unseen
                 && !was_overtaken(history, stage, deadline)
@@ -135,7 +136,7 @@ fn duties(history: &History) -> Vec<Duty<'_>> {
                 && pending.iter().all(is_wanted)
                 && (run.reverts_policy || !is_tied(history, state, stage))
                 && !is_blurred_by_an_import(history, ended, stage, &pending)
-                && !was_merged_over_unseen(history, ended, &pending)
+                && !was_merged_over_unseen(history, ended, stage, &pending)
                 && !withdrew_no_known_change(history, ended, stage)
             {
                 let is_done = served(api(then), stage) == target;
@@ -184,20 +185,27 @@ fn is_blurred_by_an_import(
     let makers = so_far().filter(|(ended, run)| {
         *ended > deployed && run.changed.iter().any(|part| pending.contains(part))
     });
-    let unseen = was_never_seen(history, state, stage).then_some(deployed);
+    let unseen = was_never_seen(history, state, stage, Trusted).then_some(deployed);
     let moments = Vec::from_iter(makers.map(|(ended, _)| ended).chain(unseen));
     let imports = history.writes.iter().map(|write| &write.call);
     let mut imports = imports.filter(|call| call.operation == "PutRestApi");
     imports.any(|import| {
         so_far().any(|(ended, run)| {
             (run.began..=ended).contains(&import.time) && !is_ordinary(history, ended, run)
-        }) && (moments.iter()).any(|moment| !looked_between(history, import.time, *moment))
+        }) && (moments.iter()).any(|moment| !Trusted.came_between(history, import.time, *moment))
     })
 }
 
 /// A merge may have left alone what a run of another sort had made, unless a look came between them.
-fn was_merged_over_unseen(history: &History, now: Timestamp, pending: &BTreeSet<&String>) -> bool {
-    let mut others = runs(history).filter(|(ended, run)| *ended <= now && !run.is_ordinary);
+fn was_merged_over_unseen(
+    history: &History,
+    now: Timestamp,
+    stage: &str,
+    pending: &BTreeSet<&String>,
+) -> bool {
+    let deployed = deployed_at(history.state_at(now), stage);
+    let is_waiting = |ended| (deployed - Duration::from_secs(2)..=now).contains(&ended);
+    let mut others = runs(history).filter(|(ended, run)| is_waiting(*ended) && !run.is_ordinary);
     others.any(|(_, run)| {
         let mut calls = history.writes.iter().map(|write| &write.call);
         run.changed.iter().any(|part| pending.contains(part))
@@ -205,7 +213,7 @@ fn was_merged_over_unseen(history: &History, now: Timestamp, pending: &BTreeSet<
                 call.operation == "PutRestApi"
                     && call.params["mode"] != "overwrite"
                     && (run.began..=now).contains(&call.time)
-                    && !looked_between(history, run.began, call.time)
+                    && !Trusted.came_between(history, run.began, call.time)
             })
     })
 }
@@ -271,7 +279,8 @@ fn was_reset_past_a_route(history: &History, state: &State, stage: &str) -> bool
     !has_extra_route(state)
         && (has_lost_a_route(history, state, stage)
             || history.intents.iter().any(brings_one_back)
-            || earlier.any(|then| has_extra_route(then) && was_never_seen(history, then, stage)))
+            || earlier
+                .any(|then| has_extra_route(then) && was_never_seen(history, then, stage, Trusted)))
 }
 
 /// Whether the stage once served a setting that an import has wiped, and was then reset to before it.

@@ -161,7 +161,9 @@ pub(super) fn end(history: &History) -> Result<()> {
         .published
         .iter()
         .filter(|(_, told)| !told.steps.is_empty());
-    let was_credited = was_chosen && repairs.count() > history.acts().count();
+    let was_credited = was_chosen
+        && repairs.count() > history.acts().count()
+        && history.turns.iter().any(|turn| turn.faulted);
     let is_warranted = |reason: &str| match reason {
         "lost-update" => failures.iter().any(|failure| may_follow(failure)),
         "version-failed" => is_behind && latest.fails,
