@@ -2,6 +2,7 @@
 
 use aftercare_engine::Outcome;
 use aftercare_sandbox::{Call, State};
+use jiff::Timestamp;
 
 use crate::history::{History, Turn, Write};
 
@@ -48,6 +49,15 @@ impl<'a> Act<'a> {
     /// Whether any worker had been given this call's event.
     pub(crate) fn may_know_of(&self, call: &Call) -> bool {
         self.history.was_given(call, self.write.call.time)
+    }
+
+    /// When we knew that it was made: at once or, after a fault, by its outcome.
+    pub(crate) fn known_by(&self) -> Timestamp {
+        let written = self.write.call.time;
+        let logged = self.history.turns.iter().flat_map(|turn| &turn.logged);
+        let told = logged.filter(|(at, told)| *at >= written && !told.steps.is_empty());
+        let told = told.map(|(at, _)| *at).min();
+        told.filter(|_| self.turn.faulted).unwrap_or(written)
     }
 
     /// The states that earlier turns read with `operation`.

@@ -174,7 +174,12 @@ impl History {
             let is_its = |turn: &&Turn| turn.worker == call.caller && turn.began <= call.time;
             let turn = self.turns.iter().rfind(is_its)?;
             let (ended, _) = turn.logged.last()?;
-            let counts = call.operation == operation && turn.manual.is_none();
+            // What does not show our last write is taken for a lagging read, and not kept.
+            let is_kept = !turn
+                .logged
+                .iter()
+                .any(|(_, it)| it.reason == "reading-back");
+            let counts = call.operation == operation && turn.manual.is_none() && is_kept;
             (counts && turn.was_undisturbed()).then_some((*ended, state?))
         })
     }

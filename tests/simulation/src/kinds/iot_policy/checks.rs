@@ -171,9 +171,10 @@ pub(super) fn end(history: &History) -> Result<()> {
             .any(|(_, what, _)| *what == "event lost" || *what == "event late");
     // An event of the policy's first second may be a predecessor's, so the one before it counts too.
     let is_early = |call: &Call| call.time.as_second() <= policy.created.as_second() + 1;
-    let may_be_inherited = is_in_doubt
-        && calls("CreatePolicyVersion").any(is_early)
-        && history.was_called("DeletePolicy");
+    let may_be_inherited = history.was_called("DeletePolicy")
+        && (is_in_doubt && calls("CreatePolicyVersion").any(is_early)
+            || calls("SetDefaultPolicyVersion")
+                .any(|set| set.time > policy.created && is_early(set)));
     let candidates = 1 + usize::from(is_in_doubt) + usize::from(may_be_inherited);
     if policy.versions.len() > keep(history) && spare > candidates && !was_undone {
         let may_prune = scope == "repair" && !history.is_dry_run();

@@ -49,6 +49,7 @@ fn is_harmed(history: &History, reason: &str) -> bool {
                     .iter()
                     .any(|write| changes(write, POLICY) || live(&write.after).contains_key(POLICY))
         }
+        "not-retroactive" => is_harmed(history, "policy-reverted") && was_tagged_late(history),
         "policy-reverted" => {
             now.contains_key(POLICY)
                 && (was_reverted(POLICY) || has_lost_an_event(history, &[POLICY]))
@@ -61,6 +62,11 @@ fn is_harmed(history: &History, reason: &str) -> bool {
     }
 }
 
+fn was_tagged_late(history: &History) -> bool {
+    let mut calls = history.writes.iter().map(|write| &write.call);
+    calls.any(|call| call.operation == "TagResource" && call.time > history.installed)
+}
+
 /// With no event of the call that changed a setting, an import seems to have lost it.
 fn has_lost_an_event(history: &History, parts: &[&str]) -> bool {
     let mut writes = history.writes.iter();
@@ -70,10 +76,11 @@ fn has_lost_an_event(history: &History, parts: &[&str]) -> bool {
 }
 
 /// No summary shows whether a user's deployment has the policy that we wrote in its second.
+/// A write with no answer is dated by its read-back.
 fn is_tied_with_our_policy(history: &History, stage: &str) -> bool {
     let deployed = deployed_at(&history.end, stage).as_second();
     history.acts().any(|act| {
-        let answered = act.write.call.time + Duration::from_millis(100);
+        let answered = act.known_by() + Duration::from_millis(100);
         changes(act.write, POLICY)
             && (act.write.call.time.as_second()..=answered.as_second()).contains(&deployed)
     })

@@ -24,6 +24,8 @@ use crate::installation::is_ours;
 const GRACE: Duration = Duration::from_secs(20);
 /// From the third on: the calls on a stage are paced to API Gateway's quota.
 const EACH_STAGE: Duration = Duration::from_secs(1);
+/// How long we wait for a write to show.
+const READ_BACK: Duration = Duration::from_secs(70);
 
 /// A stage that has to serve a run's edits by a certain time.
 struct Duty<'a> {
@@ -135,7 +137,7 @@ fn duties(history: &History) -> Vec<Duty<'_>> {
                 && pending.iter().any(|part| run.edits.contains_key(*part))
                 && pending.iter().all(is_wanted)
                 && (run.reverts_policy || !is_tied(history, state, stage))
-                && !is_blurred_by_an_import(history, ended, stage, &pending)
+                && !is_blurred_by_an_import(history, ended, stage, intent.last_withdrawal, &pending)
                 && !was_merged_over_unseen(history, ended, stage, &pending)
                 && !withdrew_no_known_change(history, ended, stage)
             {
@@ -159,9 +161,15 @@ fn deadline(history: &History, run: &Run, ended: Timestamp) -> Option<Timestamp>
     let soon = ended + history.settle() + grace * if history.has_neighbour { 2 } else { 1 };
     let is_calm = history.mishaps.iter().all(|(at, ..)| *at > soon)
         && history.pauses.iter().all(|(from, _)| *from > soon);
-    // A write of ours that the run overwrites at once keeps us waiting to read it back.
-    let meanwhile = run.began - Duration::from_secs(2)..ended;
-    let has_raced = (history.acts()).any(|act| meanwhile.contains(&act.write.call.time));
+    // A write of ours that a run overwrites at once keeps us waiting to read it back.
+    let has_raced = history.acts().any(|act| {
+        let written = act.write.call.time;
+        runs(history).any(|(its_end, other)| {
+            (other.began - Duration::from_secs(2)..its_end).contains(&written)
+                && its_end <= ended
+                && (ptr::eq(other, run) || written + READ_BACK > soon - grace)
+        })
+    });
     let deadline = if is_calm && !has_raced {
         soon
     } else {
@@ -172,11 +180,12 @@ fn deadline(history: &History, run: &Run, ended: Timestamp) -> Option<Timestamp>
 }
 
 /// An import can have changed any part. So it answers for a `pending` one if a run of another sort
-/// made it, and no look parts it from that part's run or from a deployment that no look saw.
+/// made it or it was `withdrawn`, and no look parts it from that part's run or from a deployment that no look saw.
 fn is_blurred_by_an_import(
     history: &History,
     now: Timestamp,
     stage: &str,
+    withdrawn: Timestamp,
     pending: &BTreeSet<&String>,
 ) -> bool {
     let state = history.state_at(now);
@@ -191,7 +200,8 @@ fn is_blurred_by_an_import(
     let mut imports = imports.filter(|call| call.operation == "PutRestApi");
     imports.any(|import| {
         so_far().any(|(ended, run)| {
-            (run.began..=ended).contains(&import.time) && !is_ordinary(history, ended, run)
+            (run.began..=ended).contains(&import.time)
+                && (!is_ordinary(history, ended, run) || (deployed..withdrawn).contains(&ended))
         }) && (moments.iter()).any(|moment| !Trusted.came_between(history, import.time, *moment))
     })
 }
@@ -228,8 +238,8 @@ fn withdrew_no_known_change(history: &History, now: Timestamp, stage: &str) -> b
 }
 
 /// Events have whole seconds, so a change just before the stage's deployment may have come after it.
-/// That matters if the change must not go out: it is the console's or a dead run's, or it may have been
-/// withdrawn, and is nothing that the deployment's summary or export shows.
+/// That matters if the change must not go out: it is the console's or a dead run's, it wipes a
+/// setting, or it may have been withdrawn, and is nothing that the deployment's summary or export shows.
 fn was_deployed_in_doubt(
     history: &History,
     state: &State,
@@ -244,9 +254,19 @@ fn was_deployed_in_doubt(
     writes.any(|write| {
         let Call { time, caller, .. } = &write.call;
         let is_dead = |(ended, run): (Timestamp, &Run)| {
-            run.stages.is_empty() && (run.began..=ended).contains(time) && ended < deployed
+            let is_its = (run.began..=ended).contains(time) || just_before.contains(&ended);
+            run.stages.is_empty() && is_its && ended < deployed
         };
-        let is_unlisted = || {
+        let is_import = write.call.operation == "PutRestApi";
+        let wipes = |setting| changes(write, setting) && !live(&write.after).contains_key(setting);
+        // An import may have made whatever changed since the last look.
+        let may_be_its = |other: &&Write| {
+            ptr::eq(*other, write)
+                || is_import
+                    && other.call.time < *time
+                    && !Trusted.came_between(history, other.call.time, *time)
+        };
+        let is_unlisted = |write: &Write| {
             let (before, after) = (live(&write.before), live(&write.after));
             (differences(&before, &after).iter()).any(|part| !part.starts_with("GET "))
         };
@@ -255,7 +275,14 @@ fn was_deployed_in_doubt(
             && (caller == CONSOLE
                 || may_have_died
                 || runs(history).any(is_dead)
-                || last_withdrawal > deployed && is_unlisted())
+                || is_import && SETTINGS.into_iter().any(wipes)
+                || last_withdrawal > deployed
+                    && history
+                        .writes
+                        .iter()
+                        .filter(|it| is_change(it))
+                        .filter(may_be_its)
+                        .any(is_unlisted))
     })
 }
 

@@ -263,7 +263,9 @@ pub(super) fn end(history: &History) -> Result<()> {
 /// A restore of ours that got no answer cannot be told from another's put of the same configuration.
 fn may_pass_for_ours(history: &History, wipe: &Write, put: &Write) -> bool {
     let mut turns = history.turns.iter();
-    turns.any(|turn| turn.faulted && (wipe.call.time - TURN..=put.call.time).contains(&turn.began))
+    turns.any(|turn| {
+        turn.faulted && (wipe.call.time - TURN..=put.call.time + turn.stale).contains(&turn.began)
+    })
 }
 
 /// The puts that ended a gap and were ours, or may pass for ours.
@@ -359,18 +361,17 @@ fn was_plainly_wiped(history: &History) -> bool {
     // soon after that may have come before it.
     let is_tied = |wipe: &Write| {
         history.acts().any(|act| {
-            let written = act.write.call.time;
-            let mut logged = history.turns.iter().flat_map(|turn| &turn.logged);
-            let told = logged.find(|(at, told)| *at >= written && !told.steps.is_empty());
-            let known = told
-                .filter(|_| act.turn.faulted)
-                .map_or(written, |told| told.0);
-            (written..known + Duration::from_secs(3)).contains(&wipe.call.time)
+            (act.write.call.time..act.known_by() + Duration::from_secs(3)).contains(&wipe.call.time)
         })
     };
-    writes.iter().rfind(removes).is_some_and(|wipe| {
-        wipe.call.caller == "pipeline" && history.heard_of(&wipe.call) && !is_tied(wipe)
-    }) && !writes.iter().any(|write| is_meant_removal(&write.call))
+    // Where a put's event is lost, the wipe before it still looks like the last.
+    let is_known_put = |write: &&Write| {
+        write.call.operation == PUT && (write.turn.is_some() || history.heard_of(&write.call))
+    };
+    let since = writes.iter().rev().take_while(|write| !is_known_put(write));
+    (writes.iter().rfind(removes)).is_some_and(|wipe| wipe.call.caller == "pipeline")
+        && !since.filter(removes).any(is_tied)
+        && !writes.iter().any(|write| is_meant_removal(&write.call))
         && (writes.iter().filter(removes)).all(|wipe| history.heard_of(&wipe.call))
         && history.turns.iter().all(|turn| turn.stale.is_zero())
 }
