@@ -210,3 +210,35 @@ async fn a_late_import_does_not_cost_the_look_that_we_deployed_from() {
     shop.world.send(late);
     shop.assert_held("overtaken").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_later_merge_does_not_answer_for_a_console_edit_just_after_a_deployment() {
+    let shop = Shop::new().await;
+    let (terraform, ann) = (shop.terraform(), shop.actor("ann", Agent::Console));
+    shop.next_second().await;
+    terraform.overwrite(&release("two")).await;
+    terraform.deploy("prod").await;
+    let orders = ann.resource("/orders").await;
+    assert!(ann.put_integration(&orders, "draft").await);
+    wait(5).await;
+    let team = shop.actor("team", Agent::Pulumi);
+    team.import("merge", &body(&[("/billing", "billing")]))
+        .await;
+    shop.assert_held("console-change").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_whose_effect_we_have_seen_explains_no_later_change() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    let cart = script.add_route("cart").await;
+    script.deploy("prod").await;
+    let late = shop.world.aws.take_events();
+    wait(10).await;
+    shop.world[API].sweep().await;
+    wait(100).await;
+    assert!(script.put_integration(&cart, "draft").await);
+    shop.world.lose_events();
+    shop.world.send(late);
+    shop.assert_held("definition-differs").await;
+}

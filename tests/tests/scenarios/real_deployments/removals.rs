@@ -244,6 +244,8 @@ async fn a_route_whose_resource_was_made_after_an_import_is_not_that_imports() {
     assert!(team.put_method(&pay).await && team.put_integration(&pay, "pay").await);
     shop.world.lose_events();
     shop.world.send(heard);
+    shop.assert_held("unexplained-change").await;
+    shop.world[API].repair(&shop.prod, &[]).await;
     shop.assert_published().await;
     shop.terraform().overwrite(&release("three")).await;
     shop.assert_held("route-removed").await;

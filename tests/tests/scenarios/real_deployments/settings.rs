@@ -320,3 +320,19 @@ async fn a_patch_whose_import_was_never_heard_of_does_not_make_a_bodys_policy_th
     terraform.patch("replace", "/policy", &stale).await;
     shop.assert_held("policy-reverted").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_merge_that_kept_a_setting_does_not_make_the_providers_patch_a_revert() {
+    let shop = Shop::new().await;
+    let (terraform, png) = (shop.terraform(), "/binaryMediaTypes/image~1png");
+    terraform.patch("add", png, "").await;
+    terraform.import("merge", &release("two")).await;
+    shop.assert_published().await;
+    terraform.overwrite(&release("three")).await;
+    terraform.patch("add", png, "").await;
+    terraform.deploy("prod").await;
+    wait(5).await;
+    terraform.overwrite(&release("four")).await;
+    terraform.patch("add", png, "").await;
+    shop.assert_published().await;
+}

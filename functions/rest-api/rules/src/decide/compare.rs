@@ -169,6 +169,9 @@ impl<'a> Comparison<'_, 'a> {
         if frame.is_raced && calls.iter().any(is_tie) {
             return (None, Some(Edit { calls, ..edit }));
         }
+        // A summary shows that a route is there, and nothing of its integration.
+        let may_differ = is_doubted || was_added && aspect != AUTHORIZATION;
+        let is_doubt = |call: &Call<'_>| may_differ && self.may_be_too_late(frame, part, call);
         match (is_earlier, is_later) {
             (false, true) if before == Some(after) => (before, None),
             (false, true) => (
@@ -178,7 +181,14 @@ impl<'a> Comparison<'_, 'a> {
                     ..edit
                 }),
             ),
-            (true, true) => (None, Some(edit)),
+            // A later call lifts no doubt about one of the deployment's own second.
+            (true, true) => {
+                let is_tie =
+                    |call: &&Call<'_>| frame.may_lack(call) && call.second < frame.first_later();
+                edit.calls
+                    .extend(calls.iter().filter(is_tie).filter(|it| is_doubt(it)));
+                (None, Some(edit))
+            }
             (_, false) if is_doubted && (!is_earlier || frame.is_forgotten) => (None, Some(edit)),
             (_, false) if self.only_the_export_differs(frame, part, aspect) => {
                 let doubt = Edit {
@@ -190,11 +200,7 @@ impl<'a> Comparison<'_, 'a> {
             }
             (_, false) => {
                 let mut ties = calls;
-                // A summary shows that a route is there, and nothing of its integration.
-                let is_doubted = is_doubted || was_added && aspect != AUTHORIZATION;
                 let is_lacked = || aspect == INTEGRATION && self.export_lacks(frame, part);
-                let is_doubt =
-                    |call: &Call<'_>| is_doubted && self.may_be_too_late(frame, part, call);
                 ties.retain(|call| frame.may_lack(call) && (is_doubt(call) || is_lacked()));
                 let tie = (!ties.is_empty()).then_some(Edit {
                     calls: ties,
@@ -287,7 +293,8 @@ impl<'a> Comparison<'_, 'a> {
         let mut edits = Vec::from_iter(first);
         for look in self.looks.changes(part).filter(|look| *look > frame.after) {
             let [from, to] = [look - 1, look].map(|look| self.looks.at(part, look)[aspect]);
-            let calls = self.calls(part, aspect, Some(look - 1), look);
+            let mut calls = self.calls(part, aspect, Some(look - 1), look);
+            calls.retain(|call| !self.had_shown(call, part, aspect, look - 1));
             // A look in the middle of a run can catch a part half made, which is no change.
             let is_taken_back = |earlier: &mut Edit<'a>| {
                 let shares_run = |call: &Call<'_>| earlier.calls.iter().any(|c| c.run == call.run);
@@ -309,6 +316,25 @@ impl<'a> Comparison<'_, 'a> {
             });
         }
         edits
+    }
+
+    /// Whether the call is the only one behind a change that this look found, and so explains no other.
+    fn had_shown(&self, call: &Call<'_>, part: &Part, aspect: usize, look: usize) -> bool {
+        let value = |look| self.looks.at(part, look)[aspect];
+        look > 0
+            && !call.change.is_broad()
+            && !self.looks.all[look].may_lag(call.second)
+            && value(look - 1) != value(look)
+            && self.calls(part, aspect, Some(look - 1), look).len() == 1
+    }
+
+    /// When a call last made the resource that a route has now.
+    fn resource_made(&self, part: &Part) -> Option<Second> {
+        let (parent, last) = part.as_route()?.1.rsplit_once('/')?;
+        let parent = if parent.is_empty() { "/" } else { parent };
+        let parent = self.definition.resource_ids.get(parent)?;
+        self.runs
+            .last_success("CreateResource", &format!("{parent}/{last}"))
     }
 
     /// The calls between the two looks around the deployment.
@@ -340,13 +366,21 @@ impl<'a> Comparison<'_, 'a> {
         let Some(until) = self.looks.all.get(to).map(|look| look.ended + 1) else {
             return Vec::new();
         };
+        let is_gone = self.looks.at(part, to)[AUTHORIZATION] == ABSENT;
         let mut calls = self.runs.calls_on(&Target {
             part,
             id: self.id(part),
             aspect,
-            is_gone: self.looks.at(part, to)[AUTHORIZATION] == ABSENT,
+            is_gone,
         });
         calls.retain(|call| call.second <= until);
+        // No route is older than its resource.
+        let made = self
+            .resource_made(part)
+            .filter(|made| !is_gone && *made < self.looks.all[to].began);
+        calls.retain(|call| {
+            !call.change.is_import() || made.is_none_or(|made| made.may_precede(call.second))
+        });
         if let Some(from) = from.map(|look| self.looks.all[look]) {
             let unheard = from.first_unheard();
             // Only for want of another can it be a call in the second of the last one heard of.

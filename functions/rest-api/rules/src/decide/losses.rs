@@ -204,10 +204,17 @@ pub(super) fn patched_back(evidence: &Comparison<'_, '_>, target: &Target<'_>) -
                 && shows_live(&note.fact) == Some(true)
                 && !imports(notes).any(|import| import.event == note.event)
         });
+    // Where the last import wiped the setting, a merge that showed it may only have kept it.
+    let is_wiped = (last.fact.settings()).is_some_and(|shown| !shown.contains_key(target.part));
+    let set_it = |old: &Note<Fact>| {
+        old.time < last.time
+            && shows_live(&old.fact) == Some(true)
+            && !(is_wiped && old.fact.is_merge())
+    };
     (shows_live(&last.fact) == Some(false)
         && !patches.is_empty()
         && patches.iter().all(follows)
         && !is_owners
-        && imports(notes).any(|old| old.time < last.time && shows_live(&old.fact) == Some(true)))
+        && imports(notes).any(set_it))
     .then(|| last.second())
 }

@@ -115,6 +115,12 @@ impl<'a> Runs<'a> {
         altering.copied().collect()
     }
 
+    pub(super) fn last_success(&self, name: &str, subject: &str) -> Option<Second> {
+        let calls = self.by_subject.get(subject)?.iter();
+        let made = calls.filter(|call| call.succeeded && call.change.call() == name);
+        made.map(|call| call.second).max()
+    }
+
     pub(super) fn calls(&self) -> impl Iterator<Item = Call<'a>> {
         self.by_subject
             .values()
