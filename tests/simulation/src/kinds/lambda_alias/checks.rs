@@ -205,6 +205,10 @@ fn has_died(act: &Act<'_>, change: &Call) -> bool {
         // Only a stack's last two operations are read, and each has two statuses.
         return ending.is_none_or(|it| it != "UPDATE_COMPLETE" && since.count() <= 2);
     }
+    // A failure on a deleted function of the same name ends no run on this one.
+    let created = act
+        .earlier()
+        .rfind(|it| it.call.operation == "CreateFunction");
     let own = act
         .history
         .calls
@@ -216,6 +220,7 @@ fn has_died(act: &Act<'_>, change: &Call) -> bool {
             .filter(|it| it.time.as_second() >= failure.time.as_second());
         failure.error.is_some()
             && is_update(failure)
+            && created.is_none_or(|created| failure.time > created.call.time)
             && failure.time.duration_since(change.time).abs() < RUN
             && act.knew_of(failure)
             && !later.any(|it| it.operation == failure.operation && it.error.is_none())

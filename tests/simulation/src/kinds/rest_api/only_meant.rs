@@ -96,6 +96,7 @@ fn is_excused(
         || was_added_anew(act, meant, stage, part, origin)
         || was_not_told(act, stage, part, origin)
         || SETTINGS.contains(&part) && came_before_any_look(act, origin)
+        || !part.contains('/') && !act.knew_of(&origin.call) && came_before_any_look(act, origin)
         || value.is_none() && was_made_unheard(act, stage, part, origin)
         || part == POLICY && value.is_some() && hides_imported_policies(act.history)
 }
@@ -209,7 +210,7 @@ fn seems_rolled_out(act: &Act<'_>, stage: &str, origin: &Write) -> bool {
             .any(|write| write.call.time > origin.call.time && stage_of(&write.call) == Some(stage))
 }
 
-/// Nothing shows the settings of a deployment, so one that went before our first look is unknown.
+/// Nothing shows the settings or models of a deployment, so a change before our first look is unknown.
 fn came_before_any_look(act: &Act<'_>, origin: &Write) -> bool {
     let mut sightings = act.history.sightings("GetResources");
     sightings.all(|(ended, _)| ended >= origin.call.time)

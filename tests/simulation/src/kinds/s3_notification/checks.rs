@@ -215,7 +215,7 @@ pub(super) fn end(history: &History, tally: &mut Tally) -> Result<()> {
                 .all(|it| !queues(&puts[*at].after).contains(it))),
         "{open:?} is a false alarm: each owner removed only its own"
     );
-    let restores = puts.iter().filter(|it| it.turn.is_some()).count();
+    let restores = history.acts().count();
     ensure!(
         taken.is_empty()
             || !taken.iter().all(|(queue, at)| *at + 1 == puts.len()
