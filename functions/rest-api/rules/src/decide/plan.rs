@@ -32,9 +32,7 @@ pub(super) fn plan(rules: &Rules<'_, '_>, memory: &Memory) -> Vec<Step> {
             (own.covers >= covers || Some(made.created) > covers).then_some(made)
         })
         // A move to an older deployment would read as a rollback.
-        .filter(|made| {
-            (rules.deployment()).is_none_or(|it| it.id == made.id || it.created < made.created)
-        });
+        .filter(|made| (rules.deployment()).is_none_or(|it| it.created <= made.created));
     if let Some(ready) = ready {
         return vec![move_to(&ready.id)];
     }
