@@ -1,7 +1,9 @@
 //! An event that comes after we acted without it. `rest_api_late_events` has the stages'.
 
+use std::time::Duration;
+
 use aftercare_engine::Outcome;
-use aftercare_sandbox::Agent;
+use aftercare_sandbox::{Agent, Fault};
 use aftercare_tests::{Function, IOT, S3, SSM, User, World, policy_document, said, wait};
 use serde_json::Value;
 
@@ -154,6 +156,32 @@ async fn pruning_the_version_that_someone_had_rolled_back_to_is_overtaken() {
     assert_closed(&world, &world[IOT]).await;
     let policy = &world.aws.state().policies["fleet"];
     assert_eq!(policy.versions[&6].document, policy_document(1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_undo_that_dies_half_way_ends_the_finding_without_a_further_sweep() {
+    let world = World::default();
+    world.user.create_policy("fleet", 4).await;
+    world.settle().await;
+    world[IOT].set("AFTERCARE_IOT_POLICY_KEEP_VERSIONS", "2");
+    wait(600).await;
+    world.user.set_policy_default("fleet", 1).await;
+    let late = world.aws.take_events();
+    wait(30).await;
+    assert!(world.user.update_policy("fleet", 5).await);
+    let repair = overtake(&world, &world[IOT], late).await;
+
+    world[IOT].set("AFTERCARE_IOT_POLICY_KEEP_VERSIONS", "4");
+    world.fail("CreatePolicyVersion", Fault::HangAfter);
+    let undo = tokio::time::timeout(Duration::from_secs(5), world.undo(&repair));
+    undo.await.unwrap_err();
+    world.aws.clear_faults();
+    world.lose_events();
+    wait(600).await;
+    world[IOT].sweep().await;
+    world.settle().await;
+    let published = said(&world[IOT].take_published());
+    assert_eq!(published, ["attention unfinished", "healthy overtaken"]);
 }
 
 #[tokio::test(start_paused = true)]

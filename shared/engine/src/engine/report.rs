@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use aftercare_rules::covers;
-use aftercare_rules::reason::{BUSY, IN_ORDER, QUEUED, WAIT_EXPIRED};
+use aftercare_rules::reason::{BUSY, IN_ORDER, OVERTAKEN, QUEUED, UNFINISHED, WAIT_EXPIRED};
 use aftercare_rules::{Evidence, Next, Result, Rules, Status, Verdict, later};
 use jiff::Timestamp;
 
@@ -76,6 +76,14 @@ impl<K: Rules> Run<'_, K> {
         }
         let inherited = self.record.work.pending.len();
         let ended = self.end_attempts(&mut found, failed);
+        // The rules judged against the repair before the one that has just ended half done.
+        if job.is_unattended()
+            && ended.iter().any(|outcome| outcome.reason == UNFINISHED)
+            && found.iter().any(|outcome| outcome.reason == OVERTAKEN)
+        {
+            let (until, expired) = (later(engine.clock.now(), LOOK_AGAIN), false);
+            due.get_or_insert(Wait { until, expired });
+        }
         // A request about content says nothing of the resource's other findings.
         let closed = if job.desired.is_none() {
             self.open_findings(&mut found, &subjects);
