@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use aftercare_sandbox::Fault;
-use aftercare_tests::{S3, World, wait};
+use aftercare_tests::{S3, World, said, wait};
 
 use crate::NOTHING;
 use crate::s3_replication::{NAME, opted_in, pass, published, wipe};
@@ -80,4 +80,34 @@ async fn a_gap_just_after_a_later_put_is_told_without_its_event() {
     world.user.replicate(NAME, &["backup"]).await;
     pass(&world).await;
     assert_eq!(published(&world), ["attention replication-gap"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_put_of_ours_that_lands_on_newer_rules_leaves_them_reported() {
+    let (world, _) = opted_in().await;
+    world.user.replicate(NAME, &["audit"]).await;
+    pass(&world).await;
+    assert_eq!(published(&world), ["attention replication-replaced"]);
+    // Like a frozen worker's put, this one has no event that counts.
+    world.user.replicate(NAME, &["backup"]).await;
+    world.lose_events();
+    world[S3].sweep().await;
+    assert_eq!(
+        said(&world[S3].check(NAME).await),
+        ["attention replication-replaced"]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn old_rules_that_are_read_before_their_event_leave_no_finding_after_it() {
+    let (world, _) = opted_in().await;
+    world.user.replicate(NAME, &["audit"]).await;
+    pass(&world).await;
+    world.user.replicate(NAME, &["backup"]).await;
+    let late = world.aws.take_events();
+    world[S3].sweep().await;
+    wait(60).await;
+    world.send(late);
+    pass(&world).await;
+    assert_eq!(said(&world[S3].check(NAME).await), ["healthy in-order"]);
 }

@@ -104,6 +104,9 @@ pub struct Memory {
     pub(crate) latest: Option<Kept>,
     /// An earlier configuration, with rules that a put dropped.
     pub(crate) replaced: Option<Kept>,
+    /// That put brought back older rules, and no event shows yet that it was a user's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_unclaimed_return: bool,
     pub(crate) gaps: Gaps,
     pub(crate) restores: Restores,
     pub(crate) writes: u64,

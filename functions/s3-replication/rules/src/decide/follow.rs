@@ -104,14 +104,21 @@ impl Rules<'_> {
 
         let drops = |old: &Configuration| live.drops(old) > 0;
         let newer = before.and_then(|(copy, kept)| (!ours && drops(copy)).then_some(kept));
-        self.memory.replaced = match self.memory.replaced.take() {
-            // What this bucket has lost counts for more than what a predecessor may have.
-            Some(old) if newer.is_some() && self.may_be_anothers(&old) => newer,
+        let is_lacked = |old: &Kept| {
             // With its copy purged, only the very same configuration shows that the rules are back.
-            Some(old) => (self.content(&old))
-                .map_or_else(|| digest(&live.text) != old.hash, drops)
-                .then_some(old),
-            None => newer,
+            (self.content(old)).map_or_else(|| digest(&live.text) != old.hash, drops)
         };
+        let was_unclaimed = self.memory.is_unclaimed_return;
+        let (replaced, is_return) = match self.memory.replaced.clone() {
+            // What this bucket has lost counts for more than what a predecessor may have.
+            Some(old) if newer.is_some() && self.may_be_anothers(&old) => (newer, false),
+            Some(old) if is_lacked(&old) => (Some(old), was_unclaimed),
+            Some(_) => (newer, true),
+            None => (newer, false),
+        };
+        // Whoever puts the old rules back means that. A put of ours that landed late does not.
+        let is_meant = |kept: &Kept| is_return && self.noted_since(kept, Fact::Put);
+        self.memory.replaced = replaced.filter(|kept| !is_meant(kept));
+        self.memory.is_unclaimed_return = is_return && self.memory.replaced.is_some();
     }
 }
