@@ -241,3 +241,19 @@ async fn the_event_of_a_deletion_is_enough_to_forget_the_old_bucket() {
     bucket.send(deletion);
     assert_eq!(bucket.stands().await, "healthy in-order");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_put_that_our_restore_overwrote_does_not_answer_for_a_later_wipe() {
+    let bucket = Shared::new().await;
+    bucket.user.notify(NAME, &[]).await;
+    bucket.run_for(60).await;
+    bucket.user.notify(NAME, &[]).await;
+    let late = bucket.aws.take_events();
+    bucket.run_for(3).await;
+    assert_eq!(bucket.queues(), ["billing"]);
+    bucket.as_a("ann", Agent::AwsCli).notify(NAME, &[]).await;
+    bucket.lose_events();
+    bucket.send(late);
+    bucket.outcomes().await;
+    assert_eq!(bucket.queues(), NOTHING);
+}

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use aftercare_rules::bucket::Element;
 use aftercare_rules::text::{listed, quoted};
-use aftercare_rules::{Caller, Family, Next, Reason, Severity};
+use aftercare_rules::{Caller, Family, Next, Note, Reason, Second, Severity};
 
 use super::follow::is_alike;
 use super::{Finding, Rules};
 use crate::configuration::Configuration;
+use crate::event::Fact;
 use crate::model::{Dropped, Entry, Left, NOT_RESENT, Purpose, Step};
 use crate::reason::{
     MERGE_REFUSED, NOTIFICATION_REPLACED, NOTIFICATION_WIPED, ON_PURPOSE, RESTORE_LIMIT,
@@ -58,10 +59,14 @@ impl Rules<'_> {
                     .iter()
                     .all(|it| program(*it) != program(family))
         };
+        // A put from before our own says nothing of who emptied the bucket after that.
+        let written = self.memory.written.as_ref().map(|(_, at)| Second::of(*at));
+        let follows_our_write =
+            |put: &Note<Fact>| written.is_none_or(|written| put.second().follows(written));
         self.is_emptied(entry)
             // What was made by hand is often imported, which makes no put.
             && entry.owners.iter().any(|it| it.family != Family::Console)
-            && self.puts_in(dropped.window).len() == 1
+            && matches!(self.puts_in(dropped.window)[..], [put] if follows_our_write(put))
             && (self.puts_since(dropped.window.after).iter())
                 .all(|put| is_stranger(put.caller.family))
     }
