@@ -3,10 +3,11 @@
 
 use std::collections::BTreeMap;
 
-use aftercare_rules::Second;
+use aftercare_rules::{Note, Second};
 use serde::{Deserialize, Serialize};
 
 use crate::definition::{Definition, digest_of};
+use crate::fact::Fact;
 use crate::parts::{ABSENT, Digests, Part};
 
 const MOST_LOOKS: usize = 100;
@@ -40,6 +41,17 @@ impl Look {
     fn may_be_stale(&self) -> bool {
         self.may_lag(self.heard)
     }
+
+    fn may_be_torn(&self, imports: &[&Note<Fact>]) -> bool {
+        imports.iter().any(|import| {
+            // Having heard of a later call does not show that the import was over.
+            let since = match Second::of(import.arrived) > self.began {
+                true => self.began - LAG_SECONDS,
+                false => self.first_unheard(),
+            };
+            (since..=self.ended + 1).contains(&import.second())
+        })
+    }
 }
 
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
@@ -67,13 +79,20 @@ fn live(definition: &Definition, part: &Part) -> Digests {
 }
 
 impl Looks {
-    /// Adds a look, unless it tells nothing new about the time since the last, or since `deployed`.
-    pub(crate) fn add(&mut self, look: Look, definition: &Definition, deployed: Option<Second>) {
+    /// Adds a look, unless it tells nothing new about the last, or the time since that or `deployed`.
+    pub(crate) fn add(
+        &mut self,
+        look: Look,
+        definition: &Definition,
+        imports: &[&Note<Fact>],
+        deployed: Option<Second>,
+    ) {
         let live = |part: &Part| live(definition, part);
         let is_same = self.is_same(definition);
         let says_as_much = |last: &Look| {
             last.heard >= look.heard
                 && Some(last.began) > deployed
+                && (look.may_be_torn(imports) || !last.may_be_torn(imports))
                 && (look.may_be_stale() || !last.may_be_stale())
         };
         if is_same && self.all.last().is_some_and(says_as_much) {
@@ -96,12 +115,8 @@ impl Looks {
 
     /// Forgets the last look if the API has changed since, and that look may have caught one of these
     /// imports half way. It would show changes that nobody made.
-    pub(crate) fn forget_torn(&mut self, imports: &[Second], definition: &Definition) {
-        let is_torn = |look: &Look| {
-            let meanwhile = look.first_unheard()..=look.ended + 1;
-            imports.iter().any(|import| meanwhile.contains(import))
-        };
-        if self.all.last().is_some_and(is_torn) {
+    pub(crate) fn forget_torn(&mut self, imports: &[&Note<Fact>], definition: &Definition) {
+        if (self.all.last()).is_some_and(|look| look.may_be_torn(imports)) {
             self.forget_last_unless_same(definition);
         }
     }

@@ -172,6 +172,9 @@ pub(crate) struct StageMemory {
     pub(crate) lost: BTreeMap<Part, (Hold, u32)>,
     /// What was lost by this second, a person has accepted.
     pub(crate) losses_accepted: Option<Second>,
+    /// When a person last lifted each hold, and so accepted our moves until then in spite of it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) lifted: BTreeMap<Hold, Second>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

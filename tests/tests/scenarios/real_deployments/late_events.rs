@@ -242,3 +242,67 @@ async fn a_call_whose_effect_we_have_seen_explains_no_later_change() {
     shop.world.send(late);
     shop.assert_held("definition-differs").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn anothers_overwrite_that_comes_after_our_deployment_is_told() {
+    let shop = Shop::new().await;
+    shop.terraform().overwrite(&release("two")).await;
+    let team = shop.actor("team", Agent::Pulumi);
+    team.overwrite(&body(&[("/billing", "billing")])).await;
+    let (_, late) = act_on_first_event(&shop).await;
+    shop.world.send(late);
+    let summary = shop.assert_held("overtaken").await;
+    assert!(summary.contains("GET /orders: removed"), "{summary}");
+}
+
+/// We published a route that was only tried elsewhere, and then another, before we heard of that.
+async fn overtaken_before_the_last_move() -> Shop {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    script.deploy("test").await;
+    let test = format!("{}/test", shop.api);
+    shop.world.user.scope_api(&test, "off").await;
+    shop.rest().await;
+    script.add_route("reports").await;
+    let heard = shop.world.aws.take_events();
+    let canary = DeploymentCanarySettings::builder().percent_traffic(10.0);
+    let deploy = script.user.gateway.create_deployment();
+    let deploy = deploy.rest_api_id(&shop.api).stage_name("test");
+    deploy.canary_settings(canary.build()).send().await.unwrap();
+    let removal = script.user.gateway.update_stage().rest_api_id(&shop.api);
+    let removal = removal.patch_operations(patch("remove", "/canarySettings", ""));
+    removal.stage_name("test").send().await.unwrap();
+    let late = shop.world.aws.take_events();
+    shop.world.send(heard);
+    shop.assert_published().await;
+    script.add_route("health").await;
+    shop.assert_published().await;
+
+    shop.world.send(late);
+    shop.rest().await;
+    shop
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_an_overtaken_move_published_is_held_after_a_reset_until_a_person_accepts_it() {
+    let shop = overtaken_before_the_last_move().await;
+    shop.terraform().move_to(&shop.first).await;
+    shop.assert_held("staged-rollout").await;
+    let overrides = ["staged-rollout", "stage-reset"];
+    shop.world[API].repair(&shop.prod, &overrides).await;
+    shop.assert_published().await;
+
+    shop.terraform().add_route("refunds").await;
+    shop.terraform().move_to(&shop.first).await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_users_own_deployment_accepts_what_an_overtaken_move_published() {
+    let shop = overtaken_before_the_last_move().await;
+    shop.script().deploy("prod").await;
+    shop.rest().await;
+    shop.terraform().add_route("refunds").await;
+    shop.terraform().move_to(&shop.first).await;
+    shop.assert_published().await;
+}

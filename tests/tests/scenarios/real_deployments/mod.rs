@@ -14,6 +14,7 @@ mod rollouts;
 mod settings;
 mod silent_misses;
 mod stacks;
+mod ties;
 mod unclear_rollbacks;
 
 use std::time::Duration;

@@ -184,6 +184,14 @@ async fn a_move_whose_event_is_lost_counts_though_its_deployments_event_came() {
     .await;
     shop.world.lose_events();
     shop.assert_held("staged-rollout").await;
+
+    // The event of a later return to that deployment does not stand in for the lost one.
+    shop.script().deploy("green").await;
+    shop.rest().await;
+    (terraform.user)
+        .patch_stage(&shop.api, "green", "/deploymentId", &made)
+        .await;
+    shop.assert_held("staged-rollout").await;
 }
 
 #[tokio::test(start_paused = true)]

@@ -336,3 +336,36 @@ async fn a_merge_that_kept_a_setting_does_not_make_the_providers_patch_a_revert(
     terraform.patch("add", png, "").await;
     shop.assert_published().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_patch_just_after_a_merge_that_kept_a_setting_is_no_revert() {
+    let shop = Shop::new().await;
+    let (terraform, png) = (shop.terraform(), "/binaryMediaTypes/image~1png");
+    terraform.overwrite(&release("two")).await;
+    wait(20).await;
+    terraform.patch("add", png, "").await;
+    shop.assert_published().await;
+    terraform.import("merge", &release("three")).await;
+    terraform.patch("remove", png, "").await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_merge_that_repeats_a_bodys_setting_is_still_seen_to_be_patched_over() {
+    let sized = |backend, size| with(release(backend), "minimum-compression-size", json!(size));
+    let shop = Shop::of(&release("one")).await;
+    let (terraform, path) = (shop.terraform(), "/minimumCompressionSize");
+    terraform.overwrite(&sized("one", 10)).await;
+    shop.assert_published().await;
+    let apply = async |backend| {
+        terraform.import("merge", &sized(backend, 20)).await;
+        terraform.patch("replace", path, "10").await;
+    };
+    apply("two").await;
+    shop.rest().await;
+    shop.published();
+    shop.script().patch("replace", path, "20").await;
+    shop.assert_published().await;
+    apply("three").await;
+    shop.assert_held("setting-reverted").await;
+}

@@ -250,3 +250,35 @@ async fn a_deployment_of_ours_that_an_import_overtook_is_not_known_by_its_descri
     script.add_model("Order").await;
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_route_that_was_deleted_in_the_second_of_its_release_stays_withdrawn() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    let first = script.add_route("invoices").await;
+    wait(5).await;
+    shop.next_second().await;
+    script.deploy("prod").await;
+    script.delete_resource(&first).await;
+    shop.rest().await;
+    script.add_route("invoices").await;
+    wait(3).await;
+    script.move_to(&shop.first).await;
+    shop.assert_held("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_setting_that_was_removed_in_the_second_of_its_release_stays_withdrawn() {
+    let shop = Shop::new().await;
+    let (script, png) = (shop.script(), "/binaryMediaTypes/image~1png");
+    script.patch("add", png, "").await;
+    wait(5).await;
+    shop.next_second().await;
+    script.deploy("prod").await;
+    script.patch("remove", png, "").await;
+    shop.rest().await;
+    script.patch("add", png, "").await;
+    wait(3).await;
+    script.move_to(&shop.first).await;
+    shop.assert_held("rolled-back").await;
+}

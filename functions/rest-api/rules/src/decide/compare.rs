@@ -1,11 +1,11 @@
 //! Finds the parts in which a deployment differs from the live API.
 //!
 //! We know each part's value at our own looks, and the seconds of the calls between them. What a
-//! deployment holds follows from the two looks around it. Its summary corrects that for routes.
+//! deployment holds follows from the two looks around it ([`super::deployed`]). Its summary corrects that for routes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use aftercare_rules::{Ending, Family, Note, Second};
+use aftercare_rules::{Note, Second};
 
 use super::difference::{Difference, Edit};
 use super::frame::{Frame, Served};
@@ -16,7 +16,7 @@ use crate::export::Backends;
 use crate::fact::{Fact, forgotten_until};
 use crate::looks::Looks;
 use crate::model::PolicyWrite;
-use crate::parts::{ABSENT, AUTHORIZATION, Class, INTEGRATION, Part, Routes};
+use crate::parts::{ABSENT, AUTHORIZATION, Class, Part, Routes};
 
 pub(super) struct Comparison<'c, 'a> {
     pub(super) notes: &'a [Note<Fact>],
@@ -32,7 +32,7 @@ impl<'a> Comparison<'_, 'a> {
         let mut frame = self.frame(served);
         // We deploy an API that has been quiet.
         frame.ties_are_later = served.own.is_some() || self.summary_lacks_a_tie(&frame);
-        let told = self.parts_told(served.created);
+        let told = self.parts_told(&frame);
         let listed = frame.summary.iter().flat_map(Routes::keys);
         let parts: BTreeSet<_> = self.looks.parts().chain(listed).chain(&told).collect();
         let differ = |part: &Part| self.difference(&frame, part, told.contains(part));
@@ -53,14 +53,17 @@ impl<'a> Comparison<'_, 'a> {
             })
     }
 
-    /// The parts that events show the API to have had when it was deployed.
-    fn parts_told(&self, created: Second) -> BTreeSet<Part> {
+    /// The parts that events since the look before it show the API to have had when it was deployed.
+    fn parts_told(&self, frame: &Frame<'_>) -> BTreeSet<Part> {
+        let created = frame.served.created;
         let shown = self
             .notes
             .iter()
             .filter_map(|note| Some((note.second(), note.fact.settings()?)));
         let earlier = shown.clone().map(|shown| shown.0);
         let since = earlier.filter(|second| *second < created).max();
+        let before = frame.before.map(|look| self.looks.all[look]);
+        let since = since.max(before.map(|look| look.first_unheard()));
         let is_then = |second: Second| Some(second) >= since && second.may_precede(created);
         let shown = shown.filter(|shown| is_then(shown.0));
         let done = self.notes.iter().filter_map(|note| note.fact.changes());
@@ -131,158 +134,6 @@ impl<'a> Comparison<'_, 'a> {
         })
     }
 
-    /// The aspect's value in the deployment, if known, and how it changed before the next look.
-    fn when_deployed(
-        &self,
-        frame: &Frame<'_>,
-        part: &Part,
-        aspect: usize,
-        listed: Option<Option<&(String, bool)>>,
-    ) -> (Option<u32>, Option<Edit<'a>>) {
-        let value = |look| self.looks.at(part, look)[aspect];
-        let (before, after) = (frame.before.map(value), value(frame.after));
-        if frame.before == Some(frame.after) {
-            return (Some(after), None);
-        }
-        let mut edit = self.first_edit(frame, part, aspect);
-        let calls = self.calls_around(frame, part, aspect);
-        let is_later = !edit.calls.is_empty() || edit.is_own_write;
-        let is_earlier = calls.len() > edit.calls.len()
-            || !edit.is_own_write && self.wrote(part, frame.before, frame.after);
-        let was_added = before == Some(ABSENT) && matches!(listed, Some(Some(_)));
-        let is_doubted = match before {
-            Some(before) => before != after && !was_added,
-            None => frame.served.lacks_unseen || frame.is_forgotten,
-        };
-        // What a run did as it died is not taken to be deployed, if it may have come too late.
-        let is_dead_tie = |call: &&Call<'_>| {
-            let (created, ending) = (frame.served.created, &self.runs.of_call(call).ending);
-            (created..frame.first_later()).contains(&call.second)
-                && matches!(ending, Ending::Died(by, _) if created.may_precede(*by))
-        };
-        if before != Some(after) && calls.iter().any(|call| is_dead_tie(&call)) {
-            edit.calls.extend(calls.iter().filter(is_dead_tie));
-            edit.is_doubtful = !is_later;
-            return (None, Some(edit));
-        }
-        let is_tie = |call: &Call<'_>| call.second.ties_with(frame.served.created);
-        if frame.is_raced && calls.iter().any(is_tie) {
-            return (None, Some(Edit { calls, ..edit }));
-        }
-        // A summary shows that a route is there, and nothing of its integration.
-        let may_differ = is_doubted || was_added && aspect != AUTHORIZATION;
-        let is_doubt = |call: &Call<'_>| may_differ && self.may_be_too_late(frame, part, call);
-        match (is_earlier, is_later) {
-            (false, true) if before == Some(after) => (before, None),
-            (false, true) => (
-                before,
-                Some(Edit {
-                    from: before,
-                    ..edit
-                }),
-            ),
-            // A later call lifts no doubt about one of the deployment's own second.
-            (true, true) => {
-                let is_tie =
-                    |call: &&Call<'_>| frame.may_lack(call) && call.second < frame.first_later();
-                edit.calls
-                    .extend(calls.iter().filter(is_tie).filter(|it| is_doubt(it)));
-                (None, Some(edit))
-            }
-            (_, false) if is_doubted && (!is_earlier || frame.is_forgotten) => (None, Some(edit)),
-            (_, false) if self.only_the_export_differs(frame, part, aspect) => {
-                let doubt = Edit {
-                    calls: self.answering_for_a_backend(frame, part, calls),
-                    is_doubtful: true,
-                    ..edit
-                };
-                (None, Some(doubt))
-            }
-            (_, false) => {
-                let mut ties = calls;
-                let is_lacked = || aspect == INTEGRATION && self.export_lacks(frame, part);
-                ties.retain(|call| frame.may_lack(call) && (is_doubt(call) || is_lacked()));
-                let tie = (!ties.is_empty()).then_some(Edit {
-                    calls: ties,
-                    is_doubtful: true,
-                    ..edit
-                });
-                (tie.is_none().then_some(after), tie)
-            }
-        }
-    }
-
-    /// Whether a backend was changed between the deployment and our first look.
-    fn only_the_export_differs(&self, frame: &Frame<'_>, part: &Part, aspect: usize) -> bool {
-        aspect == INTEGRATION
-            && frame.before.is_none()
-            && self.looks.at(part, frame.after)[aspect] == self.looks.now(part)[aspect]
-            && self.export_lacks(frame, part)
-    }
-
-    /// The last overwrite, which states every backend, unless it may bring back a withdrawn one.
-    /// Otherwise those of the calls `around` the deployment that share its second.
-    fn answering_for_a_backend(
-        &self,
-        frame: &Frame<'_>,
-        part: &Part,
-        mut around: Vec<Call<'a>>,
-    ) -> Vec<Call<'a>> {
-        let since = |call: &Call<'_>| frame.may_lack(call);
-        let now = self.looks.all.len().saturating_sub(1);
-        let calls = self.calls(part, INTEGRATION, None, now).into_iter();
-        let overwrites = calls.filter(|call| since(call) && call.change.overwrites());
-        let last = overwrites.max_by_key(|call| call.second);
-        around.retain(since);
-        last.filter(|_| !frame.served.was_returned_to)
-            .map_or(around, |last| vec![last])
-    }
-
-    fn export_lacks(&self, frame: &Frame<'_>, part: &Part) -> bool {
-        frame.served.export.is_some_and(|export| {
-            let mut unlike = export.unlike(&self.definition.backends);
-            unlike.any(|(route, _)| route == part)
-        })
-    }
-
-    /// A program deploys what it has just changed. Another caller's change may have come just too
-    /// late, and so may an edit in the console, or one of a run that went on changing. After a
-    /// rollback the guess is not good enough, unless a summary or an export can correct it.
-    fn may_be_too_late(&self, frame: &Frame<'_>, part: &Part, call: &Call<'_>) -> bool {
-        let (second, caller) = (frame.served.created, self.runs.of_call(call).caller);
-        let mut deployments = self.notes.iter().filter(|note| {
-            matches!(note.fact, Fact::Deployed { .. }) && note.second().is_at_or_just_after(second)
-        });
-        let may_be_withdrawn = frame.served.was_returned_to && part.class() != Class::Route;
-        frame.before.is_some()
-            && (may_be_withdrawn
-                || caller.family == Family::Console
-                || self.runs.of_call(call).changes_since(frame.first_later())
-                || deployments.any(|note| note.caller != *caller))
-    }
-
-    /// What happened between the deployment and the first look after it.
-    fn first_edit(&self, frame: &Frame<'_>, part: &Part, aspect: usize) -> Edit<'a> {
-        let created = frame.served.created;
-        let first_later = frame.first_later();
-        let mut calls = self.calls_around(frame, part, aspect);
-        calls.retain(|call| call.second >= first_later && frame.may_lack(call));
-        // A summary does not show the policy, so our write in its second counts as later.
-        let is_later = self
-            .policy_write
-            .is_some_and(|write| write.second >= created);
-        Edit {
-            aspect,
-            after: created,
-            seen: self.looks.all.get(frame.after).map_or(created, |l| l.began),
-            calls,
-            is_own_write: is_later && self.wrote(part, frame.before, frame.after),
-            is_forgotten: frame.is_forgotten,
-            is_doubtful: false,
-            from: None,
-        }
-    }
-
     fn edits(
         &self,
         frame: &Frame<'_>,
@@ -337,24 +188,6 @@ impl<'a> Comparison<'_, 'a> {
             .last_success("CreateResource", &format!("{parent}/{last}"))
     }
 
-    /// The calls between the two looks around the deployment.
-    fn calls_around(&self, frame: &Frame<'_>, part: &Part, aspect: usize) -> Vec<Call<'a>> {
-        let mut calls = self.calls(part, aspect, frame.before, frame.after);
-        let value = |look| self.looks.at(part, look)[aspect];
-        let shows_later = |call: &Call<'_>| frame.shows_later.is_some_and(|at| call.second >= at);
-        let is_same = |look| value(look) == value(frame.after);
-        match frame.before {
-            Some(before) if !is_same(before) => {}
-            // The next look finds this aspect the same, so a call aimed at it had already shown.
-            // An import answers for whatever did change by then.
-            None if is_same(frame.after + 1) => {
-                calls.retain(|call| !(shows_later(call) && call.change.is_broad()))
-            }
-            _ => calls.retain(|call| !shows_later(call)),
-        }
-        calls
-    }
-
     /// The calls that can have altered an aspect between two looks.
     pub(super) fn calls(
         &self,
@@ -394,7 +227,7 @@ impl<'a> Comparison<'_, 'a> {
     }
 
     /// Whether we wrote the policy between two looks.
-    fn wrote(&self, part: &Part, from: Option<usize>, to: usize) -> bool {
+    pub(super) fn wrote(&self, part: &Part, from: Option<usize>, to: usize) -> bool {
         let began = |look: usize| self.looks.all.get(look).map(|look| look.began);
         self.policy_write.is_some_and(|write| {
             part.is_policy()

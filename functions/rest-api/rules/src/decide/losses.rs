@@ -186,13 +186,28 @@ pub(super) fn patched_back(evidence: &Comparison<'_, '_>, target: &Target<'_>) -
         notes, looks, runs, ..
     } = evidence;
     let live = looks.now(target.part)[AUTHORIZATION];
-    let shows_live =
-        |fact: &Fact| Some(*fact.settings()?.get(target.part).unwrap_or(&ABSENT) == live);
-    // A merge that shows the live value may only have kept it.
-    let has_a_say =
-        |import: &&Note<Fact>| !import.fact.is_merge() || shows_live(&import.fact) != Some(true);
-    let last = imports(notes).rfind(has_a_say)?;
+    let shown = |fact: &Fact| Some(*fact.settings()?.get(target.part).unwrap_or(&ABSENT));
+    let shows_live = |fact: &Fact| Some(shown(fact)? == live);
     let mut patches = runs.calls_on(target);
+    let found_it = |import: &Note<Fact>| {
+        looks.last_before(import.second()).is_some_and(|look| {
+            let since = looks.all[look].first_unheard()..import.second();
+            shown(&import.fact) == Some(looks.at(target.part, look)[AUTHORIZATION])
+                && !patches.iter().any(|call| since.contains(&call.second))
+        })
+    };
+    // A merge may only have kept the live value, or the one that it found and no body has stated.
+    let mut stated = BTreeSet::new();
+    let mut last = None;
+    for import in imports(notes) {
+        let value = shown(&import.fact);
+        let may_have_kept = value == Some(live) || found_it(import) && !stated.contains(&value);
+        if !(import.fact.is_merge() && may_have_kept) {
+            stated.insert(value);
+            last = Some(import);
+        }
+    }
+    let last = last?;
     patches.retain(|call| !call.change.is_import() && last.second().may_precede(call.second));
     let follows = |patch: &Call<'_>| {
         *runs.of_call(patch).caller == last.caller && patch.second <= last.second() + REVERT_SECONDS

@@ -7,6 +7,7 @@ mod back;
 mod behind;
 mod case;
 mod compare;
+mod deployed;
 mod desired;
 mod difference;
 mod ending;

@@ -59,14 +59,14 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
         .values()
         .filter(|it| it.own_definition().is_none());
     let deployed = others.map(|deployment| deployment.created);
+    let imports = Vec::from_iter(imports(context.notes));
     // A look that a deployment of ours was checked against has been read twice.
     let verified = memory.deployment.as_ref().filter(|own| own.verified);
     if verified.is_none_or(|own| !memory.looks.shows(&own.definition)) {
-        let imports = Vec::from_iter(imports(context.notes).map(Note::second));
         memory.looks.forget_torn(&imports, definition);
         (memory.looks).forget_stale(look, context.run_gap(), definition);
     }
-    memory.looks.add(look, definition, deployed.max());
+    memory.looks.add(look, definition, &imports, deployed.max());
     if api.operation.as_ref().is_some_and(|it| it.ended.is_some()) {
         memory.stack_read = Some(began);
     }

@@ -68,7 +68,11 @@ impl<'a> Rules<'_, 'a> {
         if let Some(lacks) = &since_reset {
             drop_what_was_reset(&mut differences, lacks);
         }
-        let proof = self.test(trail, &differences, &own.holds);
+        let mut proof = self.test(trail, &differences, &own.holds);
+        let undone = since_reset.iter();
+        let undone = undone.flat_map(|lacks| overtaken::reset_parts(self, trail, own, lacks));
+        proof.faults.extend(undone);
+        overtaken::remember_lifted(self, own);
         let was_held = !own.holds.is_empty();
         own.holds = proof.faults.iter().map(|fault| fault.hold).collect();
         let lacks = since_reset.as_ref().unwrap_or(&differences);

@@ -331,7 +331,11 @@ pub(super) fn unheard(
             None => note.second().ties_with(second),
         };
         let is_made = |note: &Note<Fact>| matches!(&note.fact, Fact::Deployed { id } if is_it(id, note, seen.created));
-        let is_moved = |note: &Note<Fact>| matches!(&note.fact, Fact::StageMoved { stage, to } if stage == name && is_it(to, note, seen.at));
+        // A later return to that deployment does not say who put it there first.
+        let is_moved = |note: &Note<Fact>| {
+            matches!(&note.fact, Fact::StageMoved { stage, to } if stage == name && is_it(to, note, seen.at))
+                && note.second().may_precede(seen.at)
+        };
         notes.iter().any(is_made) && notes.iter().any(is_moved)
     };
     let sightings = memory.sightings.iter();

@@ -9,6 +9,7 @@ use super::runs::Call;
 use super::trail::Withdrawal;
 use crate::change::MERGE;
 use crate::looks::Look;
+use crate::parts::Class;
 
 impl<'a> Test<'_, 'a> {
     /// A part stays withdrawn until an aspect that the stage lost has changed again, and not back.
@@ -30,7 +31,15 @@ impl<'a> Test<'_, 'a> {
                     .iter()
                     .any(|call| call.second.is_at_or_just_after(self.deployed))
         };
-        let is_unseen = !self.evidence.saw_as_of(until);
+        // Tools delete after they have deployed, so the release may have had a part that no look saw.
+        let is_clean_up = |call: Call<'_>| {
+            let removed = call.change.removed_part().map(|part| part.class());
+            let route = (call.change.call().starts_with("Delete")).then_some(Class::Route);
+            removed.or(route) == Some(difference.part.class())
+                && call.second.is_at_or_just_after(until)
+        };
+        let is_unseen = !self.evidence.saw_as_of(until)
+            || difference.is_addition && self.evidence.runs.calls().any(is_clean_up);
         let was_lost = |edit: &&Edit<'_>| {
             edit.after <= until && (first_call(edit) <= until + 1 || has_a_tie(edit))
                 // We cannot tell which of the parts changed before the rollback that release had.
