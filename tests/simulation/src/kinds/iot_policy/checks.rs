@@ -3,6 +3,7 @@
 use aftercare_sandbox::iot::Policy;
 use aftercare_sandbox::{Call, State};
 use anyhow::{Result, ensure};
+use jiff::Timestamp;
 
 use super::{KEEP, NAME, REPAIR};
 use crate::act::Act;
@@ -225,8 +226,8 @@ pub(super) fn end(history: &History) -> Result<()> {
     ensure!(may_be_lost || !says_lost, "lost-update is a false alarm");
     let missed_a_default = history.acts().any(|act| {
         let made_it_default = |write: &Write| default_in(&write.after) == deleted(&act);
-        (history.writes.iter())
-            .any(|w| made_it_default(w) && history.heard_of(&w.call) && !act.knew_of(&w.call))
+        let is_late = |call| history.was_given(call, Timestamp::MAX) && !act.knew_of(call);
+        (history.writes.iter()).any(|write| made_it_default(write) && is_late(&write.call))
     });
     ensure!(
         missed_a_default || !open.contains(&"overtaken"),

@@ -10,6 +10,7 @@ use super::facts::{
     is_tied, live, served, stage_of, stage_scope, was_never_seen,
 };
 use super::intent::Intent;
+use super::ordinary::was_deployed_in_doubt;
 use crate::history::History;
 use crate::installation::is_ours;
 
@@ -114,13 +115,15 @@ pub(super) fn check(history: &History) -> Result<()> {
         let is_undone =
             (history.acts()).any(|act| act.is_undo() && stage_of(&act.write.call) == Some(name));
         let mut intents = history.intents.iter();
-        let was_taken_back =
-            intents.any(|it| matches!(&it.1, Intent::Withdraw(stage, ..) if stage == name));
+        let withdrawal =
+            intents.rfind(|it| matches!(&it.1, Intent::Withdraw(stage, ..) if stage == name));
+        let is_in_doubt = |(at, _): &_| was_deployed_in_doubt(history, &history.end, name, *at);
         for reason in &open {
             let may_last = is_harmed(history, reason)
-                || *reason == "rolled-back" && is_undone
-                || (*reason == "route-removed" || *reason == "rolled-back" && was_taken_back)
+                || *reason == "rolled-back" && (is_undone || withdrawal.is_some_and(is_in_doubt))
+                || (*reason == "route-removed" || *reason == "rolled-back" && withdrawal.is_some())
                     && has_lost_a_route(history, &history.end, name)
+                || *reason == "stage-reset" && !heard_all
                 || is_tied_with_our_policy(history, name)
                 || was_never_seen(history, &history.end, name, Looks::Trusted);
             ensure!(

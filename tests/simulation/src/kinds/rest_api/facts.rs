@@ -108,7 +108,11 @@ pub(super) fn is_tied(history: &History, state: &State, stage: &str) -> bool {
     let soon = writes.rfind(|write| write.call.time < deployment.created + Duration::from_secs(2));
     deployment.description.is_none()
         && (deployment.definition.routes().keys()).eq(api.definition.routes().keys())
-        && soon.is_some_and(|write| live(&write.after) == live(state))
+        && soon.is_some_and(|write| {
+            let (then, now) = (live(&write.after), live(state));
+            let served = served(api, stage);
+            (differences(&served, &now).into_iter()).all(|part| then.get(part) == now.get(part))
+        })
 }
 
 pub(super) fn was_never_seen(history: &History, state: &State, stage: &str, looks: Looks) -> bool {
@@ -127,11 +131,12 @@ pub(super) fn is_unseen(history: &History, deployment: &Deployment, looks: Looks
         .iter()
         .filter(|write| write.call.time > deployment.created);
     // A call that sets what is there already cannot be told from a change.
-    let mut changes = later.filter(|write| {
+    let may_change = |write: &Write| {
         is_change(write) || matches!(write.call.operation, "PutRestApi" | "UpdateRestApi")
-    });
+    };
+    let mut changes = later.filter(|write| may_change(write));
     let is_raced =
-        |act: Act<'_>| act.write.call.time == deployment.created && act.unseen().any(is_change);
+        |act: Act<'_>| act.write.call.time == deployment.created && act.unseen().any(may_change);
     history.acts().any(is_raced)
         || changes.next().is_some_and(|next| {
             // A look in the deployment's own second cannot be placed after it.

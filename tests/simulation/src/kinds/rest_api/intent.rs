@@ -145,6 +145,13 @@ impl Meant {
                 stage.last_withdrawal = at;
                 stage.edited.clear();
                 stage.give_up_what_was_reset(history, at, name, to);
+                // Whoever chooses a release that had been withdrawn means it after all.
+                for (name, value) in to {
+                    let part = (name.clone(), Some(value.clone()));
+                    if from.get(name) == Some(value) && stage.withdrawn.contains(&part) {
+                        set(&mut stage.parts, name, Some(value));
+                    }
+                }
                 for name in differences(from, to) {
                     let meant = stage.parts.get(name).cloned();
                     stage.before_withdrawal.insert(name.clone(), meant);

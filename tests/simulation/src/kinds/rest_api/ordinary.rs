@@ -129,7 +129,7 @@ fn duties(history: &History) -> Vec<Duty<'_>> {
                 && !was_overtaken(history, stage, deadline)
                 && !was_deployed_in_doubt(history, state, stage, intent.last_withdrawal)
                 && !was_reset_past_a_route(history, state, stage)
-                && !has_lost_a_setting(history, state, stage)
+                && !has_lost_a_part(history, state, stage)
                 && ![history.state_at(run.began), state]
                     .into_iter()
                     .any(drops_unseen)
@@ -240,7 +240,7 @@ fn withdrew_no_known_change(history: &History, now: Timestamp, stage: &str) -> b
 /// Events have whole seconds, so a change just before the stage's deployment may have come after it.
 /// That matters if the change must not go out: it is the console's or a dead run's, it wipes a
 /// setting, or it may have been withdrawn, and is nothing that the deployment's summary or export shows.
-fn was_deployed_in_doubt(
+pub(super) fn was_deployed_in_doubt(
     history: &History,
     state: &State,
     stage: &str,
@@ -310,21 +310,32 @@ fn was_reset_past_a_route(history: &History, state: &State, stage: &str) -> bool
                 .any(|then| has_extra_route(then) && was_never_seen(history, then, stage, Trusted)))
 }
 
-/// Whether the stage once served a setting that an import has wiped, and was then reset to before it.
-fn has_lost_a_setting(history: &History, state: &State, stage: &str) -> bool {
+/// Whether the stage once served a route or a setting that an import has erased, and was then reset to before it.
+fn has_lost_a_part(history: &History, state: &State, stage: &str) -> bool {
     let last = (history.writes.iter()).position(|write| ptr::eq(&write.after, state));
     let earlier = &history.writes[..=last.unwrap()];
-    SETTINGS.into_iter().any(|setting| {
-        let serves = |state| served(api(state), stage).contains_key(setting);
-        let wipes = |write: &Write| write.call.operation == "PutRestApi" && changes(write, setting);
-        let goes_back =
-            |write: &Write| deployed_at(&write.after, stage) < deployed_at(&write.before, stage);
-        let loss = (earlier.iter().skip(1)).rfind(|it| serves(&it.before) && !serves(&it.after));
-        !live(state).contains_key(setting)
-            && !serves(state)
-            && earlier.iter().any(wipes)
-            && loss.is_some_and(goes_back)
-    })
+    let routes = earlier
+        .iter()
+        .map(|write| api(&write.after).definition.routes());
+    let routes = BTreeSet::from_iter(routes.flat_map(|routes| routes.into_keys()));
+    routes
+        .iter()
+        .map(String::as_str)
+        .chain(SETTINGS)
+        .any(|part| {
+            let serves = |state| served(api(state), stage).contains_key(part);
+            let wipes =
+                |write: &Write| write.call.operation == "PutRestApi" && changes(write, part);
+            let goes_back = |write: &Write| {
+                deployed_at(&write.after, stage) < deployed_at(&write.before, stage)
+            };
+            let loss =
+                (earlier.iter().skip(1)).rfind(|it| serves(&it.before) && !serves(&it.after));
+            !live(state).contains_key(part)
+                && !serves(state)
+                && earlier.iter().any(wipes)
+                && loss.is_some_and(goes_back)
+        })
 }
 
 /// That finding, on the stage or the API's policy, stands until a person decides. `end` checks that it is no false alarm.
