@@ -22,6 +22,7 @@ mod remember;
 mod removal;
 mod revert;
 mod runs;
+mod sightings;
 mod stage;
 mod summary;
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use aftercare_rules::{Family, Note, Second, later};
 use jiff::Timestamp;
 
-use super::trail::is_explained;
+use super::sightings::is_explained;
 use super::{Context, stage_scope};
 use crate::fact::{Fact, began};
 use crate::model::{Api, How, Memory, Stage};

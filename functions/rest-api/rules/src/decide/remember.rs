@@ -3,7 +3,7 @@
 use aftercare_rules::{Note, Second};
 
 use super::revert::imports;
-use super::{Context, last_write, trail};
+use super::{Context, last_write, sightings};
 use crate::export::Backends;
 use crate::looks::Look;
 use crate::model::{Api, Memory};
@@ -36,7 +36,7 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
 
     for stage in &api.stages {
         let remembered = memory.stages.entry(stage.name.clone()).or_default();
-        trail::remember(context.notes, api, stage, remembered);
+        sightings::remember(context.notes, api, stage, remembered);
     }
     note_exports(api, &definition.backends, memory);
     if api.is_reused {

@@ -7,7 +7,7 @@ use aftercare_rules::{Caller, Ending, Note, Operations, Second};
 
 use super::Context;
 use super::ending::{Judge, same_call};
-use super::trail;
+use super::sightings;
 use crate::change::{Change, Target};
 use crate::fact::{Changes, Fact, Failure, began};
 use crate::model::StageMemory;
@@ -76,7 +76,7 @@ impl<'a> Runs<'a> {
             }
         }
         let unheard = Vec::from_iter(stages.iter().flat_map(|(stage, memory)| {
-            trail::unheard(context.notes, stage, memory).map(move |made| (stage, made))
+            sightings::unheard(context.notes, stage, memory).map(move |made| (stage, made))
         }));
         for run in &mut runs.all {
             let judge = Judge {
