@@ -111,3 +111,20 @@ async fn old_rules_that_are_read_before_their_event_leave_no_finding_after_it() 
     pass(&world).await;
     assert_eq!(said(&world[S3].check(NAME).await), ["healthy in-order"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_late_event_of_a_buckets_creation_ends_no_finding_on_its_first_rules() {
+    let world = World::default();
+    world.user.create_bucket(NAME).await;
+    let late = world.aws.take_events();
+    world.user.replicate(NAME, &["backup"]).await;
+    world.lose_events();
+    wait(10).await;
+    world[S3].sweep().await;
+    wait(60).await;
+    world.user.replicate(NAME, &["audit"]).await;
+    pass(&world).await;
+    world.send(late);
+    pass(&world).await;
+    assert_eq!(published(&world), ["attention replication-replaced"]);
+}

@@ -46,14 +46,24 @@ impl Rules<'_> {
             .then(|| self.finding.settling(since, until, summary))
     }
 
+    /// A copy that may date from the second of the bucket's creation is not dropped without a word.
+    fn is_surely_predecessors(&self, kept: &Kept) -> bool {
+        let ends_it = |note: &&Note<Fact>| {
+            matches!(note.fact, Fact::Created | Fact::Deleted)
+                && note.second() > Second::of(kept.seen)
+        };
+        self.is_predecessors(kept)
+            && (kept.created < self.bucket.created || self.notes.iter().any(ends_it))
+    }
+
     pub(super) fn follow(&mut self) {
         let (live, now) = (self.bucket.replication.as_ref(), self.context.now);
-        let inherited = |kept: &Kept| self.is_predecessors(kept);
+        let inherited = |kept: &Kept| self.is_surely_predecessors(kept);
         if live.is_some() && self.memory.latest.as_ref().is_some_and(inherited) {
             *self.memory = Memory::default();
         }
         self.memory.replaced =
-            (self.memory.replaced.clone()).filter(|old| !self.is_predecessors(old));
+            (self.memory.replaced.clone()).filter(|old| !self.is_surely_predecessors(old));
 
         let seen = self.memory.latest.as_ref().map(|kept| kept.seen);
         let settled = self.wait(self.last_arrival(), "").is_none();

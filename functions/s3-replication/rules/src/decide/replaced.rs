@@ -19,7 +19,7 @@ impl Rules<'_> {
         let finding = match old {
             None => unusable("The old configuration's copy was purged."),
             Some(_) if self.may_be_anothers(kept) => {
-                unusable("The bucket's creation date has changed since the old one was copied.")
+                unusable("The old configuration's copy may be that of an earlier bucket of this name.")
             }
             Some(old) => {
                 let summary = summary("The old configuration is kept.");
