@@ -245,6 +245,7 @@ pub(super) fn is_ordinary(history: &History, ended: Timestamp, run: &Run) -> boo
     };
     run.is_ordinary
         && !runs(history).any(is_tied)
+        && !have_policies_tied(history, ended)
         && !have_policies_tied(history, ended + APART)
         && runs(history).all(is_apart)
         && run.resumes.is_none_or(|began| stood_alone(history, began))

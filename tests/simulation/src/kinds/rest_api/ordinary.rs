@@ -24,6 +24,8 @@ use crate::installation::is_ours;
 const GRACE: Duration = Duration::from_secs(20);
 /// From the third on: the calls on a stage are paced to API Gateway's quota.
 const EACH_STAGE: Duration = Duration::from_secs(1);
+/// A policy is restored and read back before the deployment.
+const RESTORE: Duration = Duration::from_secs(2);
 /// How long we wait for a write to show.
 const READ_BACK: Duration = Duration::from_secs(70);
 
@@ -157,7 +159,8 @@ fn duties(history: &History) -> Vec<Duty<'_>> {
 /// Soon, if nothing has gone wrong, and else by the end. None if a user acts again before then.
 fn deadline(history: &History, run: &Run, ended: Timestamp) -> Option<Timestamp> {
     let stages = u32::try_from(run.stages.len()).unwrap();
-    let grace = GRACE + EACH_STAGE * stages.saturating_sub(2);
+    let restore = RESTORE * u32::from(run.reverts_policy);
+    let grace = GRACE + EACH_STAGE * stages.saturating_sub(2) + restore;
     let soon = ended + history.settle() + grace * if history.has_neighbour { 2 } else { 1 };
     let is_calm = history.mishaps.iter().all(|(at, ..)| *at > soon)
         && history.pauses.iter().all(|(from, _)| *from > soon);
@@ -364,7 +367,10 @@ fn could_act(history: &History, run: &Run, deadline: Timestamp) -> bool {
     let has_baseline =
         (first_look.zip(first_change)).is_some_and(|((at, _), (_, run))| at <= run.began);
     let we_overwrote_its_policy = history.acts().any(|act| {
-        let mut unseen = act.unseen().filter(|write| write.call.time >= run.began);
+        let unheard = act
+            .earlier()
+            .filter(|write| !is_ours(&write.call) && !act.knew_of(&write.call));
+        let mut unseen = (act.unseen().chain(unheard)).filter(|write| write.call.time >= run.began);
         act.write.call.time < deadline
             && changes(act.write, POLICY)
             && unseen.any(|write| changes(write, POLICY))
