@@ -128,3 +128,21 @@ async fn the_late_event_of_a_buckets_creation_ends_no_finding_on_its_first_rules
     pass(&world).await;
     assert_eq!(published(&world), ["attention replication-replaced"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_lagging_read_between_two_that_show_a_rule_dropped_does_not_end_the_finding() {
+    let (world, _) = opted_in().await;
+    world.user.replicate(NAME, &["audit"]).await;
+    let late = world.aws.take_events();
+    world[S3].sweep().await;
+    let lag = Fault::StaleRead(Duration::from_secs(4));
+    world.fail("GetBucketReplication", lag);
+    world[S3].sweep().await;
+    world.aws.clear_faults();
+    world.send(late);
+    pass(&world).await;
+    assert_eq!(
+        said(&world[S3].check(NAME).await),
+        ["attention replication-replaced"]
+    );
+}

@@ -123,7 +123,8 @@ impl Rules<'_> {
             // What this bucket has lost counts for more than what a predecessor may have.
             Some(old) if newer.is_some() && self.may_be_anothers(&old) => (newer, false),
             Some(old) if is_lacked(&old) => (Some(old), was_unclaimed),
-            Some(_) => (newer, true),
+            // If they had gone unclaimed, that may have been a lagging read, and the first loss stands.
+            Some(_) => (newer, !was_unclaimed),
             None => (newer, false),
         };
         // Whoever puts the old rules back means that. A put of ours that landed late does not.

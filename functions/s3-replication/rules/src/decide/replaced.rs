@@ -18,9 +18,9 @@ impl Rules<'_> {
             |why| (self.finding.attention(REPLICATION_REPLACED, summary(why))).then(self.by_file());
         let finding = match old {
             None => unusable("The old configuration's copy was purged."),
-            Some(_) if self.may_be_anothers(kept) => {
-                unusable("The old configuration's copy may be that of an earlier bucket of this name.")
-            }
+            Some(_) if self.may_be_anothers(kept) => unusable(
+                "The old configuration's copy may be that of an earlier bucket of this name.",
+            ),
             Some(old) => {
                 let summary = summary("The old configuration is kept.");
                 if self.overrides(REPLICATION_REPLACED) {
