@@ -48,17 +48,17 @@ impl<'a> Test<'_, 'a> {
         let calls = self.evidence.runs.calls_on(&target);
         let deletions = calls.iter().filter(|call| call.change.removes(&target));
         let deleted = deletions.map(|call| call.second).max();
-        let overwrites = edit.calls.iter().filter(|call| call.change.overwrites());
-        overwrites
-            .map(|call| call.second)
-            .max()
-            .is_some_and(|erased| {
-                let mut puts = calls
-                    .iter()
-                    .copied()
-                    .chain(self.puts_on_lost_resources(erased));
-                puts.any(|put| put.change.call() == "PutMethod" && Some(put.second) > deleted)
-            })
+        // After a look that lacks the route, only its resource's creation ties a put to it.
+        let is_remade = self.evidence.runs.calls().any(|call| {
+            call.change.creates_resource_of(&difference.part) && Some(call.second) > deleted
+        });
+        let imports = if is_remade { &calls } else { &edit.calls };
+        let overwrites = imports.iter().filter(|call| call.change.overwrites());
+        let Some(erased) = overwrites.map(|call| call.second).max() else {
+            return false;
+        };
+        let mut puts = (calls.iter().copied()).chain(self.puts_on_lost_resources(erased));
+        puts.any(|put| put.change.call() == "PutMethod" && Some(put.second) > deleted)
     }
 
     fn was_imported(&self, difference: &Difference<'_>, edit: &Edit<'a>, by: &Call<'a>) -> bool {
