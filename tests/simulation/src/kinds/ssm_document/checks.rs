@@ -81,14 +81,8 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
     );
     let since = since_latest(&history.writes[..act.position]);
     let update = &since[0].call;
-    // A predecessor's event of the same second and version cannot be told from this one's.
-    let tie = 1 + i64::from(history.quirks.late_event_time);
-    let announces = |write: &Write| {
-        write.call.operation == "UpdateDocument"
-            && write.call.time.as_second() + tie >= before.created.as_second()
-            && document(&write.after).is_some_and(|made| made.latest_version() == to)
-            && act.may_know_of(&write.call)
-    };
+    let announces =
+        |write: &Write| may_announce(history, write, before) && act.may_know_of(&write.call);
     ensure!(
         act.turn.manual.is_some() || act.may_know_of(update) || act.earlier().any(announces),
         "no event announced version {to}"
@@ -123,6 +117,14 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
         "it undid a rollback"
     );
     Ok(())
+}
+
+/// A predecessor's event of the same second and version cannot be told from this document's.
+fn may_announce(history: &History, write: &Write, this: &Document) -> bool {
+    let tie = 1 + i64::from(history.quirks.late_event_time);
+    write.call.operation == "UpdateDocument"
+        && write.call.time.as_second() + tie >= this.created.as_second()
+        && document(&write.after).is_some_and(|made| made.latest_version() == this.latest_version())
 }
 
 pub(super) fn end(history: &History) -> Result<()> {
@@ -164,12 +166,14 @@ pub(super) fn end(history: &History) -> Result<()> {
     let was_credited = was_chosen
         && repairs.count() > history.acts().count()
         && history.turns.iter().any(|turn| turn.faulted);
+    let is_consoles =
+        |write: &Write| write.call.caller == "console" && may_announce(history, write, document);
     let is_warranted = |reason: &str| match reason {
         "lost-update" => failures.iter().any(|failure| may_follow(failure)),
         "version-failed" => is_behind && latest.fails,
         "rolled-back" => is_behind && (was_chosen || history.had_a_blind_write()),
         "unannounced-version" => is_behind && !history.heard_of(&since[0].call),
-        "console-change" => is_behind && since[0].call.caller == "console",
+        "console-change" => is_behind && history.writes.iter().any(is_consoles),
         "overtaken" => overtaken.is_some() || was_credited,
         "default-behind" => is_behind && (scope != "repair" || history.is_dry_run()),
         "not-retroactive" => is_behind && history.was_called("AddTagsToResource"),
