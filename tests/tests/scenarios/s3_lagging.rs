@@ -101,13 +101,7 @@ async fn a_put_of_ours_that_lands_on_newer_rules_leaves_them_reported() {
 #[tokio::test(start_paused = true)]
 async fn old_rules_that_are_read_before_their_event_leave_no_finding_after_it() {
     let (world, _) = opted_in().await;
-    world.user.replicate(NAME, &["audit"]).await;
-    pass(&world).await;
-    world.user.replicate(NAME, &["backup"]).await;
-    let late = world.aws.take_events();
-    world[S3].sweep().await;
-    wait(60).await;
-    world.send(late);
+    world.send(put_back_unheard(&world).await);
     pass(&world).await;
     assert_eq!(said(&world[S3].check(NAME).await), ["healthy in-order"]);
 }
@@ -145,4 +139,38 @@ async fn a_lagging_read_between_two_that_show_a_rule_dropped_does_not_end_the_fi
         said(&world[S3].check(NAME).await),
         ["attention replication-replaced"]
     );
+}
+
+/// The first rules are back, and we have read that. Returns the put's event.
+async fn put_back_unheard(world: &World) -> Vec<serde_json::Value> {
+    world.user.replicate(NAME, &["audit"]).await;
+    pass(world).await;
+    world.user.replicate(NAME, &["backup"]).await;
+    let late = world.aws.take_events();
+    wait(15).await;
+    world[S3].sweep().await;
+    wait(60).await;
+    late
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_put_that_drops_the_old_rules_again_does_not_claim_their_return() {
+    let (world, _) = opted_in().await;
+    put_back_unheard(&world).await;
+    world.user.replicate(NAME, &["archive"]).await;
+    pass(&world).await;
+    assert_eq!(
+        said(&world[S3].check(NAME).await),
+        ["attention replication-replaced"]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn old_rules_that_are_wiped_before_their_event_comes_are_restored() {
+    let (world, first) = opted_in().await;
+    let late = put_back_unheard(&world).await;
+    world.user.wipe_replication(NAME).await;
+    world.send(late);
+    pass(&world).await;
+    assert_eq!(world.replication(NAME), first);
 }

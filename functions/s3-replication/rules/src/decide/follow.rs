@@ -72,6 +72,11 @@ impl Rules<'_> {
         if let Some(live) = live {
             self.keep(live);
         }
+        // Whoever puts the old rules back means that. A put of ours that landed late does not.
+        let has_a_put = |kept: &Kept| self.noted_since(kept, Fact::Put);
+        if self.memory.is_unclaimed_return && self.memory.replaced.as_ref().is_none_or(has_a_put) {
+            (self.memory.replaced, self.memory.is_unclaimed_return) = (None, false);
+        }
     }
 
     fn keep(&mut self, live: &Configuration) {
@@ -122,14 +127,13 @@ impl Rules<'_> {
         let (replaced, is_return) = match self.memory.replaced.clone() {
             // What this bucket has lost counts for more than what a predecessor may have.
             Some(old) if newer.is_some() && self.may_be_anothers(&old) => (newer, false),
+            // An unclaimed return may have been meant, or a lagging read. This loss counts for more.
+            Some(_) if was_unclaimed && newer.is_some() => (newer, false),
             Some(old) if is_lacked(&old) => (Some(old), was_unclaimed),
-            // If they had gone unclaimed, that may have been a lagging read, and the first loss stands.
-            Some(_) => (newer, !was_unclaimed),
+            Some(_) => (newer, true),
             None => (newer, false),
         };
-        // Whoever puts the old rules back means that. A put of ours that landed late does not.
-        let is_meant = |kept: &Kept| is_return && self.noted_since(kept, Fact::Put);
-        self.memory.replaced = replaced.filter(|kept| !is_meant(kept));
-        self.memory.is_unclaimed_return = is_return && self.memory.replaced.is_some();
+        self.memory.is_unclaimed_return = is_return && replaced.is_some();
+        self.memory.replaced = replaced;
     }
 }
