@@ -300,16 +300,24 @@ async fn a_route_that_its_team_put_back_and_an_import_erased_again_stays_held() 
 
 #[tokio::test(start_paused = true)]
 async fn a_deletion_that_we_saw_does_not_answer_for_the_route_that_an_import_erased_later() {
-    let shop = Shop::new().await;
-    let script = shop.script();
-    let reports = script.add_route("reports").await;
-    shop.assert_published().await;
-    shop.actor("ann", Agent::Console).add_model("Draft").await;
-    shop.assert_held("console-change").await;
-    script.delete_resource(&reports).await;
-    shop.assert_held("console-change").await;
-    script.add_route("reports").await;
-    wait(5).await;
-    shop.terraform().overwrite(&release("two")).await;
-    shop.assert_held("route-removed").await;
+    for keeps_resource in [false, true] {
+        let shop = Shop::new().await;
+        let script = shop.script();
+        let reports = script.add_route("reports").await;
+        shop.assert_published().await;
+        shop.actor("ann", Agent::Console).add_model("Draft").await;
+        shop.assert_held("console-change").await;
+        match keeps_resource {
+            true => assert!(script.delete_method(&reports).await),
+            false => script.delete_resource(&reports).await,
+        }
+        shop.assert_held("console-change").await;
+        match keeps_resource {
+            true => assert!(script.put_method(&reports).await),
+            false => drop(script.add_route("reports").await),
+        }
+        wait(5).await;
+        shop.terraform().overwrite(&release("two")).await;
+        shop.assert_held("route-removed").await;
+    }
 }

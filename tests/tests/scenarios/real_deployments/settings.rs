@@ -364,8 +364,22 @@ async fn a_merge_that_repeats_a_bodys_setting_is_still_seen_to_be_patched_over()
     apply("two").await;
     shop.rest().await;
     shop.published();
-    shop.script().patch("replace", path, "20").await;
+    terraform.patch("replace", path, "20").await;
     shop.assert_published().await;
     apply("three").await;
+    shop.assert_held("setting-reverted").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hotfix_that_a_merge_repeats_is_seen_to_be_patched_over() {
+    let sized = |backend, size| with(release(backend), "minimum-compression-size", json!(size));
+    let shop = Shop::of(&release("one")).await;
+    let (terraform, path) = (shop.terraform(), "/minimumCompressionSize");
+    terraform.overwrite(&sized("one", 10)).await;
+    shop.assert_published().await;
+    shop.script().patch("replace", path, "20").await;
+    shop.assert_published().await;
+    terraform.import("merge", &sized("two", 20)).await;
+    terraform.patch("replace", path, "10").await;
     shop.assert_held("setting-reverted").await;
 }

@@ -190,11 +190,17 @@ pub(super) fn patched_back(evidence: &Comparison<'_, '_>, target: &Target<'_>) -
     let shows_live = |fact: &Fact| Some(shown(fact)? == live);
     let mut patches = runs.calls_on(target);
     let found_it = |import: &Note<Fact>| {
-        looks.last_before(import.second()).is_some_and(|look| {
-            let since = looks.all[look].first_unheard()..import.second();
-            shown(&import.fact) == Some(looks.at(target.part, look)[AUTHORIZATION])
-                && !patches.iter().any(|call| since.contains(&call.second))
-        })
+        // Another's hotfix may since have been written into the body.
+        let earlier = patches
+            .iter()
+            .filter(|call| !call.change.is_import() && call.second < import.second());
+        let is_own = |call: &Call<'_>| runs.of_call(call).caller.role() == import.caller.role();
+        earlier.max_by_key(|call| call.second).is_some_and(is_own)
+            && looks.last_before(import.second()).is_some_and(|look| {
+                let since = looks.all[look].first_unheard()..import.second();
+                shown(&import.fact) == Some(looks.at(target.part, look)[AUTHORIZATION])
+                    && !patches.iter().any(|call| since.contains(&call.second))
+            })
     };
     // A merge may only have kept the live value, or the one that it found and no body has stated.
     let mut stated = BTreeSet::new();

@@ -93,7 +93,10 @@ pub(super) fn reset_parts(
         seen.how == How::Ours && seen.id != trail.base.id && released < Some(seen.created)
     };
     let retest = |ours: &Sighting| {
-        let ended = ours.at + OWN_CALL_SECONDS;
+        // A move with no answer is dated at its start.
+        let answered = ours.replaces.as_ref().map(|(_, ended)| *ended);
+        let ended =
+            (answered.filter(|ended| *ended > ours.at)).unwrap_or(ours.at + OWN_CALL_SECONDS);
         let is_late =
             |note: &Note<Fact>| Second::of(note.arrived) >= ours.at && began(note) <= ended;
         let is_lacked = |part: &Part| lacks.iter().any(|lack| lack.part == *part);

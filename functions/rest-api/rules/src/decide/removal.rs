@@ -48,17 +48,20 @@ impl<'a> Test<'_, 'a> {
         let calls = self.evidence.runs.calls_on(&target);
         let deletions = calls.iter().filter(|call| call.change.removes(&target));
         let deleted = deletions.map(|call| call.second).max();
-        // After a look that lacks the route, only its resource's creation ties a put to it.
-        let is_remade = self.evidence.runs.calls().any(|call| {
-            call.change.creates_resource_of(&difference.part) && Some(call.second) > deleted
-        });
+        // After a look that lacks the route, only a call that names it or its resource counts.
+        let is_put =
+            |call: &Call<'_>| call.change.call() == "PutMethod" && Some(call.second) > deleted;
+        let is_remade = calls.iter().any(is_put)
+            || self.evidence.runs.calls().any(|call| {
+                call.change.creates_resource_of(&difference.part) && Some(call.second) > deleted
+            });
         let imports = if is_remade { &calls } else { &edit.calls };
         let overwrites = imports.iter().filter(|call| call.change.overwrites());
         let Some(erased) = overwrites.map(|call| call.second).max() else {
             return false;
         };
         let mut puts = (calls.iter().copied()).chain(self.puts_on_lost_resources(erased));
-        puts.any(|put| put.change.call() == "PutMethod" && Some(put.second) > deleted)
+        puts.any(|call| is_put(&call))
     }
 
     fn was_imported(&self, difference: &Difference<'_>, edit: &Edit<'a>, by: &Call<'a>) -> bool {
