@@ -93,7 +93,7 @@ pub(crate) struct AliasMemory {
     pub(crate) went_back: Option<Second>,
     /// The revision that a move of ours rests on, and its version, until we know whether it was made.
     pub(crate) moving: Option<(String, u64)>,
-    /// The date of `$LATEST` when it was last compared with that version.
+    /// The date of `$LATEST` when it was last compared with that version, or the next second if that was long over.
     pub(crate) compared: Option<Second>,
     pub(crate) lacks: BTreeMap<String, Lack>,
 }
@@ -112,7 +112,7 @@ pub(crate) struct Since {
 /// One part that an alias lacks.
 #[derive(Debug, Default, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Lack {
-    /// The date of `$LATEST` when the part was last seen as the alias serves it.
+    /// [`AliasMemory::compared`] when the part was last seen as the alias serves it.
     pub(crate) since: Option<Second>,
     /// The later versions that have it as `$LATEST` does. One that is deleted stays here.
     pub(crate) like: BTreeSet<u64>,

@@ -246,3 +246,16 @@ async fn the_functions_last_update_explains_what_a_version_of_its_second_lacks()
     shop.user.move_alias(NAME, "live", 2, None).await;
     assert_eq!(shop.told().await, REPAIRED);
 }
+
+#[tokio::test(start_paused = true)]
+async fn updates_that_shared_a_second_long_before_our_read_answer_for_no_later_variable() {
+    let shop = Shop::new().await;
+    (shop.user.set_variables(NAME, &[("A", "a0"), ("B", "b1")])).await;
+    shop.user.update_code(NAME, 1).await;
+    shop.user.publish(NAME).await;
+    shop.held("staged-rollout").await;
+    shop.person().move_alias(NAME, "live", 2, None).await;
+    shop.outcomes().await;
+    (shop.user.set_variables(NAME, &[("A", "a1"), ("B", "b1")])).await;
+    assert_eq!(shop.told().await, REPAIRED);
+}

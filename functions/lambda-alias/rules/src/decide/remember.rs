@@ -8,6 +8,9 @@ use super::Context;
 use crate::event::{Act, Fact, second};
 use crate::model::{Alias, AliasMemory, Function, KEPT, Lack, Memory, keep_newest};
 
+/// How far a read may lag.
+const STALE_SECONDS: i64 = 10;
+
 pub(super) fn function(
     context: &Context<'_>,
     function: &Function,
@@ -128,5 +131,7 @@ pub(super) fn alias(
         });
         keep_newest(&mut lack.like);
     }
-    it.compared = Some(latest.modified);
+    // A read that comes this much later has missed no update of the last one's second.
+    let is_over = Second::of(context.now) > latest.modified + STALE_SECONDS;
+    it.compared = Some(latest.modified + i64::from(is_over));
 }
