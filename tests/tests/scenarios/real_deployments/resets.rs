@@ -251,3 +251,23 @@ async fn an_undo_withdraws_a_repair_though_a_reset_got_there_first() {
     terraform.add_model("Order").await;
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_reset_to_the_first_of_two_releases_in_one_second_is_no_rollback() {
+    // Events of one second are kept in the order of their ids, which these calls vary.
+    for models in 0..6 {
+        let shop = Shop::new().await;
+        let (terraform, team) = (shop.terraform(), shop.actor("payments", Agent::Pulumi));
+        for number in 0..models {
+            terraform.add_model(&format!("Model{number}")).await;
+        }
+        shop.next_second().await;
+        let in_state = terraform.deploy("prod").await;
+        team.add_route("pay").await;
+        team.deploy("prod").await;
+        wait(25).await;
+        terraform.add_route("refunds").await;
+        terraform.move_to(&in_state).await;
+        shop.assert_published().await;
+    }
+}

@@ -263,6 +263,18 @@ fn steps<'a>(
     }
     let canaries = steps.iter().filter(|step| step.how == How::Tried);
     let canaries = Vec::from_iter(canaries.map(|step| (step.at, step.to.id.clone())));
+    // A tool goes back to its release only if the stage has left it.
+    let was_left = |step: &&Step<'_>| {
+        let release = step.call.filter(|call| call.caller.family.is_tool());
+        release.is_some_and(|release| {
+            let mut later = steps
+                .iter()
+                .filter(|it| it.at > step.at && it.to == step.to);
+            later.any(|it| it.call.is_some_and(|call| call.caller == release.caller))
+                && deploys(notes, release, &step.to.id)
+        })
+    };
+    let left = Vec::from_iter(steps.iter().filter(was_left).filter_map(|step| step.call));
     steps.sort_by_key(|step| {
         let is_move = step.how == How::Found;
         let is_latest = step.at >= Second::of(stage.updated);
@@ -273,7 +285,13 @@ fn steps<'a>(
         let with_canary = canaries
             .contains(&(step.at, step.to.id.clone()))
             .then_some(is_move);
-        let within_second = (with_canary, is_last, Reverse(step.to.created));
+        let may_have_stayed = step.call.is_none_or(|call| !left.contains(&call));
+        let within_second = (
+            with_canary,
+            is_last,
+            Reverse(step.to.created),
+            may_have_stayed,
+        );
         (step.at, !was_followed, step.call.is_none(), within_second)
     });
     steps
