@@ -151,7 +151,12 @@ impl Looks {
 
     fn is_same(&self, definition: &Definition) -> bool {
         let mut parts = self.parts.keys().chain(definition.parts.keys());
-        parts.all(|part| self.now(part) == live(definition, part))
+        !parts.any(|part| self.differs(part, definition))
+    }
+
+    /// Whether the last look found the part otherwise.
+    pub(crate) fn differs(&self, part: &Part, definition: &Definition) -> bool {
+        self.now(part) != live(definition, part)
     }
 
     /// An API too large to remember is judged by its deployments' summaries, as if never seen.
@@ -228,7 +233,7 @@ impl Looks {
             .find(|&look| self.digest(look) == definition)
     }
 
-    fn digest(&self, look: usize) -> String {
+    pub(crate) fn digest(&self, look: usize) -> String {
         let parts = self.parts().map(|part| (part, self.at(part, look)));
         digest_of(parts.filter(|(_, digests)| *digests != NOTHING))
     }

@@ -81,3 +81,32 @@ async fn a_look_that_lags_a_deployment_does_not_put_its_stage_behind() {
     assert_eq!(checked.last().unwrap().reason, "in-order", "{checked:#?}");
     assert_eq!(shop.world.writes(), crate::NOTHING);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_look_that_lags_our_restore_does_not_let_a_later_import_answer_for_the_policy() {
+    let body = |revision| {
+        let policy = policy_document(revision).parse().unwrap();
+        with(release("one"), "policy", policy)
+    };
+    let shop = Shop::with_shown_policies(&body(1)).await;
+    let terraform = shop.terraform();
+    terraform.deploy("test").await;
+    shop.rest().await;
+    terraform.overwrite(&body(2)).await;
+    (terraform.patch("replace", "/policy", &policy_document(1))).await;
+    wait(3).await;
+    terraform.deploy("test").await;
+
+    let mut has_moved = false;
+    shop.world.aws.set_faults(move |call| {
+        has_moved |= call.operation == "UpdateStage";
+        (has_moved && call.caller == AFTERCARE && call.operation == "GetRestApi").then_some(STALE)
+    });
+    shop.rest().await;
+    assert!(shop.is_current("test"), "{:#?}", shop.published());
+    let (before, team) = (shop.served("prod"), shop.actor("team", Agent::Pulumi));
+    (team.import("merge", &super::body(&[("/billing", "billing")]))).await;
+    shop.rest().await;
+    assert_eq!(shop.served("prod"), before);
+    assert!(shop.is_current("test"));
+}

@@ -4,9 +4,12 @@ use aftercare_rules::{Note, Second};
 
 use super::revert::imports;
 use super::{Context, last_write, sightings};
+use crate::definition::Definition;
 use crate::export::Backends;
 use crate::looks::Look;
 use crate::model::{Api, Memory};
+use crate::parts::Part;
+use crate::parts::setting::POLICY;
 
 const BACKENDS_KEPT: usize = 10;
 
@@ -60,6 +63,12 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
         .filter(|it| it.own_definition().is_none());
     let deployed = others.map(|deployment| deployment.created);
     let imports = Vec::from_iter(imports(context.notes));
+    // Kept, it would show the policy change once more, and a later import would answer for that.
+    if lags_our_policy(look, definition, memory) && context.settling(context.now).is_some() {
+        verify_own_deployment(context, api, &definition.digest(), memory);
+        memory.disturbed = Some(context.now);
+        return;
+    }
     // A look that a deployment of ours was checked against has been read twice.
     let verified = memory.deployment.as_ref().filter(|own| own.verified);
     if verified.is_none_or(|own| !memory.looks.shows(&own.definition)) {
@@ -71,6 +80,17 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
         memory.stack_read = Some(began);
     }
     verify_own_deployment(context, api, &definition.digest(), memory);
+}
+
+/// Whether the last look had the policy that we just wrote, and this one has another.
+fn lags_our_policy(look: Look, definition: &Definition, memory: &Memory) -> bool {
+    let written = memory.policy_write.as_ref().map(|write| write.second);
+    let last = memory.looks.all.last();
+    written.zip(last).is_some_and(|(written, last)| {
+        last.heard >= written
+            && look.may_lag(written)
+            && memory.looks.differs(&Part::setting(POLICY), definition)
+    })
 }
 
 fn note_exports(api: &Api, live: &Backends, memory: &mut Memory) {
