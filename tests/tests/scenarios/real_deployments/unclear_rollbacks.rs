@@ -252,6 +252,36 @@ async fn a_deployment_of_ours_that_an_import_overtook_is_not_known_by_its_descri
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_import_just_before_our_deployment_does_not_put_a_later_change_into_it() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    script.overwrite(&release("two")).await;
+    shop.world.run_for(58).await;
+    script.overwrite(&release("two")).await;
+    let late = shop.world.aws.take_events();
+    let mut has_deployed = false;
+    shop.world.aws.set_faults(move |call| {
+        has_deployed |= call.operation == "CreateDeployment";
+        (has_deployed && call.operation == "GetRestApi").then_some(Fault::Throttle)
+    });
+    shop.world.run_for(15).await;
+    assert_eq!(shop.world.writes(), ["CreateDeployment"]);
+    let deployments = shop.world.aws.state().apis[&shop.api].deployments.clone();
+    let ours = deployments.keys().find(|id| **id != shop.first).unwrap();
+    script.overwrite(&release("three")).await;
+    shop.world.lose_events();
+    shop.world.aws.clear_faults();
+    shop.world.send(late);
+    shop.rest().await;
+    assert!(shop.is_current("prod"));
+
+    script.move_to(ours).await;
+    shop.rest().await;
+    script.add_model("Order").await;
+    shop.assert_held("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_route_that_was_deleted_in_the_second_of_its_release_stays_withdrawn() {
     let shop = Shop::new().await;
     let script = shop.script();

@@ -45,7 +45,8 @@ impl<'a> Comparison<'_, 'a> {
             return (None, Some(edit));
         }
         let is_tie = |call: &Call<'_>| call.second.ties_with(frame.served.created);
-        if frame.is_raced && calls.iter().any(is_tie) {
+        let may_be_raced = |source| value(source) != after || calls.iter().any(is_tie);
+        if frame.raced.is_some_and(may_be_raced) {
             return (None, Some(Edit { calls, ..edit }));
         }
         // A summary shows that a route is there, and nothing of its integration.

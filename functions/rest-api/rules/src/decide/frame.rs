@@ -38,8 +38,9 @@ pub(super) struct Frame<'f> {
     /// CloudTrail's times are whole seconds, and may be one late. A call that may have come
     /// before the deployment is taken to be in it, unless its summary shows that one was not.
     pub(super) ties_are_later: bool,
-    /// The stage went back to a deployment of ours, which a call may have overtaken.
-    pub(super) is_raced: bool,
+    /// The stage went back to a deployment of ours, which a call may have overtaken. This is the look
+    /// that it was made from or, if that was dropped, the one before.
+    pub(super) raced: Option<usize>,
     /// A call from this second on came during the look after it, and first showed in the next.
     pub(super) shows_later: Option<Second>,
 }
@@ -86,13 +87,17 @@ impl Comparison<'_, '_> {
             let meanwhile = looks[look].first_unheard()..=created + 1;
             (self.runs.calls()).any(|call| meanwhile.contains(&call.second))
         };
-        let is_raced = served.was_returned_to && made_from.is_some_and(was_overtaken);
-        let made_from = made_from.filter(|_| !is_raced);
+        let raced = made_from.filter(|look| served.was_returned_to && was_overtaken(*look));
+        let made_from = made_from.filter(|_| raced.is_none());
         let complete = looks
             .iter()
             .rposition(|l| Some(l.began) == served.complete_at);
         let exact = made_from.or(complete.filter(|_| is_forgotten));
         let after = exact.or(after).unwrap_or(looks.len().saturating_sub(1));
+        let lost_its_look = served.own.is_some_and(|own| {
+            served.was_returned_to && exact.is_none() && self.looks.digest(after) != own
+        });
+        let raced = raced.or(before.filter(|_| lost_its_look));
         let mut parts = self.looks.parts();
         let next_differs = parts.any(|part| self.looks.changes(part).any(|look| look == after + 1));
         Frame {
@@ -101,7 +106,7 @@ impl Comparison<'_, '_> {
             before: exact.or(before),
             after,
             is_forgotten,
-            is_raced,
+            raced,
             ties_are_later: false,
             shows_later: looks
                 .get(after)
