@@ -85,13 +85,16 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
         "it is the previous default"
     );
     let limits = (history.calls.iter()).filter(|call| hit_limit(call) && act.may_know_of(call));
-    let is_repeat_of_settled = |limit: &Call| {
-        let mut twins = limits.clone();
-        twins.any(|it| it.time.as_second() == limit.time.as_second() && !act.is_settling_after(it))
+    let has_settled = |limit: &Call| {
+        let settled = act.write.call.time - history.settle();
+        limits.clone().any(|it| {
+            it.time.as_second() == limit.time.as_second() && !act.is_settling_after(it)
+                || it.time > limit.time && history.was_given(it, settled)
+        })
     };
     let limit = limits.clone().rfind(|call| act.knew_of(call));
     ensure!(
-        limit.is_none_or(|limit| limit.time < policy.created || is_repeat_of_settled(limit)),
+        limit.is_none_or(|limit| limit.time < policy.created || has_settled(limit)),
         "a tool may have been pruning"
     );
 

@@ -273,19 +273,14 @@ pub(super) fn was_deployed_in_doubt(
             let (before, after) = (live(&write.before), live(&write.after));
             (differences(&before, &after).iter()).any(|part| !part.starts_with("GET "))
         };
+        let its_changes = || (history.writes.iter().filter(|it| is_change(it))).filter(may_be_its);
         just_before.contains(time)
-            && is_change(write)
+            && its_changes().next().is_some()
             && (caller == CONSOLE
                 || may_have_died
                 || runs(history).any(is_dead)
                 || is_import && SETTINGS.into_iter().any(wipes)
-                || last_withdrawal > deployed
-                    && history
-                        .writes
-                        .iter()
-                        .filter(|it| is_change(it))
-                        .filter(may_be_its)
-                        .any(is_unlisted))
+                || last_withdrawal > deployed && its_changes().any(is_unlisted))
     })
 }
 
