@@ -132,6 +132,6 @@ pub(super) fn alias(
         keep_newest(&mut lack.like);
     }
     // A read that comes this much later has missed no update of the last one's second.
-    let is_over = Second::of(context.now) > latest.modified + STALE_SECONDS;
+    let is_over = (Second::of(context.now) - STALE_SECONDS).follows(latest.modified);
     it.compared = Some(latest.modified + i64::from(is_over));
 }
