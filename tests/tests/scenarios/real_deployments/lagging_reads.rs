@@ -6,6 +6,25 @@ use super::*;
 
 const STALE: Fault = Fault::StaleRead(Duration::from_secs(4));
 
+fn with_policy(revision: u64) -> Value {
+    let policy = policy_document(revision).parse().unwrap();
+    with(release("one"), "policy", policy)
+}
+
+async fn revert_a_policy(terraform: &Actor<'_>) {
+    terraform.overwrite(&with_policy(2)).await;
+    (terraform.patch("replace", "/policy", &policy_document(1))).await;
+}
+
+/// Our reads of the policy lag from this call on.
+fn lag_after(shop: &Shop, operation: &'static str) {
+    let mut has_begun = false;
+    shop.world.aws.set_faults(move |call| {
+        has_begun |= call.operation == operation;
+        (has_begun && call.caller == AFTERCARE && call.operation == "GetRestApi").then_some(STALE)
+    });
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_look_that_lags_a_stacks_route_does_not_make_it_unexplained() {
     let shop = Shop::in_stack().await;
@@ -21,21 +40,9 @@ async fn a_look_that_lags_a_stacks_route_does_not_make_it_unexplained() {
 
 #[tokio::test(start_paused = true)]
 async fn a_look_that_lags_our_restore_of_a_policy_does_not_make_it_unexplained() {
-    let body = |revision| {
-        let policy = policy_document(revision).parse().unwrap();
-        with(release("one"), "policy", policy)
-    };
-    let shop = Shop::with_shown_policies(&body(1)).await;
-    let terraform = shop.terraform();
-    terraform.overwrite(&body(2)).await;
-    (terraform.patch("replace", "/policy", &policy_document(1))).await;
-
-    let mut has_deployed = false;
-    shop.world.aws.set_faults(move |call| {
-        has_deployed |= call.operation == "CreateDeployment";
-        (has_deployed && call.caller == AFTERCARE && call.operation == "GetRestApi")
-            .then_some(STALE)
-    });
+    let shop = Shop::with_shown_policies(&with_policy(1)).await;
+    revert_a_policy(&shop.terraform()).await;
+    lag_after(&shop, "CreateDeployment");
     shop.rest().await;
     assert!(shop.is_current("prod"), "{:#?}", shop.published());
     assert!(shop.world.writes().contains(&"UpdateRestApi"));
@@ -84,28 +91,18 @@ async fn a_look_that_lags_a_deployment_does_not_put_its_stage_behind() {
 
 #[tokio::test(start_paused = true)]
 async fn a_look_that_lags_our_restore_does_not_let_a_later_import_answer_for_the_policy() {
-    let body = |revision| {
-        let policy = policy_document(revision).parse().unwrap();
-        with(release("one"), "policy", policy)
-    };
-    let shop = Shop::with_shown_policies(&body(1)).await;
+    let shop = Shop::with_shown_policies(&with_policy(1)).await;
     let terraform = shop.terraform();
     terraform.deploy("test").await;
     shop.rest().await;
-    terraform.overwrite(&body(2)).await;
-    (terraform.patch("replace", "/policy", &policy_document(1))).await;
+    revert_a_policy(&terraform).await;
     wait(3).await;
     terraform.deploy("test").await;
-
-    let mut has_moved = false;
-    shop.world.aws.set_faults(move |call| {
-        has_moved |= call.operation == "UpdateStage";
-        (has_moved && call.caller == AFTERCARE && call.operation == "GetRestApi").then_some(STALE)
-    });
+    lag_after(&shop, "UpdateStage");
     shop.rest().await;
     assert!(shop.is_current("test"), "{:#?}", shop.published());
     let (before, team) = (shop.served("prod"), shop.actor("team", Agent::Pulumi));
-    (team.import("merge", &super::body(&[("/billing", "billing")]))).await;
+    (team.import("merge", &body(&[("/billing", "billing")]))).await;
     shop.rest().await;
     assert_eq!(shop.served("prod"), before);
     assert!(shop.is_current("test"));

@@ -266,8 +266,9 @@ async fn a_reset_to_the_first_of_two_releases_in_one_second_is_no_rollback() {
         team.add_route("pay").await;
         team.deploy("prod").await;
         wait(25).await;
-        terraform.add_route("refunds").await;
-        terraform.move_to(&in_state).await;
+        let next_job = shop.actor("next-job", Agent::Terraform);
+        next_job.add_route("refunds").await;
+        next_job.move_to(&in_state).await;
         shop.assert_published().await;
     }
 }

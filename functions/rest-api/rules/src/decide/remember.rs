@@ -82,7 +82,7 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
     verify_own_deployment(context, api, &definition.digest(), memory);
 }
 
-/// Whether the last look had the policy that we just wrote, and this one has another.
+/// Whether the policy differs again, just after a look that followed our write of it.
 fn lags_our_policy(look: Look, definition: &Definition, memory: &Memory) -> bool {
     let written = memory.policy_write.as_ref().map(|write| write.second);
     let last = memory.looks.all.last();

@@ -267,11 +267,14 @@ fn steps<'a>(
     let was_left = |step: &&Step<'_>| {
         let release = step.call.filter(|call| call.caller.family.is_tool());
         release.is_some_and(|release| {
-            let mut later = steps
-                .iter()
-                .filter(|it| it.at > step.at && it.to == step.to);
-            later.any(|it| it.call.is_some_and(|call| call.caller == release.caller))
-                && deploys(notes, release, &step.to.id)
+            let returns = |it: &Step<'_>| {
+                let tool = it.call.map(|call| call.caller.family);
+                it.at > step.at
+                    && it.how == How::Found
+                    && it.to == step.to
+                    && tool == Some(release.caller.family)
+            };
+            steps.iter().any(returns) && deploys(notes, release, &step.to.id)
         })
     };
     let left = Vec::from_iter(steps.iter().filter(was_left).filter_map(|step| step.call));
