@@ -251,13 +251,14 @@ async fn a_deployment_of_ours_that_an_import_overtook_is_not_known_by_its_descri
     shop.assert_held("rolled-back").await;
 }
 
-#[tokio::test(start_paused = true)]
-async fn an_import_just_before_our_deployment_does_not_put_a_later_change_into_it() {
-    let shop = Shop::new().await;
+/// An import comes just before we deploy the backend "two". Another, whose event is lost, sets
+/// `last` before we can look again. That is released, and rolled back to our first deployment.
+async fn roll_back_to_a_deployment_whose_look_was_dropped(shop: &Shop, last: &str) {
     let script = shop.script();
-    script.overwrite(&release("two")).await;
+    let routes = |orders, stock| body(&[("/orders", orders), ("/stock", stock), ("/new", "new")]);
+    script.overwrite(&routes("two", "stock")).await;
     shop.world.run_for(58).await;
-    script.overwrite(&release("two")).await;
+    script.overwrite(&routes("two", "stock")).await;
     let late = shop.world.aws.take_events();
     let mut has_deployed = false;
     shop.world.aws.set_faults(move |call| {
@@ -268,7 +269,7 @@ async fn an_import_just_before_our_deployment_does_not_put_a_later_change_into_i
     assert_eq!(shop.world.writes(), ["CreateDeployment"]);
     let deployments = shop.world.aws.state().apis[&shop.api].deployments.clone();
     let ours = deployments.keys().find(|id| **id != shop.first).unwrap();
-    script.overwrite(&release("three")).await;
+    script.overwrite(&routes(last, "broken")).await;
     shop.world.lose_events();
     shop.world.aws.clear_faults();
     shop.world.send(late);
@@ -277,8 +278,21 @@ async fn an_import_just_before_our_deployment_does_not_put_a_later_change_into_i
 
     script.move_to(ours).await;
     shop.rest().await;
-    script.add_model("Order").await;
-    shop.assert_held("rolled-back").await;
+    let stock = script.resource("/stock").await;
+    assert!(script.put_integration(&stock, "mended").await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_import_just_before_our_deployment_does_not_put_a_later_change_into_it() {
+    let unseen = Shop::unseen(&release("one")).await;
+    for (shop, last) in [
+        (unseen, "three"),
+        (Shop::new().await, "three"),
+        (Shop::new().await, "one"),
+    ] {
+        roll_back_to_a_deployment_whose_look_was_dropped(&shop, last).await;
+        shop.assert_held("rolled-back").await;
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -46,7 +46,7 @@ impl<'a> Comparison<'_, 'a> {
         }
         let is_tie = |call: &Call<'_>| call.second.ties_with(frame.served.created);
         let may_be_raced = |source| value(source) != after || calls.iter().any(is_tie);
-        if frame.raced.is_some_and(may_be_raced) {
+        if frame.raced.is_some_and(may_be_raced) || frame.lost_its_look && !calls.is_empty() {
             return (None, Some(Edit { calls, ..edit }));
         }
         // A summary shows that a route is there, and nothing of its integration.

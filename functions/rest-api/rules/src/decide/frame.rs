@@ -38,9 +38,10 @@ pub(super) struct Frame<'f> {
     /// CloudTrail's times are whole seconds, and may be one late. A call that may have come
     /// before the deployment is taken to be in it, unless its summary shows that one was not.
     pub(super) ties_are_later: bool,
-    /// The stage went back to a deployment of ours, which a call may have overtaken. This is the look
-    /// that it was made from or, if that was dropped, the one before.
+    /// The look that it was made from, if it is ours, the stage went back to it, and a call may have overtaken it.
     pub(super) raced: Option<usize>,
+    /// The stage went back to a deployment of ours, and no look shows what that has.
+    pub(super) lost_its_look: bool,
     /// A call from this second on came during the look after it, and first showed in the next.
     pub(super) shows_later: Option<Second>,
 }
@@ -94,10 +95,9 @@ impl Comparison<'_, '_> {
             .rposition(|l| Some(l.began) == served.complete_at);
         let exact = made_from.or(complete.filter(|_| is_forgotten));
         let after = exact.or(after).unwrap_or(looks.len().saturating_sub(1));
-        let lost_its_look = served.own.is_some_and(|own| {
-            served.was_returned_to && exact.is_none() && self.looks.digest(after) != own
-        });
-        let raced = raced.or(before.filter(|_| lost_its_look));
+        let is_placed = is_forgotten || exact.or(raced).is_some();
+        let lost_its_look = served.was_returned_to
+            && (served.own).is_some_and(|own| !is_placed && self.looks.digest(after) != own);
         let mut parts = self.looks.parts();
         let next_differs = parts.any(|part| self.looks.changes(part).any(|look| look == after + 1));
         Frame {
@@ -107,6 +107,7 @@ impl Comparison<'_, '_> {
             after,
             is_forgotten,
             raced,
+            lost_its_look,
             ties_are_later: false,
             shows_later: looks
                 .get(after)
