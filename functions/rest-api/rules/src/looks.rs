@@ -80,12 +80,14 @@ fn live(definition: &Definition, part: &Part) -> Digests {
 
 impl Looks {
     /// Adds a look, unless it tells nothing new about the last, or the time since that or `deployed`.
+    /// Time alone counts only outside a sweep, so that an API at rest costs no write.
     pub(crate) fn add(
         &mut self,
         look: Look,
         definition: &Definition,
         imports: &[&Note<Fact>],
         deployed: Option<Second>,
+        is_sweep: bool,
     ) {
         let live = |part: &Part| live(definition, part);
         let is_same = self.is_same(definition);
@@ -95,8 +97,18 @@ impl Looks {
                 && (look.may_be_torn(imports) || !last.may_be_torn(imports))
                 && (look.may_be_stale() || !last.may_be_stale())
         };
-        if is_same && self.all.last().is_some_and(says_as_much) {
-            return;
+        if let Some((last, earlier)) = self.all.split_last()
+            && is_same
+            && says_as_much(last)
+        {
+            if is_sweep || look.began <= last.began + LAG_SECONDS {
+                return;
+            }
+            // Of the looks that tell only of time we keep the latest, or a long wait would push out all others.
+            let had_no_news = |part| self.changes(part).all(|since| since < earlier.len());
+            if earlier.last().is_some_and(says_as_much) && self.parts().all(had_no_news) {
+                self.all.pop();
+            }
         }
         while self.all.len() >= MOST_LOOKS || self.all.len() > 1 && self.size() > ROOM {
             self.drop_oldest();
@@ -129,7 +141,8 @@ impl Looks {
                 && look.heard >= next.heard
                 && next.began <= look.began + patience + LAG_SECONDS
         };
-        if self.all.last().is_some_and(is_stale) {
+        // Without the only one, the change would pass for something that every deployment has.
+        if self.all.len() > 1 && self.all.last().is_some_and(is_stale) {
             self.forget_last_unless_same(definition);
         }
     }

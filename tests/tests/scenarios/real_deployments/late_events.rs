@@ -306,3 +306,25 @@ async fn a_users_own_deployment_accepts_what_an_overtaken_move_published() {
     shop.terraform().move_to(&shop.first).await;
     shop.assert_published().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_look_that_found_nothing_new_still_parts_a_late_import_from_a_later_edit() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    script.add_model("Order").await;
+    let doubled = shop.world.aws.take_events();
+    shop.world.send(doubled.clone());
+    shop.assert_published().await;
+    script.import("merge", &release("one")).await;
+    let late = shop.world.aws.take_events();
+    wait(100).await;
+    shop.world.send(doubled);
+    shop.world.settle().await;
+
+    let ann = shop.actor("ann", Agent::Console);
+    let stock = ann.resource("/stock").await;
+    assert!(ann.put_integration(&stock, "draft").await);
+    shop.world.lose_events();
+    shop.world.send(late);
+    shop.assert_held("definition-differs").await;
+}

@@ -41,6 +41,22 @@ async fn a_change_waits_for_its_stack_and_follows_its_verdict() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn many_looks_at_a_waiting_change_do_not_push_out_the_one_before_it() {
+    let shop = Shop::in_stack().await;
+    let aws = &shop.world.aws;
+    aws.set_stack_status("shop", "UPDATE_IN_PROGRESS");
+    let stack = shop.actor("deployer", Agent::CloudFormation);
+    stack.add_model("Order").await;
+    let doubled = aws.take_events();
+    for _ in 0..110 {
+        shop.world.send(doubled.clone());
+        shop.world.run_for(31).await;
+    }
+    aws.set_stack_status("shop", "UPDATE_COMPLETE");
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_owners_earlier_rollback_says_nothing_of_another_stacks_route() {
     let shop = Shop::in_stack().await;
     shop.world

@@ -75,7 +75,7 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
         memory.looks.forget_torn(&imports, definition);
         (memory.looks).forget_stale(look, context.run_gap(), definition);
     }
-    memory.looks.add(look, definition, &imports, deployed.max());
+    (memory.looks).add(look, definition, &imports, deployed.max(), context.sweep);
     if api.operation.as_ref().is_some_and(|it| it.ended.is_some()) {
         memory.stack_read = Some(began);
     }
