@@ -107,3 +107,41 @@ async fn a_look_that_lags_our_restore_does_not_let_a_later_import_answer_for_the
     assert_eq!(shop.served("prod"), before);
     assert!(shop.is_current("test"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_look_that_lags_a_deployed_backend_does_not_put_its_stage_behind() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    let stock = script.resource("/stock").await;
+    assert!(script.put_integration(&stock, "two").await);
+    script.deploy("prod").await;
+    let late = shop.world.aws.take_events();
+    wait(2).await;
+    shop.world.fail("GetResources", STALE);
+    shop.world[API].sweep().await;
+    shop.world.aws.clear_faults();
+    wait(200).await;
+    shop.world.send(late);
+    shop.rest().await;
+    let checked = shop.world[API].check(&shop.prod).await;
+    assert_eq!(checked.last().unwrap().reason, "in-order", "{checked:#?}");
+    assert_eq!(shop.world.writes(), crate::NOTHING);
+}
+
+#[tokio::test(start_paused = true)]
+async fn our_only_look_is_kept_though_it_may_have_lagged() {
+    let shop = Shop::unseen(&release("one")).await;
+    shop.world.lose_events();
+    shop.world[API].set("AFTERCARE_SETTLE_SECONDS", "2");
+    let script = shop.script();
+    script.delete_resource(&script.add_route("try").await).await;
+    shop.world.run_for(10).await;
+
+    let ann = shop.actor("ann", Agent::Console);
+    let stock = ann.resource("/stock").await;
+    assert!(ann.put_integration(&stock, "draft").await);
+    shop.world.lose_events();
+    shop.world[API].sweep().await;
+    script.add_model("Order").await;
+    shop.assert_held("unexplained-change").await;
+}

@@ -95,6 +95,8 @@ impl<'a> Comparison<'_, 'a> {
             1
         };
         for (aspect, now) in live.into_iter().enumerate().take(count) {
+            let past_a_lag = self.past_a_lag(frame, part, aspect);
+            let frame = past_a_lag.as_ref().unwrap_or(frame);
             let (was, first) = self.when_deployed(frame, part, aspect, listed);
             let own = self.edits(frame, part, aspect, first);
             if was.map_or(!own.is_empty(), |was| was != now) {

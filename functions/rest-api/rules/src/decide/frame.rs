@@ -28,6 +28,7 @@ pub(super) struct Served<'a> {
 }
 
 /// Where a deployment lies among our looks.
+#[derive(Clone)]
 pub(super) struct Frame<'f> {
     pub(super) served: &'f Served<'f>,
     pub(super) summary: Option<Routes>,
@@ -114,6 +115,32 @@ impl Comparison<'_, '_> {
                 .filter(|_| next_differs)
                 .map(|look| look.began),
         }
+    }
+
+    /// The frame with the next look, if the one after the deployment lagged every call behind this aspect's change.
+    pub(super) fn past_a_lag<'f>(
+        &self,
+        frame: &Frame<'f>,
+        part: &Part,
+        aspect: usize,
+    ) -> Option<Frame<'f>> {
+        let (look, next) = (frame.after, frame.after + 1);
+        let value = |look| self.looks.at(part, look)[aspect];
+        if frame.before.is_none_or(|before| before == look) || value(look) == value(next) {
+            return None;
+        }
+        let (calls, read) = (
+            self.calls(part, aspect, Some(look), next),
+            self.looks.all[look],
+        );
+        let is_lagged = |call: &Call<'_>| {
+            !call.change.is_broad() && call.second < read.began && read.may_lag(call.second)
+        };
+        (!calls.is_empty() && calls.iter().all(is_lagged)).then(|| Frame {
+            after: next,
+            shows_later: None,
+            ..frame.clone()
+        })
     }
 
     pub(super) fn summary_lacks_a_tie(&self, frame: &Frame<'_>) -> bool {
