@@ -80,7 +80,7 @@ fn live(definition: &Definition, part: &Part) -> Digests {
 
 impl Looks {
     /// Adds a look, unless it tells nothing new about the last, or the time since that or `deployed`.
-    /// Time alone counts only outside a sweep, so that an API at rest costs no write.
+    /// Time alone counts only outside a sweep, so that an API at rest costs no write. Returns the look that it replaces.
     pub(crate) fn add(
         &mut self,
         look: Look,
@@ -88,7 +88,8 @@ impl Looks {
         imports: &[&Note<Fact>],
         deployed: Option<Second>,
         is_sweep: bool,
-    ) {
+    ) -> Option<Look> {
+        let mut replaced = None;
         let live = |part: &Part| live(definition, part);
         let is_same = self.is_same(definition);
         let says_as_much = |last: &Look| {
@@ -102,12 +103,12 @@ impl Looks {
             && says_as_much(last)
         {
             if is_sweep || look.began <= last.began + LAG_SECONDS {
-                return;
+                return None;
             }
             // Of the looks that tell only of time we keep the latest, or a long wait would push out all others.
             let had_no_news = |part| self.changes(part).all(|since| since < earlier.len());
             if earlier.last().is_some_and(says_as_much) && self.parts().all(had_no_news) {
-                self.all.pop();
+                replaced = self.all.pop();
             }
         }
         while self.all.len() >= MOST_LOOKS || self.all.len() > 1 && self.size() > ROOM {
@@ -123,6 +124,7 @@ impl Looks {
             }
         }
         self.all.push(look);
+        replaced
     }
 
     /// Forgets the last look if the API has changed since, and that look may have caught one of these

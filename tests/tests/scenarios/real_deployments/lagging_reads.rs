@@ -109,26 +109,6 @@ async fn a_look_that_lags_our_restore_does_not_let_a_later_import_answer_for_the
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_look_that_lags_a_deployed_backend_does_not_put_its_stage_behind() {
-    let shop = Shop::new().await;
-    let script = shop.script();
-    let stock = script.resource("/stock").await;
-    assert!(script.put_integration(&stock, "two").await);
-    script.deploy("prod").await;
-    let late = shop.world.aws.take_events();
-    wait(2).await;
-    shop.world.fail("GetResources", STALE);
-    shop.world[API].sweep().await;
-    shop.world.aws.clear_faults();
-    wait(200).await;
-    shop.world.send(late);
-    shop.rest().await;
-    let checked = shop.world[API].check(&shop.prod).await;
-    assert_eq!(checked.last().unwrap().reason, "in-order", "{checked:#?}");
-    assert_eq!(shop.world.writes(), crate::NOTHING);
-}
-
-#[tokio::test(start_paused = true)]
 async fn our_only_look_is_kept_though_it_may_have_lagged() {
     let shop = Shop::unseen(&release("one")).await;
     shop.world.lose_events();
@@ -144,4 +124,69 @@ async fn our_only_look_is_kept_though_it_may_have_lagged() {
     shop.world[API].sweep().await;
     script.add_model("Order").await;
     shop.assert_held("unexplained-change").await;
+}
+
+/// A script changes a backend and deploys, and a sweep looks two seconds later, before any event.
+async fn release_just_before_a_look(shop: &Shop, lags: bool) -> String {
+    let script = shop.script();
+    let stock = script.resource("/stock").await;
+    assert!(script.put_integration(&stock, "two").await);
+    let released = script.deploy("prod").await;
+    let late = shop.world.aws.take_events();
+    wait(2).await;
+    if lags {
+        shop.world.fail("GetResources", STALE);
+    }
+    shop.world[API].sweep().await;
+    shop.world.aws.clear_faults();
+    wait(200).await;
+    if !lags {
+        assert!(script.put_integration(&stock, "three").await);
+        shop.world.lose_events();
+        wait(5).await;
+        script.deploy("prod").await;
+    }
+    shop.world.send(late);
+    shop.rest().await;
+    released
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_release_that_a_look_lagged_is_in_order_and_can_be_rolled_back() {
+    let shop = Shop::new().await;
+    release_just_before_a_look(&shop, true).await;
+    let checked = shop.world[API].check(&shop.prod).await;
+    assert_eq!(checked.last().unwrap().reason, "in-order", "{checked:#?}");
+    assert_eq!(shop.world.writes(), crate::NOTHING);
+    shop.script().move_to(&shop.first).await;
+    shop.assert_held("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_look_that_showed_a_release_is_not_taken_to_have_lagged_it() {
+    let shop = Shop::new().await;
+    let released = release_just_before_a_look(&shop, false).await;
+    shop.script().move_to(&released).await;
+    shop.rest().await;
+    shop.script().add_model("Order").await;
+    shop.assert_held("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_deletion_that_a_look_lagged_is_published() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    script.add_model("Order").await;
+    let doubled = shop.world.aws.take_events();
+    shop.world.send(doubled.clone());
+    shop.assert_published().await;
+    assert!(script.delete_method(&script.resource("/stock").await).await);
+    let late = shop.world.aws.take_events();
+    wait(2).await;
+    shop.world.fail("GetResources", STALE);
+    shop.world.send(doubled);
+    shop.world.settle().await;
+    shop.world.aws.clear_faults();
+    shop.world.send(late);
+    shop.assert_published().await;
 }

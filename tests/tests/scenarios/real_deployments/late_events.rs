@@ -328,3 +328,21 @@ async fn a_look_that_found_nothing_new_still_parts_a_late_import_from_a_later_ed
     shop.world.send(late);
     shop.assert_held("definition-differs").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn doubled_events_do_not_cost_what_we_know_of_a_deployment_older_than_every_note() {
+    let shop = Shop::new().await;
+    let (script, mut doubled) = (shop.script(), Vec::new());
+    for _ in 0..125 {
+        script.import("merge", &release("one")).await;
+        doubled = shop.world.aws.take_events();
+        shop.world.send(doubled.clone());
+        shop.rest().await;
+    }
+    for _ in 0..3 {
+        shop.world.send(doubled.clone());
+        shop.rest().await;
+    }
+    script.add_model("Order").await;
+    shop.assert_published().await;
+}

@@ -117,7 +117,7 @@ impl Comparison<'_, '_> {
         }
     }
 
-    /// The frame with the next look, if the one after the deployment lagged every call behind this aspect's change.
+    /// The frame with the next look, if the one after the deployment may have lagged every call behind this aspect's change.
     pub(super) fn past_a_lag<'f>(
         &self,
         frame: &Frame<'f>,
@@ -126,7 +126,8 @@ impl Comparison<'_, '_> {
     ) -> Option<Frame<'f>> {
         let (look, next) = (frame.after, frame.after + 1);
         let value = |look| self.looks.at(part, look)[aspect];
-        if frame.before.is_none_or(|before| before == look) || value(look) == value(next) {
+        let shows_nothing = |before| before != look && value(before) == value(look);
+        if !frame.before.is_some_and(shows_nothing) || value(look) == value(next) {
             return None;
         }
         let (calls, read) = (

@@ -75,7 +75,11 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
         memory.looks.forget_torn(&imports, definition);
         (memory.looks).forget_stale(look, context.run_gap(), definition);
     }
-    (memory.looks).add(look, definition, &imports, deployed.max(), context.sweep);
+    let replaced = (memory.looks).add(look, definition, &imports, deployed.max(), context.sweep);
+    let complete = memory.stages.values_mut().flat_map(|it| &mut it.complete);
+    for (_, at) in complete.filter(|(_, at)| replaced.is_some_and(|it| it.began == *at)) {
+        *at = look.began;
+    }
     if api.operation.as_ref().is_some_and(|it| it.ended.is_some()) {
         memory.stack_read = Some(began);
     }

@@ -21,7 +21,9 @@ impl<'a> Test<'_, 'a> {
                 || edit.calls.iter().any(|own| own.run == call.run)
         };
         let mut calls = runs.calls_on(&target).into_iter();
-        calls.any(|call| call.second >= edit.after && call.change.removes(&target) && counts(&call))
+        // The look before the edit may have lagged its call.
+        let since = (edit.calls.iter().map(|call| call.second)).fold(edit.after, Ord::min);
+        calls.any(|call| call.second >= since && call.change.removes(&target) && counts(&call))
     }
 
     /// A call named the route, or a clean import left out what its own role had imported.

@@ -42,6 +42,8 @@ impl<'a> Test<'_, 'a> {
             || difference.is_addition && self.evidence.runs.calls().any(is_clean_up);
         let was_lost = |edit: &&Edit<'_>| {
             edit.after <= until && (first_call(edit) <= until + 1 || has_a_tie(edit))
+                // The look after the release may have lagged them.
+                || !edit.calls.is_empty() && edit.calls.iter().all(|it| it.second.may_precede(until))
                 // We cannot tell which of the parts changed before the rollback that release had.
                 || is_unseen && first_call(edit) <= at
         };
