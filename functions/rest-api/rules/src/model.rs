@@ -186,6 +186,9 @@ pub(crate) struct Sighting {
     /// For a repair: the deployment that we meant to replace, and when the move was over.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) replaces: Option<(String, Second)>,
+    /// For a person's move back: when it was over.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) went_back: Option<Second>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

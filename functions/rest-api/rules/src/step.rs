@@ -103,6 +103,7 @@ impl Step {
                             created: Second::of(now),
                             how: if from == to { How::Kept } else { How::Ours },
                             replaces,
+                            went_back: None,
                         })
                     }
                     Phase::Made => {
@@ -111,6 +112,7 @@ impl Step {
                             |it: &&mut Sighting| Second::of(now) <= it.at + OWN_CALL_SECONDS;
                         if let Some(moving) = stage.moving.as_mut().filter(is_answer) {
                             moving.replaces = replaces;
+                            moving.went_back = (!is_repair).then_some(Second::of(now));
                         }
                         stage.sightings.extend(stage.moving.take());
                     }

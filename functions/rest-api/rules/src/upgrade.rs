@@ -116,6 +116,7 @@ fn sightings(name: &str, stage: &Value, notes: &[Value]) -> Vec<Sighting> {
             created: at,
             how,
             replaces: None,
+            went_back: None,
         });
     }
     sightings.extend(moved.max(undone).map(|at| Sighting {
@@ -124,6 +125,7 @@ fn sightings(name: &str, stage: &Value, notes: &[Value]) -> Vec<Sighting> {
         created: at,
         how: How::Tried,
         replaces: None,
+        went_back: None,
     }));
     sightings
 }

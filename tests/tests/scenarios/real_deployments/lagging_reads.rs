@@ -131,6 +131,7 @@ async fn release_just_before_a_look(shop: &Shop, lags: bool) -> String {
     let script = shop.script();
     let stock = script.resource("/stock").await;
     assert!(script.put_integration(&stock, "two").await);
+    wait(if lags { 0 } else { 2 }).await;
     let released = script.deploy("prod").await;
     let late = shop.world.aws.take_events();
     wait(2).await;

@@ -248,3 +248,18 @@ async fn a_tool_that_leaves_its_own_newer_deployment_has_rolled_back() {
     terraform.move_to(&shop.first).await;
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_change_while_an_undo_is_on_its_way_is_no_fix() {
+    let shop = Shop::new().await;
+    shop.terraform().overwrite(&release("broken")).await;
+    let repaired = shop.assert_published().await;
+    let slow = Fault::StallBefore(Duration::from_secs(15));
+    shop.world.fail("UpdateStage", slow);
+    tokio::join!(shop.world.undo(&repaired), async {
+        wait(12).await;
+        shop.terraform().overwrite(&release("other")).await;
+    });
+    shop.world.aws.clear_faults();
+    shop.assert_held("rolled-back").await;
+}

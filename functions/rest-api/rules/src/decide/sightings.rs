@@ -18,6 +18,7 @@ pub(super) fn found(api: &Api, stage: &Stage) -> Option<Sighting> {
         created: deployment.created,
         how: if is_ours { How::Ours } else { How::Found },
         replaces: None,
+        went_back: None,
     })
 }
 
@@ -95,6 +96,7 @@ pub(super) fn remember(notes: &[Note<Fact>], api: &Api, stage: &Stage, memory: &
             created,
             how,
             replaces: None,
+            went_back: None,
         })
     };
     let canary = stage

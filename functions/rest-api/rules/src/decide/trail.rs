@@ -150,7 +150,13 @@ impl<'a> Trail<'a> {
             if is_blind {
                 base = None;
             } else if goes_back {
-                (went_back, by_tool) = (at, is_tool);
+                // Our step is dated at its start, and is the last word until its answer.
+                let mut ours = remembered
+                    .sightings
+                    .iter()
+                    .filter(|it| call.is_none() && it.at == at);
+                let answered = ours.find_map(|it| it.went_back);
+                (went_back, by_tool) = (answered.unwrap_or(at), is_tool);
             }
             last_release = was_on
                 .filter(|_| call.is_some() && !goes_back)
