@@ -18,12 +18,13 @@ impl Users {
         let by_name = stages.first().filter(|_| chance(50));
         let create = caller.deployment().set_stage_name(by_name.cloned());
         let id = create.send().await.unwrap().id.unwrap();
+        // A move of ours may already have overwritten the stage.
+        let deployed = parts(&api(&self.terraform.state()).deployments[&id].definition);
         for stage in stages {
             if by_name != Some(stage) {
                 caller.move_stage(stage, &id).await;
             }
-            let deployed = served(api(&self.terraform.state()), stage);
-            self.mean(Intent::Deploy(stage.clone(), deployed));
+            self.mean(Intent::Deploy(stage.clone(), deployed.clone()));
         }
         id
     }
