@@ -272,3 +272,20 @@ async fn a_reset_to_the_first_of_two_releases_in_one_second_is_no_rollback() {
         shop.assert_published().await;
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_route_that_came_back_with_a_reset_is_not_removed_on_the_old_proof() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&body(&[("/orders", "one")])).await;
+    shop.assert_published().await;
+    terraform.overwrite(&release("one")).await;
+    terraform.move_to(&shop.first).await;
+    shop.rest().await;
+    assert!(shop.is_current("prod"));
+
+    let mut body = release("two");
+    body["paths"]["/stock"]["get"]["x-amazon-apigateway-integration"]["type"] = "htp".into();
+    terraform.overwrite(&body).await;
+    shop.assert_held("route-removed").await;
+}

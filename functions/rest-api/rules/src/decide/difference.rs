@@ -26,7 +26,7 @@ pub(super) struct Edit<'a> {
     pub(super) from: Option<u32>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Difference<'a> {
     pub(super) part: Part,
     pub(super) id: String,
