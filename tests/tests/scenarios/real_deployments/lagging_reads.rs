@@ -54,7 +54,7 @@ async fn a_change_that_shows_long_after_such_a_look_is_not_put_down_to_its_lag()
     let aws = &shop.world.aws;
     aws.set_stack_status("shop", "UPDATE_IN_PROGRESS");
     let stack = shop.actor("deployer", Agent::CloudFormation);
-    let refunds = stack.add_route("refunds").await;
+    stack.add_route("refunds").await;
     wait(2).await;
     stack.deploy("prod").await;
     aws.set_stack_status("shop", "UPDATE_COMPLETE");
@@ -62,9 +62,7 @@ async fn a_change_that_shows_long_after_such_a_look_is_not_put_down_to_its_lag()
     shop.world[API].set("AFTERCARE_SETTLE_SECONDS", "2");
     shop.rest().await;
 
-    let ann = shop.actor("ann", Agent::Console);
-    assert!(ann.put_integration(&refunds, "draft").await);
-    shop.world.lose_events();
+    shop.draft_unheard("/refunds").await;
     shop.world[API].sweep().await;
     shop.script().add_model("Order").await;
     shop.assert_held("unexplained-change").await;
@@ -117,10 +115,7 @@ async fn our_only_look_is_kept_though_it_may_have_lagged() {
     script.delete_resource(&script.add_route("try").await).await;
     shop.world.run_for(10).await;
 
-    let ann = shop.actor("ann", Agent::Console);
-    let stock = ann.resource("/stock").await;
-    assert!(ann.put_integration(&stock, "draft").await);
-    shop.world.lose_events();
+    shop.draft_unheard("/stock").await;
     shop.world[API].sweep().await;
     script.add_model("Order").await;
     shop.assert_held("unexplained-change").await;

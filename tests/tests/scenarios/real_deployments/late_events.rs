@@ -321,10 +321,7 @@ async fn a_look_that_found_nothing_new_still_parts_a_late_import_from_a_later_ed
     shop.world.send(doubled);
     shop.world.settle().await;
 
-    let ann = shop.actor("ann", Agent::Console);
-    let stock = ann.resource("/stock").await;
-    assert!(ann.put_integration(&stock, "draft").await);
-    shop.world.lose_events();
+    shop.draft_unheard("/stock").await;
     shop.world.send(late);
     shop.assert_held("definition-differs").await;
 }

@@ -130,6 +130,14 @@ impl Shop {
         self.actor("script", Agent::AwsCli)
     }
 
+    /// A person changes a route's backend in the console, and the event is lost.
+    async fn draft_unheard(&self, path: &str) {
+        let ann = self.actor("ann", Agent::Console);
+        let resource = ann.resource(path).await;
+        assert!(ann.put_integration(&resource, "draft").await);
+        self.world.lose_events();
+    }
+
     /// Lets everything be heard and done, and ends every run.
     async fn rest(&self) {
         self.world.settle().await;
