@@ -60,7 +60,7 @@ pub use stack::{Operation, Operations, STACK_TAG};
 pub use state::InState;
 pub use status::Status;
 pub use step::{Description, Phase, Step};
-pub use time::{Second, later};
+pub use time::{STALE_SECONDS, Second, later};
 
 /// How the name of everything that a selftest makes begins, and the key of its tag.
 pub const SELFTEST: &str = "aftercare-selftest";

@@ -7,6 +7,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+/// How long after a write a read may still show what was there before.
+pub const STALE_SECONDS: i64 = 10;
+
 /// A time as CloudTrail gives it: a whole second, up to one second away from the call's effect.
 ///
 /// Any finer time becomes one of these before it is compared with an event's. `<` and `>` say what

@@ -8,10 +8,9 @@ use std::time::Duration;
 pub use self::gap::{ClosedGaps, DAY, Edge, MOST_GAPS, Restores, shown};
 pub use self::xml::{Element, Schema};
 use crate::text::quoted;
-use crate::{AccountRegion, Call, Error, Permission, Reading, Reason, Result};
+use crate::{AccountRegion, Call, Error, Permission, Reading, Reason, Result, STALE_SECONDS};
 
-/// How long after a write a read may still show what was there before.
-pub const STALE_READS: Duration = Duration::from_secs(10);
+pub const STALE_READS: Duration = Duration::from_secs(STALE_SECONDS.unsigned_abs());
 pub const LIST: Permission = Permission::new("List", &["s3:ListAllMyBuckets"], &["*"]);
 pub const BUCKET_NAME: &str = "/requestParameters/bucketName";
 /// Failures that an SDK or a tool retries by itself, often within the second. S3 answers

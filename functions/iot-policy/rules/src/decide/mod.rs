@@ -5,7 +5,7 @@ mod lost;
 
 use std::collections::BTreeSet;
 
-use aftercare_rules::{DesiredContent, Next, Note, Second, Severity};
+use aftercare_rules::{DesiredContent, Next, Note, STALE_SECONDS, Second, Severity};
 
 use crate::event::Fact;
 use crate::model::{MOST_VERSIONS, Memory, Policy, Step};
@@ -15,8 +15,6 @@ type Context<'a> = aftercare_rules::Context<'a, Fact, Step>;
 type Finding = aftercare_rules::Finding<Step>;
 
 const PIN_TAG: &str = "aftercare:pin";
-/// How far a read may lag.
-const STALE_SECONDS: i64 = 10;
 
 pub fn needs_documents(context: &Context<'_>, memory: &Memory) -> bool {
     let is_open = |note: &Note<Fact>| {

@@ -2,14 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use aftercare_rules::{Note, Second};
+use aftercare_rules::{Note, STALE_SECONDS, Second};
 
 use super::Context;
 use crate::event::{Act, Fact, second};
 use crate::model::{Alias, AliasMemory, Function, KEPT, Lack, Memory, keep_newest};
-
-/// How far a read may lag.
-const STALE_SECONDS: i64 = 10;
 
 pub(super) fn function(
     context: &Context<'_>,
