@@ -236,6 +236,12 @@ pub(crate) fn began(note: &Note<Fact>) -> Second {
     changes.map_or(note.second(), |changes| changes.began)
 }
 
+pub(crate) fn imports(notes: &[Note<Fact>]) -> impl DoubleEndedIterator<Item = &Note<Fact>> {
+    notes
+        .iter()
+        .filter(|note| matches!(note.fact, Fact::Imported { .. }))
+}
+
 /// The time up to which notes of runs were dropped.
 pub(crate) fn forgotten_until(notes: &[Note<Fact>]) -> Option<Second> {
     let mark = notes.iter().rfind(|note| note.fact == Fact::Forgotten);

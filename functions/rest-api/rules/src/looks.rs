@@ -3,11 +3,11 @@
 
 use std::collections::BTreeMap;
 
-use aftercare_rules::{Note, Second};
+use aftercare_rules::{Caller, Note, Second};
 use serde::{Deserialize, Serialize};
 
 use crate::definition::{Definition, digest_of};
-use crate::fact::Fact;
+use crate::fact::{Fact, imports};
 use crate::parts::{ABSENT, Digests, Part};
 
 const MOST_LOOKS: usize = 100;
@@ -42,14 +42,21 @@ impl Look {
         self.may_lag(self.heard)
     }
 
-    fn may_be_torn(&self, imports: &[&Note<Fact>]) -> bool {
-        imports.iter().any(|import| {
-            // Having heard of a later call does not show that the import was over.
+    /// Whether an import was over by this read. A program waits for its import, so its next call shows that.
+    pub(crate) fn outlasts(&self, import: Second, by: &Caller, notes: &[Note<Fact>]) -> bool {
+        let mut own = notes.iter().filter(|it| it.caller == *by).map(Note::second);
+        own.any(|second| second.follows(import) && !self.may_lag(second))
+    }
+
+    fn may_be_torn(&self, notes: &[Note<Fact>]) -> bool {
+        imports(notes).any(|import| {
+            // Having heard of another's later call does not show that the import was over.
             let since = match Second::of(import.arrived) > self.began {
                 true => self.began - LAG_SECONDS,
                 false => self.first_unheard(),
             };
             (since..=self.ended + 1).contains(&import.second())
+                && !self.outlasts(import.second(), &import.caller, notes)
         })
     }
 }
@@ -85,7 +92,7 @@ impl Looks {
         &mut self,
         look: Look,
         definition: &Definition,
-        imports: &[&Note<Fact>],
+        notes: &[Note<Fact>],
         deployed: Option<Second>,
         is_sweep: bool,
     ) -> Option<Look> {
@@ -95,7 +102,7 @@ impl Looks {
         let says_as_much = |last: &Look| {
             last.heard >= look.heard
                 && Some(last.began) > deployed
-                && (look.may_be_torn(imports) || !last.may_be_torn(imports))
+                && (look.may_be_torn(notes) || !last.may_be_torn(notes))
                 && (look.may_be_stale() || !last.may_be_stale())
         };
         if let Some((last, earlier)) = self.all.split_last()
@@ -127,10 +134,10 @@ impl Looks {
         replaced
     }
 
-    /// Forgets the last look if the API has changed since, and that look may have caught one of these
-    /// imports half way. It would show changes that nobody made.
-    pub(crate) fn forget_torn(&mut self, imports: &[&Note<Fact>], definition: &Definition) {
-        if (self.all.last()).is_some_and(|look| look.may_be_torn(imports)) {
+    /// Forgets the last look if the API has changed since, and that look may have caught an
+    /// import half way. It would show changes that nobody made.
+    pub(crate) fn forget_torn(&mut self, notes: &[Note<Fact>], definition: &Definition) {
+        if (self.all.last()).is_some_and(|look| look.may_be_torn(notes)) {
             self.forget_last_unless_same(definition);
         }
     }

@@ -183,12 +183,25 @@ pub(crate) struct Sighting {
     pub(crate) id: String,
     pub(crate) created: Second,
     pub(crate) how: How,
-    /// For a repair: the deployment that we meant to replace, and when the move was over.
+    /// For a repair: the deployment that we meant to replace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) replaces: Option<(String, Second)>,
-    /// For a person's move back: when it was over.
+    pub(crate) replaces: Option<String>,
+    /// For a move of ours, which is dated at its start: when AWS answered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) went_back: Option<Second>,
+    pub(crate) answered: Option<Second>,
+}
+
+impl Sighting {
+    pub(crate) fn new(at: Second, id: &str, created: Second, how: How) -> Self {
+        Self {
+            at,
+            id: id.into(),
+            created,
+            how,
+            replaces: None,
+            answered: None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

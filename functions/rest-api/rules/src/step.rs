@@ -93,26 +93,20 @@ impl Step {
                 is_repair,
             }) => {
                 let stage = memory.stages.entry(stage.clone()).or_default();
-                let replaces = is_repair.then(|| (from.clone(), Second::of(now)));
+                let now = Second::of(now);
                 match phase {
                     Phase::Begun => {
+                        let how = if from == to { How::Kept } else { How::Ours };
+                        // The deployment was made by now. Its own date counts where it is known.
                         stage.moving = Some(Sighting {
-                            at: Second::of(now),
-                            id: to.clone(),
-                            // At the latest. The deployment's own date counts where it is known.
-                            created: Second::of(now),
-                            how: if from == to { How::Kept } else { How::Ours },
-                            replaces,
-                            went_back: None,
+                            replaces: is_repair.then(|| from.clone()),
+                            ..Sighting::new(now, to, now, how)
                         })
                     }
                     Phase::Made => {
                         // Any later, this is no answer but a read, which does not date the call.
-                        let is_answer =
-                            |it: &&mut Sighting| Second::of(now) <= it.at + OWN_CALL_SECONDS;
-                        if let Some(moving) = stage.moving.as_mut().filter(is_answer) {
-                            moving.replaces = replaces;
-                            moving.went_back = (!is_repair).then_some(Second::of(now));
+                        if let Some(moving) = &mut stage.moving {
+                            moving.answered = (now <= moving.at + OWN_CALL_SECONDS).then_some(now);
                         }
                         stage.sightings.extend(stage.moving.take());
                     }

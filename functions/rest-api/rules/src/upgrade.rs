@@ -110,23 +110,13 @@ fn sightings(name: &str, stage: &Value, notes: &[Value]) -> Vec<Sighting> {
         } else {
             How::Ours
         };
-        sightings.push(Sighting {
-            at,
-            id: id.into(),
-            created: at,
-            how,
-            replaces: None,
-            went_back: None,
-        });
+        sightings.push(Sighting::new(at, id, at, how));
     }
-    sightings.extend(moved.max(undone).map(|at| Sighting {
-        at,
-        id: String::new(),
-        created: at,
-        how: How::Tried,
-        replaces: None,
-        went_back: None,
-    }));
+    sightings.extend(
+        moved
+            .max(undone)
+            .map(|at| Sighting::new(at, "", at, How::Tried)),
+    );
     sightings
 }
 

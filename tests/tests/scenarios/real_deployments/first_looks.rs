@@ -34,3 +34,42 @@ async fn a_console_edit_during_our_first_look_is_held_though_there_is_no_export(
     shop.terraform().add_route("health").await;
     shop.assert_held("console-change").await;
 }
+
+/// Two applies before our first look. The second imports just after the first has deployed.
+async fn apply_twice(shop: &Shop, first: &Value, second: &Value) -> String {
+    let terraform = shop.terraform();
+    terraform.overwrite(first).await;
+    shop.next_second().await;
+    let deployment = terraform.deploy("prod").await;
+    terraform.overwrite(second).await;
+    shop.rest().await;
+    deployment
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_withdraws_a_removal_of_the_old_deployments_own_second() {
+    let shop = Shop::unseen(&release("one")).await;
+    shop.world.fail("GetExport", Fault::Deny);
+    let old = apply_twice(&shop, &release("two"), &body(&[("/orders", "two")])).await;
+    assert!(shop.is_current("prod"));
+
+    let stock = body(&[("/orders", "two"), ("/stock", "new")]);
+    shop.terraform().overwrite(&stock).await;
+    wait(3).await;
+    shop.script().move_to(&old).await;
+    shop.assert_held("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rollback_withdraws_a_setting_of_the_old_deployments_own_second() {
+    let shop = Shop::unseen(&release("one")).await;
+    let compressed = |backend| with(release(backend), "minimum-compression-size", 100.into());
+    let old = apply_twice(&shop, &release("two"), &compressed("two")).await;
+    shop.script().deploy("prod").await;
+    shop.rest().await;
+    shop.script().move_to(&old).await;
+    shop.rest().await;
+
+    shop.terraform().overwrite(&compressed("three")).await;
+    shop.assert_held("rolled-back").await;
+}

@@ -343,3 +343,19 @@ async fn doubled_events_do_not_cost_what_we_know_of_a_deployment_older_than_ever
     script.add_model("Order").await;
     shop.assert_published().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_import_that_was_over_before_a_look_answers_for_no_change_after_it() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&release("one")).await;
+    wait(3).await;
+    terraform.deploy("prod").await;
+    let late = shop.world.aws.take_events();
+    wait(15).await;
+    shop.world[API].sweep().await;
+    wait(100).await;
+    shop.draft_unheard("/orders").await;
+    shop.world.send(late);
+    shop.assert_held("definition-differs").await;
+}

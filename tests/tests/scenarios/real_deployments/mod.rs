@@ -48,6 +48,12 @@ fn with(mut body: Value, key: &str, value: Value) -> Value {
     body
 }
 
+/// An import warns of `/stock`, and leaves it out.
+fn with_a_typo(mut body: Value) -> Value {
+    body["paths"]["/stock"]["get"]["x-amazon-apigateway-integration"]["type"] = "htp".into();
+    body
+}
+
 fn patch(op: &str, path: &str, value: &str) -> PatchOperation {
     let patch = PatchOperation::builder().op(op.into());
     patch.path(path).value(value).build()

@@ -57,8 +57,7 @@ async fn a_route_that_predates_us_is_not_known_to_be_the_bodys() {
 #[tokio::test(start_paused = true)]
 async fn a_route_that_an_import_warned_about_and_dropped_is_held() {
     let shop = Shop::new().await;
-    let mut body = release("two");
-    body["paths"]["/stock"]["get"]["x-amazon-apigateway-integration"]["type"] = "htp".into();
+    let body = with_a_typo(release("two"));
     shop.terraform().overwrite(&body).await;
     let summary = shop.assert_held("route-removed").await;
     assert!(summary.contains("warnings"), "{summary}");

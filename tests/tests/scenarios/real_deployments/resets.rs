@@ -284,8 +284,25 @@ async fn a_route_that_came_back_with_a_reset_is_not_removed_on_the_old_proof() {
     shop.rest().await;
     assert!(shop.is_current("prod"));
 
-    let mut body = release("two");
-    body["paths"]["/stock"]["get"]["x-amazon-apigateway-integration"]["type"] = "htp".into();
-    terraform.overwrite(&body).await;
+    terraform.overwrite(&with_a_typo(release("two"))).await;
     shop.assert_held("route-removed").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_route_that_may_have_come_back_unseen_with_a_reset_is_not_removed_on_the_old_proof() {
+    for is_anothers in [false, true] {
+        let shop = Shop::new().await;
+        let terraform = shop.terraform();
+        terraform.overwrite(&body(&[("/orders", "one")])).await;
+        shop.assert_published().await;
+        terraform.overwrite(&release("one")).await;
+        terraform.move_to(&shop.first).await;
+        wait(3).await;
+        if is_anothers {
+            shop.script().overwrite(&body(&[("/orders", "two")])).await;
+        } else {
+            terraform.overwrite(&with_a_typo(release("two"))).await;
+        }
+        shop.assert_held("route-removed").await;
+    }
 }

@@ -6,10 +6,9 @@ use aftercare_rules::{CallReport, Evidence, Note, Second};
 
 use super::Context;
 use super::difference::Difference;
-use super::revert::imports;
 use super::stage::Rules;
 use crate::change::{Change, DOUBTFUL_OVERWRITE};
-use crate::fact::Fact;
+use crate::fact::{Fact, imports};
 use crate::looks::Looks;
 use crate::model::Api;
 use crate::parts::setting;

@@ -186,8 +186,8 @@ impl<'a> Comparison<'_, 'a> {
         let (parent, last) = part.as_route()?.1.rsplit_once('/')?;
         let parent = if parent.is_empty() { "/" } else { parent };
         let parent = self.definition.resource_ids.get(parent)?;
-        self.runs
-            .last_success("CreateResource", &format!("{parent}/{last}"))
+        let made = ("CreateResource", &*format!("{parent}/{last}"), "");
+        self.runs.last_success.get(&made).copied()
     }
 
     /// The calls that can have altered an aspect between two looks.
@@ -217,6 +217,10 @@ impl<'a> Comparison<'_, 'a> {
             !call.change.is_import() || made.is_none_or(|made| made.may_precede(call.second))
         });
         if let Some(from) = from.map(|look| self.looks.all[look]) {
+            calls.retain(|call| {
+                let caller = self.runs.of_call(call).caller;
+                !(call.change.is_import() && from.outlasts(call.second, caller, self.notes))
+            });
             let unheard = from.first_unheard();
             // Only for want of another can it be a call in the second of the last one heard of.
             let since = match calls.iter().any(|call| call.second >= unheard) {

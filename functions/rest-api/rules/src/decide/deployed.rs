@@ -51,7 +51,13 @@ impl<'a> Comparison<'_, 'a> {
         }
         // A summary shows that a route is there, and nothing of its integration.
         let may_differ = is_doubted || was_added && aspect != AUTHORIZATION;
-        let is_doubt = |call: &Call<'_>| may_differ && self.may_be_too_late(frame, part, call);
+        // With no look before, only a second import suggests that an apply followed the deployment's.
+        let may_be_withdrawn = frame.served.was_returned_to && part.class() != Class::Route;
+        let imports = calls.iter().filter(|it| it.change.call() == "PutRestApi");
+        let was_applied_again = before.is_none() && may_be_withdrawn && imports.count() > 1;
+        let is_doubt = |call: &Call<'_>| {
+            was_applied_again || may_differ && self.may_be_too_late(frame, part, call)
+        };
         // No summary shows on which side of the deployment such a tie fell.
         let may_have_a_tie =
             part.class() != Class::Route && frame.served.own.is_none() && calls.iter().any(is_tie);

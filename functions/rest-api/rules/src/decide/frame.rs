@@ -152,8 +152,8 @@ impl Comparison<'_, '_> {
         let seen = (self.looks.parts()).filter(|part| part.class() == Class::Route);
         let was_there = |route: &Part| self.looks.at(route, frame.after)[AUTHORIZATION] != ABSENT;
         summary.keys().chain(live.keys()).chain(seen).any(|route| {
-            let came_later = !summary.contains_key(route) && was_there(route);
-            if summary.get(route) == live.get(route) && !came_later {
+            let came_or_went = summary.contains_key(route) != was_there(route);
+            if summary.get(route) == live.get(route) && !came_or_went {
                 return false;
             }
             let calls = self.calls(route, AUTHORIZATION, frame.before, frame.after);
@@ -173,7 +173,7 @@ impl Comparison<'_, '_> {
                 false => made_it,
             };
             lacks_a_tie
-                || (came_later || self.looks.changes(route).all(|look| look <= frame.after))
+                || (came_or_went || self.looks.changes(route).all(|look| look <= frame.after))
                     && calls.iter().all(|call| call.second.may_precede(created))
         })
     }

@@ -20,6 +20,7 @@ mod proof;
 pub(crate) mod quiet;
 mod remember;
 mod removal;
+mod reset;
 mod revert;
 mod runs;
 mod sightings;

@@ -6,11 +6,11 @@ use aftercare_rules::{LastRepair, Note, Second};
 use super::case::tell;
 use super::difference::Difference;
 use super::proof::Fault;
-use super::revert::{follows, imports};
-use super::stage::{Rules, drop_what_was_reset};
+use super::revert::follows;
+use super::stage::Rules;
 use super::trail::Trail;
 use super::{Context, Finding};
-use crate::fact::{Fact, began};
+use crate::fact::{Fact, began, imports};
 use crate::hold::Hold;
 use crate::model::{Api, How, Sighting, StageMemory};
 use crate::parts::Part;
@@ -93,10 +93,7 @@ pub(super) fn reset_parts(
         seen.how == How::Ours && seen.id != trail.base.id && released < Some(seen.created)
     };
     let retest = |ours: &Sighting| {
-        // A move with no answer is dated at its start.
-        let answered = ours.replaces.as_ref().map(|(_, ended)| *ended);
-        let ended =
-            (answered.filter(|ended| *ended > ours.at)).unwrap_or(ours.at + OWN_CALL_SECONDS);
+        let ended = ours.answered.unwrap_or(ours.at + OWN_CALL_SECONDS);
         let is_late =
             |note: &Note<Fact>| Second::of(note.arrived) >= ours.at && began(note) <= ended;
         let is_lacked = |part: &Part| lacks.iter().any(|lack| lack.part == *part);
@@ -126,7 +123,8 @@ fn faults_of_move(
     let compare = |position| (rules.evidence).with(&rules.served(&before, position, memory));
     let mut differences = compare(&before.base);
     if let Some(position) = &before.reset_to {
-        drop_what_was_reset(&mut differences, &compare(position));
+        let lacks = compare(position);
+        (rules.evidence).after_a_reset(&mut differences, &lacks, before.base.created);
     }
     let is_overwrite = |fact: &Fact| matches!(fact, Fact::Imported { overwrite, .. } if *overwrite);
     let is_told = |hold: Hold| {

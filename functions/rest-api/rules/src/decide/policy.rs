@@ -7,9 +7,9 @@ use aftercare_rules::text::quoted;
 use aftercare_rules::{Mode, Next, Note, Reason, Second, Severity, Verdict};
 
 use super::difference::name;
-use super::revert::{Evidence, Revert, imports};
+use super::revert::{Evidence, Revert};
 use super::{Context, Finding, overtaken, stage_scope};
-use crate::fact::Fact;
+use crate::fact::{Fact, imports};
 use crate::model::{Api, Memory, Stage, api_arn, policy_meaning};
 use crate::parts::{Part, setting};
 use crate::reason::{NO_BASELINE, POLICY_NOT_COMPARED, POLICY_REMOVED, POLICY_REVERTED};

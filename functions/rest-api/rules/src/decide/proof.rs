@@ -8,10 +8,9 @@ use super::compare::Comparison;
 use super::difference::{Difference, Edit};
 use super::losses::{patched_back, was_put_back};
 use super::removal::is_clean;
-use super::revert::imports;
 use super::runs::{Call, Run};
 use super::trail::Withdrawal;
-use crate::fact::Fact;
+use crate::fact::{Fact, imports};
 use crate::hold::Hold;
 use crate::parts::{ABSENT, AUTHORIZATION, Class, policy_digest};
 

@@ -2,7 +2,6 @@
 
 use aftercare_rules::{Note, Second};
 
-use super::revert::imports;
 use super::{Context, last_write, sightings};
 use crate::definition::Definition;
 use crate::export::Backends;
@@ -62,7 +61,6 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
         .values()
         .filter(|it| it.own_definition().is_none());
     let deployed = others.map(|deployment| deployment.created);
-    let imports = Vec::from_iter(imports(context.notes));
     // Kept, it would show the policy change once more, and a later import would answer for that.
     if lags_our_policy(look, definition, memory) && context.settling(context.now).is_some() {
         verify_own_deployment(context, api, &definition.digest(), memory);
@@ -72,10 +70,16 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
     // A look that a deployment of ours was checked against has been read twice.
     let verified = memory.deployment.as_ref().filter(|own| own.verified);
     if verified.is_none_or(|own| !memory.looks.shows(&own.definition)) {
-        memory.looks.forget_torn(&imports, definition);
+        memory.looks.forget_torn(context.notes, definition);
         (memory.looks).forget_stale(look, context.run_gap(), definition);
     }
-    let replaced = (memory.looks).add(look, definition, &imports, deployed.max(), context.sweep);
+    let replaced = (memory.looks).add(
+        look,
+        definition,
+        context.notes,
+        deployed.max(),
+        context.sweep,
+    );
     let complete = memory.stages.values_mut().flat_map(|it| &mut it.complete);
     for (_, at) in complete.filter(|(_, at)| replaced.is_some_and(|it| it.began == *at)) {
         *at = look.began;

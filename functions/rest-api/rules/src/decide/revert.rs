@@ -5,7 +5,7 @@
 
 use aftercare_rules::Note;
 
-use crate::fact::{Fact, IMPORTS_KEPT};
+use crate::fact::{Fact, IMPORTS_KEPT, imports};
 use crate::model::Memory;
 use crate::parts::{Part, policy_digest, setting};
 
@@ -37,12 +37,6 @@ pub(super) fn follows(patch: &Note<Fact>, import: &Note<Fact>) -> bool {
     // The import's event may be stamped a second late.
     patch.caller == import.caller
         && (-1..=REVERT_SECONDS).contains(&(patch.second() - import.second()))
-}
-
-pub(super) fn imports(notes: &[Note<Fact>]) -> impl DoubleEndedIterator<Item = &Note<Fact>> {
-    notes
-        .iter()
-        .filter(|note| matches!(note.fact, Fact::Imported { .. }))
 }
 
 fn shown(import: &Note<Fact>) -> Option<&str> {

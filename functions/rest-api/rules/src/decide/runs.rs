@@ -41,6 +41,8 @@ pub(super) struct Runs<'a> {
     pub(super) all: Vec<Run<'a>>,
     by_subject: BTreeMap<&'a str, Vec<Call<'a>>>,
     broad: Vec<Call<'a>>,
+    /// By [`same_call`].
+    pub(super) last_success: BTreeMap<(&'a str, &'a str, &'a str), Second>,
 }
 
 impl<'a> Runs<'a> {
@@ -57,12 +59,13 @@ impl<'a> Runs<'a> {
             all: group(context.notes, gap, operations),
             by_subject: BTreeMap::new(),
             broad: Vec::new(),
+            last_success: BTreeMap::new(),
         };
-        let mut last_success = BTreeMap::new();
         for (position, run) in runs.all.iter().enumerate() {
             for call in run.calls(position) {
                 if call.succeeded {
-                    let last = last_success
+                    let last = runs
+                        .last_success
                         .entry(same_call(call.change))
                         .or_insert(Second::MIN);
                     *last = call.second.max(*last);
@@ -82,7 +85,7 @@ impl<'a> Runs<'a> {
             let judge = Judge {
                 context,
                 paths,
-                last_success: &last_success,
+                last_success: &runs.last_success,
                 gap,
             };
             run.ending = judge.ending(run, operations);
@@ -113,12 +116,6 @@ impl<'a> Runs<'a> {
         let calls = named.flatten().chain(&self.broad);
         let altering = calls.filter(|call| call.change.can_alter(target));
         altering.copied().collect()
-    }
-
-    pub(super) fn last_success(&self, name: &str, subject: &str) -> Option<Second> {
-        let calls = self.by_subject.get(subject)?.iter();
-        let made = calls.filter(|call| call.succeeded && call.change.call() == name);
-        made.map(|call| call.second).max()
     }
 
     pub(super) fn calls(&self) -> impl Iterator<Item = Call<'a>> {

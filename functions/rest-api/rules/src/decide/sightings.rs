@@ -11,15 +11,10 @@ const SIGHTINGS_KEPT: usize = 12;
 pub(super) fn found(api: &Api, stage: &Stage) -> Option<Sighting> {
     let deployment = api.deployments.get(&stage.deployment_id)?;
     let is_ours = deployment.own_definition().is_some();
-    Some(Sighting {
-        // After the move's event, which may be stamped a second late.
-        at: Second::of(stage.updated) + i64::from(!is_ours),
-        id: deployment.id.clone(),
-        created: deployment.created,
-        how: if is_ours { How::Ours } else { How::Found },
-        replaces: None,
-        went_back: None,
-    })
+    // After the move's event, which may be stamped a second late.
+    let at = Second::of(stage.updated) + i64::from(!is_ours);
+    let how = if is_ours { How::Ours } else { How::Found };
+    Some(Sighting::new(at, &deployment.id, deployment.created, how))
 }
 
 /// Whether an event accounts for a `lastUpdatedDate`.
@@ -89,15 +84,7 @@ pub(super) fn remember(notes: &[Note<Fact>], api: &Api, stage: &Stage, memory: &
 
     let sighting = |id: &str, how| {
         let created = api.deployments.get(id)?.created;
-        let (at, id) = (updated, id.to_owned());
-        Some(Sighting {
-            at,
-            id,
-            created,
-            how,
-            replaces: None,
-            went_back: None,
-        })
+        Some(Sighting::new(updated, id, created, how))
     };
     let canary = stage
         .canary

@@ -6,7 +6,7 @@ use aftercare_rules::{Note, Second, Verdict};
 
 use super::case::Case;
 use super::compare::Comparison;
-use super::difference::{Difference, Edit};
+use super::difference::Difference;
 use super::frame::Served;
 use super::policy::Judgement;
 use super::proof::{Proof, Test};
@@ -15,7 +15,6 @@ use super::{Context, Finding, behind, losses, overtaken};
 use crate::fact::{Fact, began};
 use crate::hold::Hold;
 use crate::model::{Api, Deployment, Memory, Stage, StageMemory};
-use crate::parts::{ABSENT, AUTHORIZATION};
 
 pub(super) struct Rules<'r, 'a> {
     pub(super) context: &'r Context<'a>,
@@ -67,20 +66,7 @@ impl<'a> Rules<'_, 'a> {
         let since_reset =
             reset.map(|position| self.evidence.with(&self.served(trail, &position, own)));
         if let Some(lacks) = &since_reset {
-            drop_what_was_reset(&mut differences, lacks);
-            // The deployment before the reset vouches only for the removals until then.
-            let is_lost_anew = |lack: &&Difference<'a>| {
-                let is_return = |edit: &Edit<'_>| {
-                    (edit.aspect, edit.from) == (AUTHORIZATION, Some(ABSENT))
-                        && edit.seen > trail.base.created
-                };
-                lack.is_removal
-                    && lack.part.class().is_missed()
-                    && lack.edits.iter().any(is_return)
-                    && differences.iter().all(|it| it.part != lack.part)
-            };
-            let lost = Vec::from_iter(lacks.iter().filter(is_lost_anew).cloned());
-            differences.extend(lost);
+            (self.evidence).after_a_reset(&mut differences, lacks, trail.base.created);
         }
         let mut proof = self.test(trail, &differences, &own.holds);
         let undone = since_reset.iter();
@@ -194,13 +180,4 @@ impl<'a> Rules<'_, 'a> {
     pub(super) fn deployment(&self) -> Option<&Deployment> {
         self.api.deployments.get(&self.stage.deployment_id)
     }
-}
-
-/// A deployment would not change a part that a stage no longer `lacks` since its reset. The loss of
-/// a route or a setting still counts.
-pub(super) fn drop_what_was_reset(differences: &mut Vec<Difference<'_>>, lacks: &[Difference<'_>]) {
-    differences.retain(|difference| {
-        lacks.iter().any(|lack| lack.part == difference.part)
-            || difference.is_removal && difference.part.class().is_missed()
-    });
 }

@@ -154,8 +154,8 @@ impl<'a> Trail<'a> {
                 let mut ours = remembered
                     .sightings
                     .iter()
-                    .filter(|it| call.is_none() && it.at == at);
-                let answered = ours.find_map(|it| it.went_back);
+                    .filter(|it| call.is_none() && it.at == at && it.replaces.is_none());
+                let answered = ours.find_map(|it| it.answered);
                 (went_back, by_tool) = (answered.unwrap_or(at), is_tool);
             }
             last_release = was_on
@@ -183,10 +183,12 @@ impl<'a> Trail<'a> {
 /// Whether `ours` was on its way `meanwhile`, when a release took the stage off `over`. That is where
 /// we had seen it or, since our step is dated at its start, where we put it.
 fn overwrote(ours: &Sighting, over: &str, meanwhile: RangeInclusive<Second>) -> bool {
-    ours.replaces.as_ref().is_some_and(|(seen, ended)| {
+    ours.replaces.as_ref().is_some_and(|seen| {
         (seen == over || ours.id == over)
             && *meanwhile.start() >= ours.at - OWN_CALL_SECONDS
-            && meanwhile.end().may_precede(*ended)
+            && meanwhile
+                .end()
+                .may_precede(ours.answered.unwrap_or(ours.at))
     })
 }
 

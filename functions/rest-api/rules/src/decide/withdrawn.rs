@@ -77,23 +77,22 @@ impl<'a> Test<'_, 'a> {
         };
         let Comparison { looks, runs, .. } = self.evidence;
         let calls = runs.calls_on(&difference.target(edit.aspect));
-        let released = calls
-            .iter()
-            .filter(|call| self.deployed < call.second && call.second <= until);
-        released.max_by_key(|call| call.second).is_some_and(|made| {
+        let was_unseen = |author: &str| {
+            let (own, others): (Vec<&Call<'_>>, Vec<_>) =
+                calls.iter().partition(|call| self.author(call) == author);
+            let own = own.iter().map(|call| call.second);
+            let released = |second: &Second| self.deployed < *second && *second <= until;
+            let made = own.clone().filter(released).max()?;
             // Another's merge is taken to leave it alone.
-            let replaces = |call: &&Call<'_>| {
-                call.second > until
-                    && (call.change.detail() != MERGE || self.author(call) == self.author(made))
-            };
-            let replaced = calls.iter().filter(replaces).map(|call| call.second).min();
-            let shows_it =
-                |look: &Look| made.second < look.first_unheard() && Some(look.ended) <= replaced;
-            replaced.is_some()
-                && !looks.all.iter().any(shows_it)
-                && (edit.calls.iter())
-                    .any(|call| call.second > until && self.author(call) == self.author(made))
-        })
+            let others = others.iter().filter(|call| call.change.detail() != MERGE);
+            let others = others.map(|call| call.second);
+            let others = others.filter(|second| *second > made || *second == until);
+            let replaced = own.filter(|second| *second > until).chain(others).min()?;
+            let shows_it = |look: &Look| made < look.first_unheard() && look.ended <= replaced;
+            Some(replaced >= until && !looks.all.iter().any(shows_it))
+        };
+        let mut since = edit.calls.iter().filter(|call| call.second > until);
+        since.any(|call| was_unseen(self.author(call)) == Some(true))
     }
 }
 
