@@ -43,6 +43,11 @@ pub(crate) fn destination(entry: &Element) -> &str {
     arn.unwrap_or(entry.name.trim_end_matches("Configuration"))
 }
 
+/// Whether the entry has an id that Terraform's provider makes up where none is given.
+pub(crate) fn is_terraforms(entry: &Element) -> bool {
+    entry.value("Id").is_some_and(|id| id.starts_with("tf-s3-"))
+}
+
 impl Configuration {
     pub fn parse(text: &str) -> Result<Self> {
         let (root, text) = SCHEMA.parse(text.trim_start_matches('\u{feff}'))?;

@@ -1,5 +1,7 @@
 //! Removals that are meant, or may be.
 
+use aws_sdk_s3::types::{NotificationConfiguration, QueueConfiguration};
+
 use super::*;
 
 /// Has a role's calls come from another of its sessions.
@@ -284,4 +286,24 @@ async fn a_later_session_of_the_owner_ends_a_hold_unless_its_own_role_dropped_th
         }
         assert_eq!(bucket.stands().await, answer);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_entry_with_terraforms_id_is_its_own_to_remove_though_its_put_went_unheard() {
+    let bucket = Shared::empty().await;
+    let entry = QueueConfiguration::builder().id("tf-s3-queue-20260105101000000000000001");
+    let entry = entry.queue_arn("arn:aws:sqs:eu-west-1:111122223333:thumbnails");
+    let entry = entry.events("s3:ObjectCreated:*".into()).build().unwrap();
+    let all = NotificationConfiguration::builder().queue_configurations(entry);
+    // CDK's handler keeps what it finds, and only its event arrives.
+    for user in [&bucket.user, &bucket.cdk] {
+        bucket.lose_events();
+        let put = user.s3.put_bucket_notification_configuration().bucket(NAME);
+        let put = put.notification_configuration(all.clone().build());
+        put.send().await.unwrap();
+    }
+    bucket.outcomes().await;
+
+    bucket.put(&bucket.user, &[]).await;
+    assert_eq!(bucket.writes(), NOTHING);
 }

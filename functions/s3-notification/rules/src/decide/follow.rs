@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use aftercare_rules::bucket::{DAY, Edge, STALE_READS};
 use aftercare_rules::text::digest;
-use aftercare_rules::{Caller, Note, Second, later};
+use aftercare_rules::{Caller, Family, Note, Second, later};
 use jiff::Timestamp;
 
 use super::Rules;
-use crate::configuration::destination;
+use crate::configuration::{destination, is_terraforms};
 use crate::event::Fact;
 use crate::model::{Dropped, Entry, Left, Purpose, Window};
 
@@ -177,6 +177,10 @@ impl<'a> Rules<'a> {
                 dropped: None,
             });
             entry.copy.clone_from(&copy);
+            // The event of that put may be lost.
+            if is_terraforms(element) {
+                entry.carriers.insert(Family::Terraform);
+            }
             let was_meant = entry.was_given_up();
             if let Some(dropped) = entry.dropped.take() {
                 let is_real = dropped.lasted || dropped.start.exact;
