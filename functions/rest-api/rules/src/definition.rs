@@ -19,6 +19,8 @@ pub struct Definition {
     pub(crate) backends: Backends,
     /// By path.
     pub(crate) resource_ids: BTreeMap<String, String>,
+    /// The routes that name an authorizer or a validator which its listing lacks.
+    pub(crate) dangling: Vec<Part>,
 }
 
 /// The listings that make up a definition, as AWS sent them.
@@ -96,9 +98,12 @@ impl Definition {
             return;
         };
         for (verb, mut method) in methods {
+            let part = Part::route(&verb, path);
             for key in ["authorizerId", "requestValidatorId"] {
-                if let Some(name) = names.get(text(&method[key])) {
-                    method[key] = name.name().into();
+                match names.get(text(&method[key])) {
+                    Some(name) => method[key] = name.name().into(),
+                    None if text(&method[key]).is_empty() => {}
+                    None => self.dangling.push(part.clone()),
                 }
             }
             let mut integration = take(&mut method, "methodIntegration");
@@ -113,7 +118,6 @@ impl Definition {
                 take(&mut method, "authorizationScopes")
             ]);
             let digests = [&authorization, &integration, &method].map(digest);
-            let part = Part::route(&verb, path);
             self.routes.insert(part.clone(), access);
             self.backends.add(part.clone(), &integration);
             self.parts.insert(part, (id.into(), digests));

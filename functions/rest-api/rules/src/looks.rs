@@ -26,6 +26,9 @@ pub(crate) struct Look {
     pub(crate) ended: Second,
     /// The latest call that we had heard of, whose effect this read therefore shows.
     pub(crate) heard: Second,
+    /// Its listings disagreed about a route that had just changed, so one of them lagged.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_torn: bool,
 }
 
 impl Look {
@@ -49,15 +52,16 @@ impl Look {
     }
 
     fn may_be_torn(&self, notes: &[Note<Fact>]) -> bool {
-        imports(notes).any(|import| {
-            // Having heard of another's later call does not show that the import was over.
-            let since = match Second::of(import.arrived) > self.began {
-                true => self.began - LAG_SECONDS,
-                false => self.first_unheard(),
-            };
-            (since..=self.ended + 1).contains(&import.second())
-                && !self.outlasts(import.second(), &import.caller, notes)
-        })
+        self.is_torn
+            || imports(notes).any(|import| {
+                // Having heard of another's later call does not show that the import was over.
+                let since = match Second::of(import.arrived) > self.began {
+                    true => self.began - LAG_SECONDS,
+                    false => self.first_unheard(),
+                };
+                (since..=self.ended + 1).contains(&import.second())
+                    && !self.outlasts(import.second(), &import.caller, notes)
+            })
     }
 }
 
@@ -134,8 +138,8 @@ impl Looks {
         replaced
     }
 
-    /// Forgets the last look if the API has changed since, and that look may have caught an
-    /// import half way. It would show changes that nobody made.
+    /// Forgets the last look if the API has changed since, and that look is torn or may have
+    /// caught an import half way. It would show changes that nobody made.
     pub(crate) fn forget_torn(&mut self, notes: &[Note<Fact>], definition: &Definition) {
         if (self.all.last()).is_some_and(|look| look.may_be_torn(notes)) {
             self.forget_last_unless_same(definition);

@@ -1,5 +1,6 @@
 //! A read that is answered from before a call that we know of.
 
+use aftercare_sandbox::Quirks;
 use aftercare_tests::{AFTERCARE, policy_document};
 
 use super::*;
@@ -74,17 +75,7 @@ async fn a_look_that_lags_a_deployment_does_not_put_its_stage_behind() {
     let script = shop.script();
     script.add_route("refunds").await;
     script.deploy("prod").await;
-    let late = shop.world.aws.take_events();
-    wait(1).await;
-    shop.world.fail("GetResources", STALE);
-    shop.world[API].sweep().await;
-    shop.world.aws.clear_faults();
-    wait(200).await;
-    shop.world.send(late);
-    shop.rest().await;
-    let checked = shop.world[API].check(&shop.prod).await;
-    assert_eq!(checked.last().unwrap().reason, "in-order", "{checked:#?}");
-    assert_eq!(shop.world.writes(), crate::NOTHING);
+    assert_in_order_after_a_lag(&shop, "GetResources", 1).await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -185,4 +176,62 @@ async fn a_deletion_that_a_look_lagged_is_published() {
     shop.world.aws.clear_faults();
     shop.world.send(late);
     shop.assert_published().await;
+}
+
+/// A sweep looks `after` so many seconds with this listing stale, and another before the events come.
+async fn assert_in_order_after_a_lag(shop: &Shop, listing: &'static str, after: u64) {
+    let late = shop.world.aws.take_events();
+    wait(after).await;
+    shop.world.fail(listing, STALE);
+    shop.world[API].sweep().await;
+    shop.world.aws.clear_faults();
+    wait(200).await;
+    shop.world[API].sweep().await;
+    shop.world.send(late);
+    shop.rest().await;
+    let checked = shop.world[API].check(&shop.prod).await;
+    assert_eq!(checked.last().unwrap().reason, "in-order", "{checked:#?}");
+    assert_eq!(shop.world.writes(), crate::NOTHING);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_look_that_lags_a_deployed_import_does_not_put_its_stage_behind() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&body(&[("/orders", "two")])).await;
+    terraform.deploy("prod").await;
+    assert_in_order_after_a_lag(&shop, "GetResources", 2).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_look_that_lags_a_deployed_edit_is_known_though_its_event_is_stamped_late() {
+    let shop = Shop::new().await;
+    shop.world.aws.set_quirks(Quirks {
+        late_event_time: true,
+        ..Quirks::default()
+    });
+    let ann = shop.actor("ann", Agent::Console);
+    let orders = ann.resource("/orders").await;
+    shop.next_second().await;
+    assert!(ann.put_integration(&orders, "two").await);
+    ann.deploy("prod").await;
+    assert_in_order_after_a_lag(&shop, "GetResources", 1).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_look_that_misses_a_routes_new_authorizer_does_not_put_its_stage_behind() {
+    let shop = Shop::new().await;
+    let ann = shop.actor("ann", Agent::Console);
+    let (gateway, orders) = (&ann.user.gateway, ann.resource("/orders").await);
+    shop.next_second().await;
+    let create = gateway.create_authorizer().rest_api_id(&shop.api);
+    let create = create.name("door").r#type("TOKEN".into()).send();
+    let door = create.await.unwrap().id.unwrap();
+    let update = gateway.update_method().rest_api_id(&shop.api);
+    let update = update.resource_id(orders).http_method("GET");
+    let update = update.patch_operations(patch("replace", "/authorizationType", "CUSTOM"));
+    let update = update.patch_operations(patch("replace", "/authorizerId", &door));
+    update.send().await.unwrap();
+    ann.deploy("prod").await;
+    assert_in_order_after_a_lag(&shop, "GetAuthorizers", 1).await;
 }

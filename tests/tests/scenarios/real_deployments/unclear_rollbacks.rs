@@ -329,18 +329,25 @@ async fn a_setting_that_was_removed_in_the_second_of_its_release_stays_withdrawn
 
 #[tokio::test(start_paused = true)]
 async fn a_withdrawn_route_stays_so_though_another_erased_it_in_the_releases_second() {
-    let shop = Shop::new().await;
-    let (terraform, team) = (shop.terraform(), shop.actor("team", Agent::Terraform));
-    let search = body(&[("/orders", "one"), ("/stock", "stock"), ("/search", "one")]);
-    terraform.overwrite(&search).await;
-    wait(2).await;
-    shop.next_second().await;
-    terraform.deploy("prod").await;
-    team.overwrite(&release("one")).await;
-    shop.rest().await;
-    shop.script().move_to(&shop.first).await;
-    shop.rest().await;
+    for is_last_release in [true, false] {
+        let shop = Shop::new().await;
+        let (terraform, team) = (shop.terraform(), shop.actor("team", Agent::Terraform));
+        let search = body(&[("/orders", "one"), ("/stock", "stock"), ("/search", "one")]);
+        terraform.overwrite(&search).await;
+        wait(2).await;
+        shop.next_second().await;
+        terraform.deploy("prod").await;
+        team.overwrite(&release("one")).await;
+        shop.rest().await;
+        if !is_last_release {
+            terraform.overwrite(&release("one")).await;
+            terraform.deploy("prod").await;
+            shop.rest().await;
+        }
+        shop.script().move_to(&shop.first).await;
+        shop.rest().await;
 
-    terraform.overwrite(&search).await;
-    shop.assert_held("rolled-back").await;
+        terraform.overwrite(&search).await;
+        shop.assert_held("rolled-back").await;
+    }
 }

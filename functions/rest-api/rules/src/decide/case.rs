@@ -130,7 +130,7 @@ impl Case<'_, '_> {
 
     /// That may be nobody's choice.
     fn was_moved_back_by_a_tool(&self) -> bool {
-        self.trail.withdrawal.is_some_and(|it| it.by_tool)
+        self.trail.withdrawal.as_ref().is_some_and(|it| it.by_tool)
     }
 
     /// What only the stage's export shows is told, and never deployed unasked.

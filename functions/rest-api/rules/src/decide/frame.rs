@@ -70,13 +70,16 @@ impl Comparison<'_, '_> {
         let live = &self.definition.routes;
         let before = self.looks.last_before(created);
         let summary = (served.summary).map(|routes| comparable(routes, live, self.looks));
-        // A look that misses a deployed route, which the next one has, was answered from before.
+        // A look that is unlike the summary in a route, where the next one is not, was answered from before.
         let lags = |look: usize| {
-            let has = |route, look| self.looks.at(route, look)[AUTHORIZATION] != ABSENT;
-            let mut routes = summary.iter().flat_map(Routes::keys);
+            let is_unlike = |route: &Part, look| {
+                let is_there = self.looks.at(route, look)[AUTHORIZATION] != ABSENT;
+                (summary.as_ref()).is_some_and(|it| it.contains_key(route) != is_there)
+            };
+            let mut routes = (self.looks.parts()).filter(|part| part.class() == Class::Route);
             before.is_some()
                 && looks[look].may_lag(created)
-                && routes.any(|it| !has(it, look) && has(it, look + 1))
+                && routes.any(|it| is_unlike(it, look) && !is_unlike(it, look + 1))
         };
         let after = (0..looks.len()).find(|&look| looks[look].began > created && !lags(look));
         let since = before.map_or(created, |look| looks[look].began);
@@ -135,7 +138,9 @@ impl Comparison<'_, '_> {
             self.looks.all[look],
         );
         let is_lagged = |call: &Call<'_>| {
-            !call.change.is_broad() && call.second < read.began && read.may_lag(call.second)
+            // Its event may be stamped as late as the deployment's.
+            let is_earlier = call.second < read.began || Some(call.second) <= frame.served.heard;
+            !call.change.is_broad() && is_earlier && read.may_lag(call.second)
         };
         (!calls.is_empty() && calls.iter().all(is_lagged)).then(|| Frame {
             after: next,

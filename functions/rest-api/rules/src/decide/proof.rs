@@ -37,7 +37,7 @@ pub(super) struct Test<'t, 'a> {
     pub(super) stage: &'t str,
     /// When the deployment that the parts differ from was made.
     pub(super) deployed: Second,
-    pub(super) withdrawal: Option<Withdrawal>,
+    pub(super) withdrawal: Option<&'t Withdrawal>,
     /// What held the stage when its evidence was still whole.
     pub(super) earlier_holds: &'t BTreeSet<Hold>,
 }

@@ -54,6 +54,7 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
             .filter(|second| second.may_precede(began))
             .max()
             .unwrap_or_default(),
+        is_torn: (definition.dangling.iter()).any(|route| memory.looks.differs(route, definition)),
     };
     // One of ours holds the look before it, so it needs none after it.
     let others = api

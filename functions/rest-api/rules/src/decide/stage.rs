@@ -139,7 +139,7 @@ impl<'a> Rules<'_, 'a> {
             export: self.evidence.exports.get(&position.id),
             complete_at: complete.filter(|(id, _)| *id == position.id).map(|at| at.1),
             lacks_unseen: memory.left_behind.as_ref() == Some(&position.id)
-                || trail.withdrawal.is_some_and(|withdrawal| {
+                || trail.withdrawal.as_ref().is_some_and(|withdrawal| {
                     withdrawal.until.follows(position.created)
                         && !self.evidence.looks.saw_change_by(withdrawal.until)
                 }),
@@ -171,7 +171,7 @@ impl<'a> Rules<'_, 'a> {
             evidence: self.evidence,
             stage: &self.stage.name,
             deployed: trail.base.created,
-            withdrawal: trail.withdrawal,
+            withdrawal: trail.withdrawal.as_ref(),
             earlier_holds,
         };
         test.of(differences)

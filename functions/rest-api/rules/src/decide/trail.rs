@@ -17,8 +17,10 @@ pub(crate) struct Position {
     pub(crate) created: Second,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub(super) struct Withdrawal {
+    /// When each withdrawn deployment was made.
+    pub(super) releases: Vec<Second>,
     /// What was changed up to this second, and the stage now lacks, has been withdrawn.
     pub(super) until: Second,
     /// When the stage last went back.
@@ -165,13 +167,19 @@ impl<'a> Trail<'a> {
         }
         let base = base?;
         left.retain(|left| left.id != base.id && left.created >= base.created);
-        let until = left.iter().map(|left| left.created).max();
+        let releases = Vec::from_iter(left.iter().map(|left| left.created));
+        let until = releases.iter().copied().max();
         let canary_removed = notes.iter().rfind(
             |note| matches!(&note.fact, Fact::CanaryRemoved { stage: name } if *name == stage.name),
         );
         let at = canary_removed.map_or(went_back, |note| went_back.max(note.second()));
         Some(Self {
-            withdrawal: until.map(|until| Withdrawal { until, at, by_tool }),
+            withdrawal: until.map(|until| Withdrawal {
+                releases,
+                until,
+                at,
+                by_tool,
+            }),
             base,
             reset,
             reset_to: reset.and(reset_to),

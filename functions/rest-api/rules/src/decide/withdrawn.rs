@@ -14,7 +14,7 @@ use crate::parts::Class;
 impl<'a> Test<'_, 'a> {
     /// A part stays withdrawn until an aspect that the stage lost has changed again, and not back.
     pub(super) fn withdrawn(&self, difference: &Difference<'_>) -> Option<Second> {
-        let Withdrawal { until, at, .. } = self.withdrawal?;
+        let &Withdrawal { until, at, .. } = self.withdrawal?;
         let first_call = |edit: &Edit<'_>| {
             let own_write = self.evidence.policy_write.filter(|_| edit.is_own_write);
             let seconds = edit.calls.iter().map(|call| call.second);
@@ -72,12 +72,12 @@ impl<'a> Test<'_, 'a> {
         difference: &Difference<'_>,
         edit: &Edit<'a>,
     ) -> bool {
-        let Some(Withdrawal { until, .. }) = self.withdrawal else {
+        let Some(Withdrawal { releases, .. }) = self.withdrawal else {
             return false;
         };
         let Comparison { looks, runs, .. } = self.evidence;
         let calls = runs.calls_on(&difference.target(edit.aspect));
-        let was_unseen = |author: &str| {
+        let was_unseen = |author: &str, until: Second| {
             let (own, others): (Vec<&Call<'_>>, Vec<_>) =
                 calls.iter().partition(|call| self.author(call) == author);
             let own = own.iter().map(|call| call.second);
@@ -91,8 +91,10 @@ impl<'a> Test<'_, 'a> {
             let shows_it = |look: &Look| made < look.first_unheard() && look.ended <= replaced;
             Some(replaced >= until && !looks.all.iter().any(shows_it))
         };
-        let mut since = edit.calls.iter().filter(|call| call.second > until);
-        since.any(|call| was_unseen(self.author(call)) == Some(true))
+        releases.iter().any(|&until| {
+            let mut since = edit.calls.iter().filter(|call| call.second > until);
+            since.any(|call| was_unseen(self.author(call), until) == Some(true))
+        })
     }
 }
 
