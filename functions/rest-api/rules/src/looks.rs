@@ -48,7 +48,8 @@ impl Look {
     /// Whether an import was over by this read. A program waits for its import, so its next call shows that.
     pub(crate) fn outlasts(&self, import: Second, by: &Caller, notes: &[Note<Fact>]) -> bool {
         let mut own = notes.iter().filter(|it| it.caller == *by).map(Note::second);
-        own.any(|second| second.follows(import) && !self.may_lag(second))
+        self.began > import + aftercare_rules::STALE_SECONDS
+            && own.any(|second| second.follows(import) && !self.may_lag(second))
     }
 
     fn may_be_torn(&self, notes: &[Note<Fact>]) -> bool {

@@ -185,7 +185,7 @@ pub(crate) struct Sighting {
     pub(crate) how: How,
     /// For a repair: the deployment that we meant to replace.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) replaces: Option<String>,
+    pub(crate) from: Option<String>,
     /// For a move of ours, which is dated at its start: when AWS answered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) answered: Option<Second>,
@@ -198,7 +198,7 @@ impl Sighting {
             id: id.into(),
             created,
             how,
-            replaces: None,
+            from: None,
             answered: None,
         }
     }

@@ -99,7 +99,7 @@ impl Step {
                         let how = if from == to { How::Kept } else { How::Ours };
                         // The deployment was made by now. Its own date counts where it is known.
                         stage.moving = Some(Sighting {
-                            replaces: is_repair.then(|| from.clone()),
+                            from: is_repair.then(|| from.clone()),
                             ..Sighting::new(now, to, now, how)
                         })
                     }

@@ -298,11 +298,24 @@ async fn a_route_that_may_have_come_back_unseen_with_a_reset_is_not_removed_on_t
         terraform.overwrite(&release("one")).await;
         terraform.move_to(&shop.first).await;
         wait(3).await;
-        if is_anothers {
-            shop.script().overwrite(&body(&[("/orders", "two")])).await;
-        } else {
-            terraform.overwrite(&with_a_typo(release("two"))).await;
+        for _twice in 0..2 {
+            match is_anothers {
+                true => shop.script().overwrite(&body(&[("/orders", "two")])).await,
+                false => terraform.overwrite(&with_a_typo(release("two"))).await,
+            }
+            shop.assert_held("route-removed").await;
         }
-        shop.assert_held("route-removed").await;
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_body_that_always_warns_does_not_hold_an_accepted_removal_at_each_reset() {
+    let shop = Shop::new().await;
+    let terraform = shop.terraform();
+    terraform.overwrite(&with_a_typo(release("two"))).await;
+    shop.rest().await;
+    shop.assert_needs_override("route-removed").await;
+    terraform.overwrite(&with_a_typo(release("three"))).await;
+    terraform.move_to(&shop.first).await;
+    shop.assert_published().await;
 }

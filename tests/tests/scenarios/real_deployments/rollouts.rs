@@ -226,18 +226,3 @@ async fn a_deletion_in_the_second_of_a_deployment_that_has_the_route_answers_for
     let summary = shop.assert_held("staged-rollout").await;
     assert!(summary.contains("(GET /invoices: removed)"), "{summary}");
 }
-
-#[tokio::test(start_paused = true)]
-async fn the_last_move_of_a_roles_earlier_run_is_no_choice_of_its_next() {
-    let shop = with_green().await;
-    let terraform = shop.terraform();
-    terraform.overwrite(&release("two")).await;
-    let released = terraform.deploy("green").await;
-    wait(2).await;
-    shop.next_second().await;
-    terraform.move_to(&released).await;
-    let script = shop.actor("pipeline", Agent::AwsCli);
-    script.add_route("refunds").await;
-    shop.rest().await;
-    assert!(shop.is_current("green"), "{:#?}", shop.published());
-}

@@ -120,7 +120,7 @@ impl Rules<'_> {
         sightings.any(|seen| {
             matches!(seen.how, How::Ours | How::Kept)
                 // A repair may have overwritten a change that came while it was under way.
-                && (seen.replaces.is_none() || changed.is_none_or(|it| it + OWN_CALL_SECONDS < seen.at))
+                && (seen.from.is_none() || changed.is_none_or(|it| it + OWN_CALL_SECONDS < seen.at))
                 && seen.id == self.stage.deployment_id
                 && changed.is_none_or(|changed| changed.may_precede(seen.at))
         })

@@ -94,8 +94,9 @@ pub(super) fn reset_parts(
     };
     let retest = |ours: &Sighting| {
         let ended = ours.answered.unwrap_or(ours.at + OWN_CALL_SECONDS);
-        let is_late =
-            |note: &Note<Fact>| Second::of(note.arrived) >= ours.at && began(note) <= ended;
+        let is_late = |note: &Note<Fact>| {
+            Second::of(note.arrived) >= ours.at && began(note).may_precede(ended)
+        };
         let is_lacked = |part: &Part| lacks.iter().any(|lack| lack.part == *part);
         let mut faults = faults_of_move(rules, memory, ours, is_late, is_lacked);
         faults.retain(|fault| memory.lifted.get(&fault.hold) < Some(&ours.at));

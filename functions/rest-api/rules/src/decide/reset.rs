@@ -35,16 +35,17 @@ impl<'a> Comparison<'_, 'a> {
         if lack.edits.iter().any(is_return) {
             return Some(lack.clone());
         }
-        let mut calls = self.runs.calls_on(&lack.target(AUTHORIZATION));
-        calls.retain(|call| call.change.overwrites() && call.second.follows(deployed));
-        let last = *calls.iter().max_by_key(|call| call.second)?;
-        let before = self.looks.all[self.looks.last_before(last.second)?];
-        calls.retain(|call| call.second >= before.first_unheard());
+        let mut overwrites = self.runs.calls_on(&lack.target(AUTHORIZATION));
+        overwrites.retain(|call| call.change.overwrites() && call.second.follows(deployed));
         let role = |call: &Call<'_>| self.runs.of_call(call).caller.role();
-        let is_doubtful = !is_clean(last.change) || calls.iter().any(|it| role(it) != role(&last));
-        (lack.part.class() == Class::Route && is_doubtful).then(|| Difference {
-            aspects: vec![AUTHORIZATION],
-            edits: vec![Edit {
+        // One import may have brought it back, and the next lost it.
+        let edit = |last: &Call<'a>| {
+            let before = self.looks.all[self.looks.last_before(last.second)?];
+            let mut calls = overwrites.clone();
+            calls.retain(|call| (before.first_unheard()..=last.second).contains(&call.second));
+            let is_doubtful =
+                !is_clean(last.change) || calls.iter().any(|it| role(it) != role(last));
+            (calls.len() > 1 && is_doubtful).then_some(Edit {
                 aspect: AUTHORIZATION,
                 after: before.began,
                 seen: last.second,
@@ -53,7 +54,15 @@ impl<'a> Comparison<'_, 'a> {
                 is_forgotten: false,
                 is_doubtful: false,
                 from: None,
-            }],
+            })
+        };
+        let edit = overwrites
+            .iter()
+            .filter_map(edit)
+            .max_by_key(|it| it.seen)?;
+        (lack.part.class() == Class::Route).then(|| Difference {
+            aspects: vec![AUTHORIZATION],
+            edits: vec![edit],
             ..lack.clone()
         })
     }

@@ -96,7 +96,6 @@ impl<'a> Runs<'a> {
                 note.fact.changes().is_none()
                     && note.caller.role() == run.caller.role()
                     && span.contains(&note.second())
-                    && !run.follows_the_release_of(note, context.notes)
             });
             run.releases = releases.collect();
             let deploying = run.releases.iter().filter(|note| !resets.contains(note));
@@ -175,21 +174,6 @@ impl<'a> Run<'a> {
             "Stage {} was deployed during that run, and no event says by whom.",
             quoted(other)
         ))
-    }
-
-    /// Whether that is another program's move as this run began, to a deployment from before it.
-    fn follows_the_release_of(&self, moved: &Note<Fact>, notes: &[Note<Fact>]) -> bool {
-        let Fact::StageMoved {
-            to: id @ Some(_), ..
-        } = &moved.fact
-        else {
-            return false;
-        };
-        let made = Fact::Deployed { id: id.clone() };
-        moved.caller != *self.caller
-            && moved.second() == self.began
-            && (notes.iter())
-                .any(|it| it.fact == made && it.caller == moved.caller && it.second() < self.began)
     }
 
     /// Whether it gave the stage a deployment of its own making, or tried to.

@@ -156,7 +156,7 @@ impl<'a> Trail<'a> {
                 let mut ours = remembered
                     .sightings
                     .iter()
-                    .filter(|it| call.is_none() && it.at == at && it.replaces.is_none());
+                    .filter(|it| call.is_none() && it.at == at && it.from.is_none());
                 let answered = ours.find_map(|it| it.answered);
                 (went_back, by_tool) = (answered.unwrap_or(at), is_tool);
             }
@@ -191,7 +191,7 @@ impl<'a> Trail<'a> {
 /// Whether `ours` was on its way `meanwhile`, when a release took the stage off `over`. That is where
 /// we had seen it or, since our step is dated at its start, where we put it.
 fn overwrote(ours: &Sighting, over: &str, meanwhile: RangeInclusive<Second>) -> bool {
-    ours.replaces.as_ref().is_some_and(|seen| {
+    ours.from.as_ref().is_some_and(|seen| {
         (seen == over || ours.id == over)
             && *meanwhile.start() >= ours.at - OWN_CALL_SECONDS
             && meanwhile
