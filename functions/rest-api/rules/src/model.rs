@@ -121,6 +121,9 @@ pub(crate) struct PolicyWrite {
     pub(crate) import: Option<String>,
     /// It restored the policy of the import of this second, and so belongs to that import's run.
     pub(crate) restores: Option<Second>,
+    /// Of the policy, as a look has it. Format 1 did not keep it.
+    #[serde(default)]
+    pub(crate) digest: Option<u32>,
 }
 
 impl PolicyWrite {

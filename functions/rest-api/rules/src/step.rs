@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Api, How, Memory, OwnDeployment, PolicyWrite, Sighting};
+use crate::parts::{ABSENT, policy_digest};
 
 /// AWS allows an account one deployment in this time.
 const DEPLOYMENT_GAP: Duration = Duration::from_secs(5);
@@ -78,6 +79,7 @@ impl Step {
                     decided: set.decided,
                     import: set.import.clone(),
                     restores: set.restores,
+                    digest: Some(set.meaning.as_deref().map_or(ABSENT, policy_digest)),
                 });
                 if let Some(stale) = set.replaces.as_ref().filter(|_| set.replaces_stale) {
                     memory.stale_policies.retain(|known| known != stale);

@@ -1,5 +1,7 @@
 //! Someone changes the API while we deploy it.
 
+use aftercare_tests::policy_document;
+
 use super::*;
 
 impl Shop {
@@ -93,4 +95,29 @@ async fn a_move_that_we_died_before_recording_can_still_be_rolled_back() {
     world.aws.set_faults(|_| None);
     script.move_to(&spare.unwrap()).await;
     shop.assert_held("rolled-back").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn our_restore_does_not_answer_for_a_policy_that_replaced_it_before_any_look() {
+    let guarded = |revision| with(release("one"), "policy", policy_document(revision).into());
+    for (is_heard, hold) in [(true, "console-change"), (false, "unexplained-change")] {
+        let shop = Shop::with_shown_policies(&guarded(1)).await;
+        let (terraform, ann) = (shop.terraform(), shop.actor("ann", Agent::Console));
+        terraform.overwrite(&guarded(2)).await;
+        (terraform.patch("replace", "/policy", &policy_document(1))).await;
+        let mut has_written = false;
+        shop.world.aws.set_faults(move |call| {
+            has_written |= call.operation == "UpdateRestApi";
+            (has_written && call.operation == "GetResources").then_some(Fault::Throttle)
+        });
+        shop.world.run_for(100).await;
+        assert_eq!(shop.world.writes(), ["UpdateRestApi"]);
+        ann.patch("replace", "/policy", &policy_document(3)).await;
+        if !is_heard {
+            shop.world.lose_events();
+        }
+        shop.world.aws.clear_faults();
+        shop.script().add_model("Order").await;
+        shop.assert_held(hold).await;
+    }
 }

@@ -56,8 +56,10 @@ impl<'a> Test<'_, 'a> {
                 .iter()
                 .filter_map(|&a| decisive(difference, a))
             {
-                let remade = self.evidence.remade(difference, edit);
-                let edit = remade.as_ref().unwrap_or(edit);
+                let evidence = self.evidence;
+                let redone = (evidence.overwritten(difference, edit))
+                    .or_else(|| evidence.remade(difference, edit));
+                let edit = redone.as_ref().unwrap_or(edit);
                 let holds = self.holds(difference, edit, &mut proof.under_way);
                 faults.extend(
                     holds
@@ -174,6 +176,21 @@ impl<'a> Test<'_, 'a> {
 }
 
 impl<'a> Comparison<'_, 'a> {
+    /// Our write of the policy answers only for what we wrote. Later calls answer for any other.
+    fn overwritten(&self, difference: &Difference<'_>, edit: &Edit<'a>) -> Option<Edit<'a>> {
+        let write = self.policy_write.filter(|_| edit.is_own_write)?;
+        let live = self.looks.now(&difference.part)[AUTHORIZATION];
+        let later = edit
+            .calls
+            .iter()
+            .filter(|call| write.decided.may_precede(call.second));
+        (write.digest? != live).then(|| Edit {
+            calls: later.copied().collect(),
+            is_own_write: false,
+            ..edit.clone()
+        })
+    }
+
     /// The calls behind an edit name a resource that is gone, if its route has been made again since.
     pub(super) fn remade(&self, difference: &Difference<'_>, edit: &Edit<'a>) -> Option<Edit<'a>> {
         let since = |aspect| {
