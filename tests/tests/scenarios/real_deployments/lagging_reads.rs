@@ -235,3 +235,38 @@ async fn a_look_that_misses_a_routes_new_authorizer_does_not_put_its_stage_behin
     ann.deploy("prod").await;
     assert_in_order_after_a_lag(&shop, "GetAuthorizers", 1).await;
 }
+
+/// A script removes the policy on purpose, and its event is handled three seconds later.
+async fn remove_the_policy(shop: &Shop, meanwhile: impl Future<Output = ()>) {
+    shop.script().patch("replace", "/policy", "").await;
+    let late = shop.world.aws.take_events();
+    wait(3).await;
+    meanwhile.await;
+    shop.world.send(late);
+    shop.world.run_for(1).await;
+    shop.world.aws.clear_faults();
+    shop.world[API].sweep().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_read_that_lags_the_removal_of_a_policy_does_not_make_it_an_accident() {
+    let shop = Shop::of(&with_policy(1)).await;
+    remove_the_policy(&shop, async { shop.world.fail("GetRestApi", STALE) }).await;
+    shop.assert_published().await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_policy_that_is_put_back_at_once_and_unheard_is_still_guarded() {
+    let shop = Shop::of(&with_policy(1)).await;
+    remove_the_policy(&shop, async {
+        (shop
+            .script()
+            .patch("replace", "/policy", &policy_document(1)))
+        .await;
+        shop.world.lose_events();
+    })
+    .await;
+    shop.rest().await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.assert_held("policy-removed").await;
+}

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use aftercare_rules::policy::readable;
 use aftercare_rules::text::quoted;
-use aftercare_rules::{Mode, Next, Note, Reason, Second, Severity, Verdict};
+use aftercare_rules::{Mode, Next, Note, Reason, STALE_SECONDS, Second, Severity, Verdict};
 
 use super::difference::name;
 use super::revert::{Evidence, Revert};
@@ -223,9 +223,11 @@ fn judge_absent(
         .map(|note| note.time)
         .filter(|&time| Some(time) > memory.absence_accepted);
     let had_policy = told.max(memory.policy_seen).map(Second::of);
-    // An event's second can be one off ours, and a read can lag.
-    let removed = last(|fact| *fact == Fact::PolicyRemoved)
-        .is_some_and(|note| had_policy.is_none_or(|had| had.may_precede(note.second())));
+    // An event's second can be one off another's, and a read can lag.
+    let removed = last(|fact| *fact == Fact::PolicyRemoved).is_some_and(|note| {
+        told.is_none_or(|told| Second::of(told).may_precede(note.second()))
+            && memory.policy_seen.map(Second::of) <= Some(note.second() + STALE_SECONDS)
+    });
     let hold = if had_policy.is_some() {
         POLICY_REMOVED
     } else {

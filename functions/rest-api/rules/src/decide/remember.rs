@@ -1,6 +1,6 @@
 //! Takes from an observation what later decisions will need.
 
-use aftercare_rules::{Note, Second};
+use aftercare_rules::{Note, STALE_SECONDS, Second};
 
 use super::{Context, last_write, sightings};
 use crate::definition::Definition;
@@ -16,7 +16,7 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
     // It is compared only with the times of calls, so an API at rest costs no write.
     let is_outdated = |seen| {
         let mut notes = context.notes.iter();
-        notes.any(|note| note.arrived >= seen || Second::of(seen).may_precede(note.second()))
+        notes.any(|note| note.arrived >= seen || Second::of(seen) <= note.second() + STALE_SECONDS)
     };
     if api.policy.is_some() && memory.policy_seen.is_none_or(is_outdated) {
         memory.policy_seen = Some(context.now);
