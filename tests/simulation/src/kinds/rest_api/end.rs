@@ -9,7 +9,7 @@ use super::facts::{
     Looks, POLICY, SETTINGS, api, api_scope, changes, deployed_at, has_lost_a_route, is_change,
     is_tied, live, served, stage_of, stage_scope, was_never_seen,
 };
-use super::intent::Intent;
+use super::intent::{Intent, chose_a_lost_route};
 use super::ordinary::was_deployed_in_doubt;
 use crate::history::History;
 use crate::installation::is_ours;
@@ -123,6 +123,7 @@ pub(super) fn check(history: &History) -> Result<()> {
                 || *reason == "rolled-back" && (is_undone || withdrawal.is_some_and(is_in_doubt))
                 || (*reason == "route-removed" || *reason == "rolled-back" && withdrawal.is_some())
                     && has_lost_a_route(history, &history.end, name)
+                || *reason == "rolled-back" && chose_a_lost_route(history, history.rested, name)
                 || *reason == "stage-reset" && !heard_all
                 || is_tied_with_our_policy(history, name)
                 || was_never_seen(history, &history.end, name, Looks::Trusted);

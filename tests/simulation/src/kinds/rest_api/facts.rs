@@ -135,8 +135,19 @@ pub(super) fn is_unseen(history: &History, deployment: &Deployment, looks: Looks
         is_change(write) || matches!(write.call.operation, "PutRestApi" | "UpdateRestApi")
     };
     let mut changes = later.filter(|write| may_change(write));
-    let is_raced =
-        |act: Act<'_>| act.write.call.time == deployment.created && act.unseen().any(may_change);
+    let is_raced = |act: Act<'_>| {
+        let since = act.turn.began - act.turn.stale - history.quirks.import_takes;
+        let meanwhile = since..deployment.created + Duration::from_secs(2);
+        let is_at_work =
+            |it: &Write| it.call.operation == "PutRestApi" || it.call.time > deployment.created;
+        let mut users = history
+            .writes
+            .iter()
+            .filter(|it| it.turn.is_none() && is_at_work(it));
+        act.write.call.time == deployment.created
+            && (act.unseen().any(may_change)
+                || users.any(|it| meanwhile.contains(&it.call.time) && may_change(it)))
+    };
     history.acts().any(is_raced)
         || changes.next().is_some_and(|next| {
             // A look in the deployment's own second cannot be placed after it.

@@ -9,8 +9,13 @@ use aftercare_sandbox::Call;
 use jiff::Timestamp;
 
 use super::APART;
-use super::facts::{POLICY, Parts, api, deployed_at, differences, live, served, stage_of};
-use crate::history::History;
+use super::facts::{
+    Looks, POLICY, Parts, SETTINGS, api, changes, deployed_at, differences, live, served, stage_of,
+};
+use crate::history::{History, Write};
+
+/// The ten seconds of `setting-reverted`, and what whole seconds add.
+const PATCHED_BACK: Duration = Duration::from_secs(12);
 
 #[derive(Clone)]
 pub(crate) enum Intent {
@@ -76,10 +81,26 @@ impl StageIntent {
         stage: &str,
         to: &Parts,
     ) {
-        let earlier = history.writes.iter().filter(|write| write.call.time < at);
-        for had in earlier.map(|write| served(api(&write.after), stage)) {
+        let chosen = deployed_at(history.state_at(at), stage);
+        for write in history.writes.iter().filter(|write| write.call.time < at) {
+            let (had, made) = match write.turn {
+                // After a fault, we cannot tell whether the stage got it.
+                Some(turn)
+                    if history.turns[turn].faulted
+                        && write.call.operation == "CreateDeployment"
+                        && write.call.time > chosen =>
+                {
+                    (live(&write.after), write.call.time)
+                }
+                _ if api(&write.after).stages.contains_key(stage) => (
+                    served(api(&write.after), stage),
+                    deployed_at(&write.after, stage),
+                ),
+                _ => (Parts::new(), chosen),
+            };
             self.ordinary.retain(|part| {
-                had.get(part) != self.parts.get(part) || had.get(part) == to.get(part)
+                had.get(part) == to.get(part)
+                    || made <= chosen && had.get(part) != self.parts.get(part)
             });
         }
     }
@@ -202,7 +223,8 @@ impl Meant {
                 let took_effect =
                     run.changed.contains(part) || part == POLICY && run.reverts_policy;
                 // A rollback during the run is the last word on what the run had changed by then.
-                let is_due = is_ordinary && run.began >= stage.last_withdrawal;
+                let began = run.resumes.unwrap_or(run.began);
+                let is_due = is_ordinary && began >= stage.last_withdrawal;
                 if is_due && took_effect && !stage.mixed.contains(part) {
                     stage.ordinary.insert(part.clone());
                 }
@@ -245,6 +267,9 @@ pub(super) fn is_ordinary(history: &History, ended: Timestamp, run: &Run) -> boo
     };
     run.is_ordinary
         && !runs(history).any(is_tied)
+        && !seems_patched_back(history, run)
+        && !follows_a_release_of_its_role(history, run)
+        && !(run.reverts_policy && was_merged_after_a_wipe(history, run.began))
         && !have_policies_tied(history, ended)
         && !have_policies_tied(history, ended + APART)
         && runs(history).all(is_apart)
@@ -254,6 +279,63 @@ pub(super) fn is_ordinary(history: &History, ended: Timestamp, run: &Run) -> boo
             .iter()
             .any(|at| (run.began - APART..ended + APART).contains(at))
         && (saw_it_made || !run.drops_route && !run.reverts_policy)
+}
+
+/// A setting that an import's caller patches at once looks like one that its provider put back.
+fn seems_patched_back(history: &History, run: &Run) -> bool {
+    let calls = || history.writes.iter().map(|write| &write.call);
+    let follows_an_import = |patch: &Call| {
+        calls().any(|call| {
+            (call.operation, &call.caller) == ("PutRestApi", &patch.caller)
+                && (call.time..call.time + PATCHED_BACK).contains(&patch.time)
+        })
+    };
+    let first = calls().find(|call| call.time >= run.began);
+    SETTINGS.iter().any(|it| run.edits.contains_key(*it))
+        && first.is_some_and(|call| call.operation == "UpdateRestApi" && follows_an_import(call))
+}
+
+/// Whether its role moved a stage in its first second, to a deployment from an earlier one.
+fn follows_a_release_of_its_role(history: &History, run: &Run) -> bool {
+    let mut writes = history.writes.iter();
+    let Some(first) = writes.find(|write| write.call.time >= run.began) else {
+        return false;
+    };
+    let second = first.call.time.as_second();
+    history.writes.iter().any(|Write { call, after, .. }| {
+        (call.operation, &call.caller) == ("UpdateStage", &first.call.caller)
+            && (call.time < run.began && call.time.as_second() == second)
+            && stage_of(call).is_some_and(|stage| {
+                let made = deployed_at(after, stage);
+                made.as_second() < second && call.time < made + Duration::from_secs(1)
+            })
+    })
+}
+
+/// Whether a merge set the policy that the API had then, unseen since an import that showed none.
+fn was_merged_after_a_wipe(history: &History, at: Timestamp) -> bool {
+    let earlier = history.writes.iter().rev().filter(|it| it.call.time < at);
+    let mut edits = earlier.filter(|write| changes(write, POLICY));
+    edits.next().zip(edits.next()).is_some_and(|(merge, wipe)| {
+        merge.call.operation == "PutRestApi"
+            && merge.call.params["mode"] != "overwrite"
+            && !live(&wipe.after).contains_key(POLICY)
+            && !Looks::Trusted.came_between(history, wipe.call.time, merge.call.time)
+    })
+}
+
+/// Whether a rollback since the stage was last deployed chose a release with a route that the API lacks `at` that time.
+pub(super) fn chose_a_lost_route(history: &History, at: Timestamp, stage: &str) -> bool {
+    let now = live(history.state_at(at));
+    let earlier = history.intents.iter().rev().filter(|it| it.0 <= at);
+    let mut since =
+        earlier.take_while(|it| !matches!(&it.1, Intent::Deploy(name, _) if name == stage));
+    since.any(|(_, intent)| match intent {
+        Intent::Withdraw(name, _, to) if name == stage => {
+            (to.keys()).any(|it| it.starts_with("GET ") && !now.contains_key(it))
+        }
+        _ => false,
+    })
 }
 
 /// Whether no other run that is not ordinary came close to the one that `began` then.

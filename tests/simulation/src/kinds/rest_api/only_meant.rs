@@ -133,9 +133,10 @@ fn users_calls<'a>(act: &Act<'a>) -> impl Iterator<Item = &'a Call> + use<'a> {
 fn was_not_told(act: &Act<'_>, stage: &str, part: &str, origin: &Write) -> bool {
     let deployed = deployed_at(&act.write.before, stage);
     let is_unseen = was_never_seen(act.history, &act.write.before, stage, Looks::All);
+    let late = i64::from(act.history.quirks.late_event_time);
     let explains = |write: &Write| {
         (write.call.operation == "PutRestApi" || changes(write, part))
-            && (write.call.time >= deployed || is_unseen)
+            && (write.call.time.as_second() + late >= deployed.as_second() || is_unseen)
             && act.may_know_of(&write.call)
     };
     let its_run = runs(act.history).rfind(|(_, run)| run.began <= origin.call.time);
@@ -195,6 +196,13 @@ fn seems_finished(act: &Act<'_>, origin: &Write) -> bool {
 
 /// The part's author moved this stage too within the same run, to a deployment of their own.
 fn seems_rolled_out(act: &Act<'_>, stage: &str, origin: &Write) -> bool {
+    // A policy that we restored is the work of its import.
+    let is_its_import = |it: &&Write| {
+        origin.turn.is_some()
+            && it.call.operation == "PutRestApi"
+            && it.call.time < origin.call.time
+    };
+    let origin = act.earlier().rfind(is_its_import).unwrap_or(origin);
     let mut own = act.earlier().filter(|write| {
         write.call.caller == origin.call.caller
             && write

@@ -14,7 +14,7 @@ use super::facts::{
     hides_imported_policies, is_change, is_tied, is_unseen, live, served, stage_scope,
     was_never_seen,
 };
-use super::intent::{Intent, Meant, Run, is_ordinary, runs};
+use super::intent::{Intent, Meant, Run, chose_a_lost_route, is_ordinary, runs};
 use super::{APART, CONSOLE};
 use crate::Tally;
 use crate::history::{History, Write};
@@ -130,7 +130,7 @@ fn duties(history: &History) -> Vec<Duty<'_>> {
                 && !withdrew_unseen
                 && !was_overtaken(history, stage, deadline)
                 && !was_deployed_in_doubt(history, state, stage, intent.last_withdrawal)
-                && !was_reset_past_a_route(history, state, stage)
+                && !was_reset_past_a_route(history, ended, stage)
                 && !has_lost_a_part(history, state, stage)
                 && ![history.state_at(run.began), state]
                     .into_iter()
@@ -163,7 +163,9 @@ fn deadline(history: &History, run: &Run, ended: Timestamp) -> Option<Timestamp>
     let grace = GRACE + EACH_STAGE * stages.saturating_sub(2) + restore;
     let soon = ended + history.settle() + grace * if history.has_neighbour { 2 } else { 1 };
     let is_calm = history.mishaps.iter().all(|(at, ..)| *at > soon)
-        && history.pauses.iter().all(|(from, _)| *from > soon);
+        && history.pauses.iter().all(|(from, _)| *from > soon)
+        // The operator's command holds the API, and its workers back off.
+        && !(history.turns.iter()).any(|it| it.manual.is_some() && (ended..soon).contains(&it.began));
     // A write of ours that a run overwrites at once keeps us waiting to read it back.
     let has_raced = history.acts().any(|act| {
         let written = act.write.call.time;
@@ -262,10 +264,13 @@ pub(super) fn was_deployed_in_doubt(
         };
         let is_import = write.call.operation == "PutRestApi";
         let wipes = |setting| changes(write, setting) && !live(&write.after).contains_key(setting);
-        // An import may have made whatever changed since the last look.
+        // An import may have made whatever changed since the last look, and a patch what another did.
         let may_be_its = |other: &&Write| {
             ptr::eq(*other, write)
-                || is_import
+                || (is_import
+                    || [write, other]
+                        .iter()
+                        .all(|it| it.call.operation == "UpdateRestApi"))
                     && other.call.time < *time
                     && !Trusted.came_between(history, other.call.time, *time)
         };
@@ -284,28 +289,21 @@ pub(super) fn was_deployed_in_doubt(
     })
 }
 
-fn was_reset_past_a_route(history: &History, state: &State, stage: &str) -> bool {
-    let now = api(state).definition.routes();
-    let has_extra_route = |state: &State| {
-        let served = api(state).served(stage);
-        served.is_some_and(|it| it.routes().keys().any(|route| !now.contains_key(route)))
+fn was_reset_past_a_route(history: &History, at: Timestamp, stage: &str) -> bool {
+    let state = history.state_at(at);
+    let extra_routes = |then: &State| {
+        let served = api(then).served(stage).into_iter();
+        let routes = served.flat_map(|it| it.routes().into_keys());
+        BTreeSet::from_iter(routes.filter(|it| !live(state).contains_key(it)))
     };
-    let brings_one_back = |(_, intent): &(Timestamp, Intent)| match intent {
-        Intent::Withdraw(name, from, to) if name == stage => to
-            .keys()
-            .any(|it| it.starts_with("GET ") && !from.contains_key(it) && !now.contains_key(it)),
-        _ => false,
-    };
-    let earlier = history
-        .writes
-        .iter()
-        .take_while(|write| !ptr::eq(&write.after, state));
-    let mut earlier = earlier.map(|write| &write.after);
-    !has_extra_route(state)
-        && (has_lost_a_route(history, state, stage)
-            || history.intents.iter().any(brings_one_back)
-            || earlier
-                .any(|then| has_extra_route(then) && was_never_seen(history, then, stage, Trusted)))
+    let earlier = history.writes.iter().map(|write| &write.after);
+    let mut earlier = earlier.take_while(|then| !ptr::eq(*then, state));
+    let extra = extra_routes(state);
+    extra.is_empty()
+        && (has_lost_a_route(history, state, stage) || chose_a_lost_route(history, at, stage))
+        || earlier.any(|then| {
+            !extra_routes(then).is_subset(&extra) && was_never_seen(history, then, stage, Trusted)
+        })
 }
 
 /// Whether the stage once served a route or a setting that an import has erased, and was then reset to before it.

@@ -110,10 +110,14 @@ pub(super) fn write(act: &Act<'_>) -> Result<()> {
             if !is_blind {
                 return wipes(earlier[dropped], queue);
             }
+            let is_heard = |put: &&Write| act.may_know_of(&put.call);
             earlier[dropped..]
                 .iter()
-                .any(|it| ["pipeline", "stack"].contains(&program(it)) && act.may_know_of(&it.call))
-                || dropped > 0 && act.may_know_of(&earlier[dropped - 1].call)
+                .any(|it| ["pipeline", "stack"].contains(&program(it)) && is_heard(it))
+                || (earlier[..dropped].iter().rev())
+                    .take_while(|it| !brings(it, queue))
+                    .chain(earlier[..dropped].last())
+                    .any(is_heard)
         };
         // After a restore that we may not know of, the wipe before it still looks like the cause.
         let mut causes = (0..=dropped).rev().scan(true, |is_unseen, at| {
