@@ -1,5 +1,6 @@
 //! Someone changes the API while we deploy it.
 
+use aftercare_sandbox::Call;
 use aftercare_tests::policy_document;
 
 use super::*;
@@ -120,4 +121,25 @@ async fn our_restore_does_not_answer_for_a_policy_that_replaced_it_before_any_lo
         shop.script().add_model("Order").await;
         shop.assert_held(hold).await;
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refusal_that_a_half_made_route_caused_is_not_held_against_the_definition() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    let root = script.resource("/").await;
+    shop.terraform().overwrite(&release("two")).await;
+    let slow = Fault::StallBefore(Duration::from_secs(5));
+    shop.world.fail("CreateDeployment", slow);
+    tokio::join!(shop.world.settle(), async {
+        wait(65).await;
+        let half = script.create_resource(&root, "half").await.unwrap();
+        assert!(script.put_method(&half).await);
+        wait(20).await;
+        script.delete_resource(&half).await;
+    });
+    shop.rest().await;
+    let refused = |call: &Call| call.operation == "CreateDeployment" && call.error.is_some();
+    assert!(shop.world.aws.calls().iter().any(refused));
+    assert!(shop.is_current("prod"), "{:#?}", shop.published());
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use aftercare_rules::text::quoted;
-use aftercare_rules::{Next, Reason, Severity, Verdict, later};
+use aftercare_rules::{Next, Reason, Second, Severity, Verdict, later};
 
-use super::Finding;
 use super::compare::Comparison;
 use super::difference::{Difference, name};
 use super::plan::plan;
 use super::proof::{Fault, Proof};
 use super::stage::Rules;
 use super::trail::Trail;
+use super::{Finding, last_write};
 use crate::change::Target;
 use crate::hold::Hold;
 use crate::model::{Deployment, Memory, StageMemory};
@@ -295,6 +295,8 @@ impl Case<'_, '_> {
         let refusal = memory.refusal.as_ref().filter(|refusal| {
             refusal.definition == *definition
                 && !policy.writes()
+                // AWS may have refused what someone was changing meanwhile.
+                && last_write(context, memory) < Some(Second::of(refusal.planned))
                 && context
                     .manual
                     .is_none_or(|manual| manual.at <= refusal.planned)
