@@ -35,7 +35,7 @@ pub enum Fault {
     ServerError,
     /// Access denied, with no effect.
     Deny,
-    /// API Gateway's 400, with no effect.
+    /// The 400 of S3, Lambda or API Gateway for bad input, with no effect.
     BadRequest,
     /// API Gateway's 404, with no effect.
     NotFound,

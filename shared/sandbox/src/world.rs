@@ -189,7 +189,11 @@ fn refusal(pending: &Pending, fault: Fault) -> Option<Error> {
                 }
             ),
         )),
-        Fault::BadRequest => Some(apigateway::bad_request("Invalid input specified")),
+        Fault::BadRequest => Some(match call.service {
+            "s3" => Error::new(400, "InvalidArgument", "Invalid Argument"),
+            "lambda" => Error::new(400, "InvalidParameterValueException", "Invalid value"),
+            _ => apigateway::bad_request("Invalid input specified"),
+        }),
         Fault::NotFound => Some(apigateway::not_found("Resource")),
         Fault::Conflict => Some(apigateway::busy()),
         Fault::TimeoutAfterEffect

@@ -64,6 +64,6 @@ impl Rules for LambdaAliasRules {
     }
 
     fn refused(memory: &mut Memory, step: &Step, words: &str) {
-        memory.refusal = step.publishes().map(|modified| (modified, words.into()));
+        memory.note_refusal(step, words);
     }
 }

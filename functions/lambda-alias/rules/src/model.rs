@@ -78,7 +78,7 @@ pub struct Memory {
     /// For our last few publishes: the newest version until then, and the date of `$LATEST`.
     #[serde(default)]
     pub(crate) published: BTreeSet<(u64, Second)>,
-    /// The date of the `$LATEST` that Lambda would not put in force, and its words.
+    /// The date of the `$LATEST` that Lambda would not publish, and its words.
     pub(crate) refusal: Option<(Second, String)>,
     /// Failed updates up to this time were dismissed by a person.
     pub(crate) dismissed: Option<Timestamp>,
@@ -96,6 +96,9 @@ pub(crate) struct AliasMemory {
     /// The date of `$LATEST` when it was last compared with that version, or the next second if that was long over.
     pub(crate) compared: Option<Second>,
     pub(crate) lacks: BTreeMap<String, Lack>,
+    /// The date of the `$LATEST` whose version Lambda would not give it, and its words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) refusal: Option<(Second, String)>,
 }
 
 /// The date of the last `$LATEST` that is known not to have had a part as it is now.
@@ -119,6 +122,17 @@ pub(crate) struct Lack {
 }
 
 impl Memory {
+    pub(crate) fn note_refusal(&mut self, step: &Step, words: &str) {
+        match step {
+            Step::Publish { modified, .. } => self.refusal = Some((*modified, words.into())),
+            Step::Move(it) => {
+                let alias = self.aliases.entry(it.alias.clone()).or_default();
+                alias.refusal =
+                    (it.delivers.as_ref()).map(|(modified, _)| (*modified, words.into()));
+            }
+        }
+    }
+
     /// We publish only a function that has been quiet. So a version of ours has every update of its
     /// second if it bears the date of `$LATEST`, and none if Lambda dated it at its publishing.
     pub(crate) fn since(&self, number: u64, version: &Snapshot) -> Since {
@@ -181,16 +195,6 @@ pub struct Move {
     pub to: Option<u64>,
     /// For a repair: the date of `$LATEST`, and the parts that the alias lacked.
     pub(crate) delivers: Option<(Second, BTreeMap<String, Since>)>,
-}
-
-impl Step {
-    /// The date of the `$LATEST` that it helps to put in force.
-    pub(crate) fn publishes(&self) -> Option<Second> {
-        match self {
-            Self::Publish { modified, .. } => Some(*modified),
-            Self::Move(it) => it.delivers.as_ref().map(|(modified, _)| *modified),
-        }
-    }
 }
 
 impl aftercare_rules::Step for Step {

@@ -56,11 +56,6 @@ pub(crate) fn parameter(part: &str) -> &'static str {
     listed.map_or(of_a_list, |(.., parameter)| parameter)
 }
 
-/// Whether an update replaces this part's whole list, and so can drop it without naming it.
-pub(crate) fn is_of_a_list(part: &str) -> bool {
-    part.starts_with(VARIABLE) || part.starts_with(LAYER)
-}
-
 /// One answer of `GetFunctionConfiguration`.
 #[derive(Debug, Clone)]
 pub struct Snapshot {
@@ -124,8 +119,9 @@ impl Snapshot {
         })
     }
 
-    pub(crate) fn has(&self, part: &str) -> bool {
-        self.parts.contains_key(part)
+    /// Whether it lacks an item of a list that an update replaces whole, and so can drop without naming it.
+    pub(crate) fn drops(&self, part: &str) -> bool {
+        (part.starts_with(VARIABLE) || part.starts_with(LAYER)) && !self.parts.contains_key(part)
     }
 
     /// Whether it is set up as one of our functions is.

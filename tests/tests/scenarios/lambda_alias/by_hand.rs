@@ -169,3 +169,28 @@ async fn a_hold_keeps_the_parts_and_the_calls_behind_it() {
         (told.into(), vec!["code".into()])
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_refused_publish_holds_no_alias_once_the_version_exists() {
+    let shop = Shop::tagged(&[("aftercare", "repair"), ("aftercare:alias", "live next")]).await;
+    shop.quirk(|it| it.code_storage_is_full = true);
+    shop.user.update_code(NAME, 1).await;
+    assert_eq!(shop.stands().await, "attention deploy-refused");
+    shop.quirk(|_| ());
+    shop[ALIAS].repair(LIVE, &[]).await;
+    shop[ALIAS].sweep().await;
+    assert_eq!((shop.live(), shop.alias_version(NAME, "next")), (2, 2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refused_move_holds_only_its_own_alias() {
+    let shop = Shop::tagged(&[("aftercare", "repair"), ("aftercare:alias", "live next")]).await;
+    let mut moves = 0;
+    shop.aws.set_faults(move |call| {
+        moves += usize::from(call.operation == "UpdateAlias");
+        (call.operation == "UpdateAlias" && moves == 1).then_some(Fault::BadRequest)
+    });
+    shop.user.update_code(NAME, 1).await;
+    assert_eq!(shop.stands().await, "attention deploy-refused");
+    assert_eq!((shop.live(), shop.alias_version(NAME, "next")), (1, 2));
+}

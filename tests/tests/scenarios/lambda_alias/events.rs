@@ -327,3 +327,25 @@ async fn a_stack_that_fails_just_after_a_repair_does_not_put_that_in_doubt() {
         ("attention change-failed".into(), 2)
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_late_event_of_a_dropped_variable_or_of_code_deploy_overtakes_a_move() {
+    for (agent, why) in [
+        (Agent::AwsCli, "left it out"),
+        (Agent::CodeDeploy, "CodeDeploy"),
+    ] {
+        let shop = Shop::new().await;
+        let other = shop.as_a("other", agent);
+        match agent {
+            Agent::CodeDeploy => other.move_alias(NAME, "live", 1, None).await,
+            _ => other.set_variables(NAME, &[("A", "a1")]).await,
+        };
+        let late = shop.aws.take_events();
+        wait(5).await;
+        shop.user.set_timeout(NAME, 9).await;
+        assert_eq!(shop.told().await, REPAIRED);
+        shop.send(late);
+        let summary = shop.held("overtaken").await.summary;
+        assert!(summary.contains(why), "{summary}");
+    }
+}

@@ -13,11 +13,10 @@ use crate::event::second;
 use crate::manifest::MANIFEST;
 use crate::model::{Alias, AliasMemory, Function, Memory, Move, Since, Step};
 use crate::reason::{
-    ALIAS_BEHIND, CANARY, CANNOT_COMPARE, CHANGE_FAILED, CODE_DEPLOY, CONSOLE_CHANGE,
-    DEPLOY_REFUSED, FUNCTION_UPDATING, ROLLED_BACK, SETTING_REMOVED, STACK_IN_PROGRESS,
-    STAGED_ROLLOUT, UNEXPLAINED_CHANGE,
+    ALIAS_BEHIND, CANARY, CANNOT_COMPARE, CHANGE_FAILED, CONSOLE_CHANGE, DEPLOY_REFUSED,
+    FUNCTION_UPDATING, ROLLED_BACK, STACK_IN_PROGRESS, STAGED_ROLLOUT, UNEXPLAINED_CHANGE,
 };
-use crate::snapshot::{HIDDEN, Snapshot, is_of_a_list};
+use crate::snapshot::{HIDDEN, Snapshot};
 
 /// The end of an update or of a stack's operation has no event.
 const POLL: Duration = Duration::from_secs(10);
@@ -65,7 +64,7 @@ impl Rules<'_> {
         let Some(((latest, served), known)) = read.zip(known) else {
             return self.poll(FUNCTION_UPDATING, "The alias changed while it was read.");
         };
-        if let Some(overtaken) = self.overtaken() {
+        if let Some(overtaken) = self.overtaken(served) {
             return overtaken;
         }
         if known.lacks.is_empty() {
@@ -98,7 +97,7 @@ impl Rules<'_> {
             .then(|| self.poll(FUNCTION_UPDATING, &summary));
         busy.or_else(|| settling(since?, &self.finding, &summary))
             .or_else(|| self.hold(&parts, latest, known, &summary))
-            .unwrap_or_else(|| self.repair(parts, latest, serves, &summary))
+            .unwrap_or_else(|| self.repair(parts, latest, known, &summary))
     }
 
     fn parts(&self, latest: &Snapshot, served: &Snapshot, known: &AliasMemory) -> Parts {
@@ -138,11 +137,12 @@ impl Rules<'_> {
             self.proof.makers(part, since, latest.modified),
             &self.alias.name,
         );
-        let mut doubts = self.proof.doubts(&makers, name, Second::MAX);
+        let mut doubts = self
+            .proof
+            .doubts(&makers, latest.drops(part), name, Second::MAX);
         let mut doubt =
             |reason, holds: bool, why: &str| doubts.extend(holds.then(|| (reason, why.into())));
-        let mut calls = makers.iter().flatten();
-        let is_earlier = calls.clone().any(|it| Some(second(it)) <= known.went_back);
+        let is_earlier = (makers.iter().flatten()).any(|it| Some(second(it)) <= known.went_back);
         doubt(
             ROLLED_BACK,
             is_earlier,
@@ -170,19 +170,7 @@ impl Rules<'_> {
         let most = MOST_LATER + usize::from(newest.is_some_and(|it| it.is_ours));
         let why = "Too many versions were published since to compare them all.";
         doubt(STAGED_ROLLOUT, later.count() > most, why);
-        let is_dropped = is_of_a_list(part) && !latest.has(part);
-        let why = "A script's update left it out, and so removed it.";
-        doubt(
-            SETTING_REMOVED,
-            is_dropped && calls.any(|it| !it.caller.family.is_tool()),
-            why,
-        );
         doubt(CANNOT_COMPARE, part == HIDDEN, "Lambda does not show them.");
-        doubt(
-            CODE_DEPLOY,
-            self.proof.is_code_deploys(name),
-            "CodeDeploy moves this alias.",
-        );
         let failure = latest.failure.as_deref();
         let why = format!(
             "Lambda could not finish an update ({}).",
@@ -274,18 +262,31 @@ impl Rules<'_> {
         Some(self.finding.attention(CANARY, summary).then(next))
     }
 
-    fn repair(&self, parts: Parts, latest: &Snapshot, from: u64, summary: &str) -> Finding {
+    fn repair(
+        &self,
+        parts: Parts,
+        latest: &Snapshot,
+        known: &AliasMemory,
+        summary: &str,
+    ) -> Finding {
         let (name, newest) = (&self.finding.resource, self.function.newest());
         let is_published = self.function.beyond(newest).is_some_and(|it| it.is_empty());
         let version = self.function.versions.get(&newest).filter(|_| is_published);
-        let refusal = (self.memory.refusal.as_ref())
-            .filter(|(date, _)| *date == latest.modified && !self.context.is_manual(name));
+        let refused = if is_published {
+            known.refusal.as_ref()
+        } else {
+            self.memory.refusal.as_ref()
+        };
+        let refusal =
+            refused.filter(|(date, _)| *date == latest.modified && !self.context.is_manual(name));
         let failure = version.and_then(|version| version.failure.as_ref());
         if let Some(words) = failure.or(refusal.map(|(_, words)| words)) {
             let summary = format!("{summary} Lambda would not put them in force: {words}");
-            let next = self
-                .context
-                .suggest_repair("Mend the cause, and then:", name, None);
+            let next = match failure {
+                // Lambda makes no second version of the same function.
+                Some(_) => Next::advice("Mend the cause, and update the function again."),
+                None => (self.context).suggest_repair("Mend the cause, and then:", name, None),
+            };
             return self.finding.attention(DEPLOY_REFUSED, summary).then(next);
         }
         if version.is_some_and(|version| version.is_busy) {
@@ -296,7 +297,7 @@ impl Rules<'_> {
             modified: latest.modified,
             revision: latest.revision.clone(),
         });
-        let mut moved = self.move_alias(from, version.map(|_| newest));
+        let mut moved = self.move_alias(known.serves, version.map(|_| newest));
         moved.delivers = Some((latest.modified, parts));
         let steps = publish.into_iter().chain([Step::Move(moved)]).collect();
         self.finding.repair(steps, ALIAS_BEHIND, summary)

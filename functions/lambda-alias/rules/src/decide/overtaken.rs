@@ -7,10 +7,11 @@ use super::alias::Rules;
 use crate::event::{Act, Fact};
 use crate::model::Step;
 use crate::reason::{CONSOLE_CHANGE, STACK_IN_PROGRESS, UNEXPLAINED_CHANGE};
+use crate::snapshot::Snapshot;
 
 impl Rules<'_> {
     /// Puts our last repair to the test again, with the events that have come since.
-    pub(super) fn overtaken(&self) -> Option<Finding> {
+    pub(super) fn overtaken(&self, served: &Snapshot) -> Option<Finding> {
         let repair = self.context.last_repair(&self.finding.resource)?;
         let Step::Move(moved) = repair.steps.last()? else {
             return None;
@@ -30,7 +31,8 @@ impl Rules<'_> {
         }
         let mut doubts = parts.iter().flat_map(|(part, since)| {
             let makers = self.proof.makers(part, *since, *modified);
-            self.proof.doubts(&makers, &moved.alias, ended)
+            self.proof
+                .doubts(&makers, served.drops(part), &moved.alias, ended)
         });
         let (_, why) = doubts.find(|(reason, _)| {
             let was_lifted = repair.overrides.iter().any(|lifted| lifted == reason)

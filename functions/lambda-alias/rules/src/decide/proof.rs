@@ -6,7 +6,8 @@ use super::Context;
 use crate::event::{Act, Fact, second};
 use crate::model::{Memory, Since};
 use crate::reason::{
-    CHANGE_FAILED, CONSOLE_CHANGE, STACK_IN_PROGRESS, STAGED_ROLLOUT, UNEXPLAINED_CHANGE,
+    CHANGE_FAILED, CODE_DEPLOY, CONSOLE_CHANGE, SETTING_REMOVED, STACK_IN_PROGRESS, STAGED_ROLLOUT,
+    UNEXPLAINED_CHANGE,
 };
 use crate::snapshot::{ENVIRONMENT, parameter};
 
@@ -116,10 +117,18 @@ impl<'a> Proof<'a> {
     pub(super) fn doubts(
         &self,
         makers: &[Option<&Note<Fact>>],
+        is_dropped: bool,
         alias: &str,
         heard: Second,
     ) -> Vec<Doubt> {
         let mut doubts = Vec::new();
+        if is_dropped && (makers.iter().flatten()).any(|it| !it.caller.family.is_tool()) {
+            let why = "A script's update left it out, and so removed it.";
+            doubts.push((SETTING_REMOVED, why.into()));
+        }
+        if self.is_code_deploys(alias) {
+            doubts.push((CODE_DEPLOY, "CodeDeploy moves this alias.".into()));
+        }
         if makers.is_empty() || makers.contains(&None) {
             doubts.push((UNEXPLAINED_CHANGE, "No event accounts for it.".into()));
         }
@@ -189,7 +198,7 @@ impl<'a> Proof<'a> {
     }
 
     /// Whether CodeDeploy has moved the alias, and no deployment tool has taken it over since.
-    pub(super) fn is_code_deploys(&self, alias: &str) -> bool {
+    fn is_code_deploys(&self, alias: &str) -> bool {
         let mut moves = self.notes.iter().filter(|note| note.fact.moves(alias));
         let last = moves.rfind(|note| note.fact.is_code_deploys() || note.caller.family.is_tool());
         last.is_some_and(|note| note.fact.is_code_deploys())
