@@ -1,7 +1,10 @@
 //! `undo`, `--from` and purges.
 
+use std::time::Duration;
+
 use aftercare_engine::RepairOptions;
 use aftercare_rules::Content;
+use aftercare_sandbox::Fault;
 
 use super::*;
 
@@ -203,4 +206,19 @@ async fn a_refused_first_put_on_a_bucket_that_is_off_is_not_told() {
     bucket.user.scope_bucket(NAME, "off").await;
     assert!(!bucket.user.try_to_notify(NAME, &["a@x", "b@x"]).await);
     assert_eq!(said(&bucket.outcomes().await), NOTHING);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_a_person_took_out_is_not_restored_if_a_wipe_came_before_we_read_that_back() {
+    let bucket = Shared::new().await;
+    let lag = Fault::StaleRead(Duration::from_secs(9));
+    bucket.fail("GetBucketNotificationConfiguration", lag);
+    let mine = entry("mine", "audit", "");
+    tokio::join!(deliver(&bucket, &mine), async {
+        wait(4).await;
+        bucket.user.notify(NAME, &[]).await;
+    });
+    bucket.aws.clear_faults();
+    bucket.outcomes().await;
+    assert_eq!(bucket.queues(), NOTHING);
 }

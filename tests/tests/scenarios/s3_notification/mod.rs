@@ -143,6 +143,11 @@ async fn entries_that_overlap_are_not_merged_and_s3_is_asked_once() {
             .summary
             .contains("Configuration is ambiguously defined")
     );
+    let again = refusal.next.as_ref().unwrap().command.as_ref().unwrap();
+    assert!(
+        again.contains("--override notification-replaced"),
+        "{again}"
+    );
     assert_eq!(bucket.stands().await, format!("attention {REPLACED}"));
     assert_eq!(bucket.queues(), ["thumbnails"]);
     let calls = bucket.aws.calls().into_iter();

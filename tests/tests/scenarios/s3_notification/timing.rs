@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use aftercare_sandbox::Fault;
+use aftercare_sandbox::{Call, Fault};
 use serde_json::Value;
 
 use super::*;
@@ -256,4 +256,36 @@ async fn a_put_that_our_restore_overwrote_does_not_answer_for_a_later_wipe() {
     bucket.send(late);
     bucket.outcomes().await;
     assert_eq!(bucket.queues(), NOTHING);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refusal_of_one_restore_is_not_held_against_the_next_wipe() {
+    let bucket = Shared::new().await;
+    let refuse =
+        |call: &Call| (call.caller == AFTERCARE && call.write).then_some(Fault::BadRequest);
+    bucket.aws.set_faults(refuse);
+    assert_eq!(
+        bucket.put(&bucket.user, &[]).await,
+        ["attention merge-refused"]
+    );
+    bucket.aws.clear_faults();
+    bucket.repair(&[]).await;
+    bucket.outcomes().await;
+    assert_eq!(bucket.put(&bucket.user, &[]).await, RESTORED);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_put_that_drops_an_entry_is_not_its_maker_though_a_look_lagged_it() {
+    let bucket = Shared::empty().await;
+    bucket.cdk.notify(NAME, &["billing"]).await;
+    let made = bucket.aws.take_events();
+    wait(13).await;
+    bucket.user.notify(NAME, &["thumbnails"]).await;
+    let dropped = bucket.aws.take_events();
+    wait(2).await;
+    bucket.fail(READ, Fault::StaleRead(Duration::from_secs(4)));
+    bucket[NOTIFICATION].sweep().await;
+    bucket.aws.clear_faults();
+    bucket.send(made.into_iter().chain(dropped));
+    bucket.held(REPLACED, Severity::Critical).await;
 }

@@ -63,7 +63,13 @@ impl Rules<'_> {
         let written = self.memory.written.as_ref().map(|(_, at)| Second::of(*at));
         let follows_our_write =
             |put: &Note<Fact>| written.is_none_or(|written| put.second().follows(written));
+        // What a person had us put may have taken it out before that.
+        let was_ours = self.memory.written.as_ref().is_some_and(|(step, at)| {
+            matches!(step.purpose, Purpose::Undo | Purpose::Deliver)
+                && Some(*at) >= dropped.window.after
+        });
         self.is_emptied(entry)
+            && !was_ours
             // What was made by hand is often imported, which makes no put.
             && entry.owners.iter().any(|it| it.family != Family::Console)
             && matches!(self.puts_in(dropped.window)[..], [put] if follows_our_write(put))
@@ -204,9 +210,9 @@ impl Rules<'_> {
                 "They have been restored three times in a day.",
             ),
         ];
-        let holds = holds
-            .into_iter()
-            .filter(|(reason, on, _)| *on && !self.overrides(*reason));
+        let holds = holds.into_iter().filter(|(_, on, _)| *on);
+        let lifted = holds.clone().map(|(reason, ..)| reason);
+        let holds = holds.filter(|(reason, ..)| !self.overrides(*reason));
         let (reasons, whys): (Vec<_>, Vec<_>) = holds.map(|(reason, _, why)| (reason, why)).unzip();
         if let Some(first) = reasons.first() {
             let text = format!("{CURE} {accept} To put them back beside the others:");
@@ -216,15 +222,17 @@ impl Rules<'_> {
                 context.suggest_repair(&text, context.name, reasons.clone()),
             );
         }
-        // Each manual repair asks S3 once more.
+        // Each manual repair asks S3 once more, and so does each new loss.
         let stands = |(step, _): &&(Step, String)| {
-            step.to == merged.digest() && context.manual.is_none_or(|it| it.at <= step.decided)
+            step.to == merged.digest()
+                && (losses.iter()).all(|loss| loss.2.window.after < Some(step.decided))
+                && context.manual.is_none_or(|it| it.at <= step.decided)
         };
         if let Some((_, words)) = self.memory.refusal.as_ref().filter(stands) {
             let next = context.suggest_repair(
                 &format!("{accept} Or mend the cause, and then:"),
                 context.name,
-                None,
+                lifted,
             );
             return hold(
                 MERGE_REFUSED,

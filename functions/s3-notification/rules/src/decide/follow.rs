@@ -208,7 +208,14 @@ impl<'a> Rules<'a> {
     /// Takes in the events, which may be late. False if the entry can be forgotten.
     fn attribute(&self, entry: &mut Entry) -> bool {
         let made = entry.made.unwrap_or(entry.appeared);
-        let makers = self.puts_in(made);
+        let mut makers = self.puts_in(made);
+        // A look can lag the put that dropped it, and that put did not make it too.
+        let droppers = entry.dropped.as_ref().map(|it| self.puts_in(it.window));
+        if let Some([dropper]) = droppers.as_deref().map(last) {
+            // If the real dropper's event is lost, it may have after all.
+            let dropping = makers.extract_if(.., |put| put == dropper);
+            entry.carriers.extend(dropping.map(|put| put.caller.family));
+        }
         // With no earlier look, a script may only have kept what it found.
         let is_new = made.after.is_some() || self.born.is_some();
         let makers = match last(&makers) {
