@@ -342,3 +342,35 @@ async fn a_wipe_soon_after_a_put_that_only_a_read_saw_is_a_wipe() {
     let told = said(&world[S3].check(NAME).await);
     assert_eq!(told, ["would-repair replication-wiped"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_copy_is_stale_once_we_have_put_another_though_no_read_showed_that() {
+    let (world, before) = opted_in().await;
+    let options = from_file(&before.unwrap().replace("backup/", "given/"));
+    let lag = Fault::StaleRead(std::time::Duration::from_secs(9));
+    world.fail("GetBucketReplication", lag);
+    let engine = world[S3].engine();
+    tokio::join!(engine.repair(NAME, &options), async {
+        wait(4).await;
+        world.user.wipe_replication(NAME).await;
+    });
+    world.aws.clear_faults();
+    pass(&world).await;
+    assert_eq!(world.replication(NAME), None);
+    assert_eq!(published(&world).pop().unwrap(), "attention stale-copy");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_second_of_three_owners_is_reported_once_the_first_has_its_rules_back() {
+    let (world, _) = opted_in().await;
+    for (rules, reason) in [
+        (&["audit"][..], "attention replication-replaced"),
+        (&["logs"], "attention replication-replaced"),
+        (&["backup", "logs"], "attention replication-replaced"),
+        (&["audit", "backup", "logs"], "healthy in-order"),
+    ] {
+        world.user.replicate(NAME, rules).await;
+        pass(&world).await;
+        assert_eq!(said(&world[S3].check(NAME).await), [reason], "{rules:?}");
+    }
+}

@@ -74,6 +74,7 @@ impl Rules for S3ReplicationRules {
 
     fn kept(memory: &Memory) -> Vec<&str> {
         let kept = memory.latest.iter().chain(&memory.replaced);
+        let kept = kept.chain(&memory.replaced_since);
         kept.map(|copy| copy.hash.as_str()).collect()
     }
 

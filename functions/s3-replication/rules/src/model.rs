@@ -104,6 +104,9 @@ pub struct Memory {
     pub(crate) latest: Option<Kept>,
     /// An earlier configuration, with rules that a put dropped.
     pub(crate) replaced: Option<Kept>,
+    /// Those that were replaced in turn while that one was still lacking, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) replaced_since: Vec<Kept>,
     /// That put brought back older rules, and no event shows yet that it was a user's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_unclaimed_return: bool,
@@ -143,8 +146,13 @@ impl Memory {
         if step.purpose == Purpose::Restore {
             self.restores.add(now);
         } else {
-            self.replaced = None;
+            self.accept_replacements();
         }
+    }
+
+    pub(crate) fn accept_replacements(&mut self) {
+        self.replaced = None;
+        self.replaced_since.clear();
     }
 }
 

@@ -113,7 +113,13 @@ impl Rules<'_> {
             ),
             (
                 STALE_COPY,
-                self.noted_since(kept, Fact::Put) || missed == Some(&Fact::Put),
+                self.noted_since(kept, Fact::Put)
+                    || missed == Some(&Fact::Put)
+                    || self
+                        .memory
+                        .expected
+                        .as_ref()
+                        .is_some_and(|ours| !copy.has(ours)),
                 "Our copy is older than the last put.",
             ),
             (

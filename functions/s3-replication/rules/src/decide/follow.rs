@@ -12,6 +12,9 @@ use crate::event::Fact;
 use crate::model::{Kept, Memory};
 use crate::xml::Configuration;
 
+/// How many further losses wait behind the one that is reported.
+const REPLACED_SINCE: usize = 5;
+
 impl Rules<'_> {
     pub(super) fn stale_read(&self) -> Option<Finding> {
         let written = self.memory.written.as_ref()?;
@@ -77,6 +80,9 @@ impl Rules<'_> {
         if self.memory.is_unclaimed_return && self.memory.replaced.as_ref().is_none_or(has_a_put) {
             (self.memory.replaced, self.memory.is_unclaimed_return) = (None, false);
         }
+        if self.memory.replaced.is_none() && !self.memory.replaced_since.is_empty() {
+            self.memory.replaced = Some(self.memory.replaced_since.remove(0));
+        }
     }
 
     fn keep(&mut self, live: &Configuration) {
@@ -124,16 +130,28 @@ impl Rules<'_> {
             (self.content(old)).map_or_else(|| digest(&live.text) != old.hash, drops)
         };
         let was_unclaimed = self.memory.is_unclaimed_return;
+        let mut since = self.memory.replaced_since.clone();
+        since.retain(|old| is_lacked(old) && !self.is_surely_predecessors(old));
         let (replaced, is_return) = match self.memory.replaced.clone() {
             // What this bucket has lost counts for more than what a predecessor may have.
             Some(old) if newer.is_some() && self.may_be_anothers(&old) => (newer, false),
             // An unclaimed return may have been meant, or a lagging read. This loss counts for more.
             Some(_) if was_unclaimed && newer.is_some() => (newer, false),
-            Some(old) if is_lacked(&old) => (Some(old), was_unclaimed),
+            Some(old) if is_lacked(&old) => {
+                let is_new = |it: &Kept| {
+                    since
+                        .iter()
+                        .chain([&old])
+                        .all(|known| known.hash != it.hash)
+                };
+                since.extend(newer.filter(is_new));
+                since.truncate(REPLACED_SINCE);
+                (Some(old), was_unclaimed)
+            }
             Some(_) => (newer, true),
             None => (newer, false),
         };
         self.memory.is_unclaimed_return = is_return && replaced.is_some();
-        self.memory.replaced = replaced;
+        (self.memory.replaced, self.memory.replaced_since) = (replaced, since);
     }
 }

@@ -7,7 +7,7 @@ use crate::xml::Configuration;
 impl Rules<'_> {
     pub(super) fn present(&mut self, live: &Configuration) -> Finding {
         if self.overrides(ON_PURPOSE) {
-            self.memory.replaced = None;
+            self.memory.accept_replacements();
         }
         if let Some(open) = &self.memory.gaps.open {
             let summary = format!(
