@@ -1,5 +1,8 @@
 //! Pruning, lost updates and undo.
 
+use std::time::Duration;
+
+use aftercare_engine::RepairOptions;
 use aftercare_sandbox::{Fault, Quirks};
 use aftercare_tests::{IOT, World, policy_document, said, wait};
 
@@ -259,4 +262,35 @@ async fn a_predecessors_rollback_stays_in_doubt_though_we_saw_that_number_as_the
     }
     world.settle().await;
     assert!(world.policy_versions("fleet").contains(&2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_version_of_a_rollback_is_the_previous_default_though_no_read_showed_it() {
+    let world = fleet(4).await;
+    world[IOT].sweep().await;
+    wait(600).await;
+    let slow = Fault::StallAfter(Duration::from_secs(2));
+    world.fail("SetDefaultPolicyVersion", slow);
+    let (engine, options) = (world[IOT].engine(), RepairOptions::default());
+    tokio::join!(engine.rollback("fleet", "1", &options), async {
+        wait(1).await;
+        assert!(world.user.update_policy("fleet", 5).await);
+    });
+    world.run_for(600).await;
+    assert_eq!(world.policy_versions("fleet"), [1, 3, 4, 5]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_read_that_lags_an_update_does_not_settle_the_failed_one_after_it() {
+    let world = fleet(1).await;
+    assert!(world.user.update_policy("fleet", 2).await);
+    world.aws.set_faults(|_| Some(Fault::Deny));
+    assert!(!world.user.update_policy("fleet", 1).await);
+    let lag = Fault::StaleRead(Duration::from_secs(4));
+    world.aws.set_faults(move |_| Some(lag));
+    world.run_for(1).await;
+    world.aws.clear_faults();
+    world.run_for(600).await;
+    world[IOT].sweep().await;
+    assert_eq!(said(&world[IOT].take_published()), [LOST]);
 }

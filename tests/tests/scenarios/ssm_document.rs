@@ -380,3 +380,19 @@ async fn an_update_whose_answer_is_lost_is_not_sent_again() {
         1
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_undone_version_stays_so_when_a_later_undone_one_is_deleted() {
+    let world = document("Command", Quirks::default()).await;
+    for revision in [2, 3] {
+        assert!(world.user.update_document("patch", revision).await);
+        world.run_for(600).await;
+        let repair = world[SSM].take_published().pop().unwrap();
+        assert_eq!(said(&world.undo(&repair).await), ["repaired undo"]);
+    }
+    let delete = world.user.ssm.delete_document().name("patch");
+    delete.document_version("3").send().await.unwrap();
+    world.run_for(600).await;
+    world[SSM].sweep().await;
+    assert_eq!(world.default_version("patch"), 1);
+}

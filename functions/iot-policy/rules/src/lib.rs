@@ -66,7 +66,11 @@ impl Rules for IotPolicyRules {
         }
     }
 
-    fn remember(memory: &mut Memory, step: &Step, _: Phase, _: Timestamp) {
+    fn remember(memory: &mut Memory, step: &Step, phase: Phase, now: Timestamp) {
+        // Another's update may replace it before any read, and our own event is not kept.
+        if let (Step::SetDefault { to, .. }, Phase::Made) = (step, phase) {
+            memory.note_default(*to, now);
+        }
         memory.adding |= matches!(step, Step::Restore { .. } | Step::Deliver { .. });
         if let Step::Restore { hold, meaning, .. } = step {
             memory.undone.get_or_insert(*hold);

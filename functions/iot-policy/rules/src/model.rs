@@ -59,7 +59,7 @@ impl Policy {
 pub struct Memory {
     /// Tells the policy from a predecessor of the same name.
     pub(crate) created: Timestamp,
-    /// The last two defaults that we saw, each with when we first saw it.
+    /// The last two defaults that we saw or set, each with when that first was.
     pub(crate) defaults: Vec<(Timestamp, u64)>,
     /// Refused updates that turned out harmless, or were dismissed.
     pub(crate) settled: Vec<String>,
@@ -68,6 +68,15 @@ pub struct Memory {
     pub(crate) restored: Vec<String>,
     /// We began to add a version, and only the documents can tell whether it is there.
     pub(crate) adding: bool,
+}
+
+impl Memory {
+    pub(crate) fn note_default(&mut self, version: u64, now: Timestamp) {
+        if self.defaults.last().is_none_or(|last| last.1 != version) {
+            self.defaults.drain(..self.defaults.len().saturating_sub(1));
+            self.defaults.push((now, version));
+        }
+    }
 }
 
 /// Versions that `undo` brought back are not pruned until the default changes.

@@ -1,6 +1,6 @@
 //! An update that AWS refused, and that nothing has made good.
 
-use aftercare_rules::{FailedUpdate, Note, Second};
+use aftercare_rules::{FailedUpdate, Note, STALE_SECONDS, Second};
 
 use super::{Finding, Rules};
 use crate::event::{Fact, LIMIT, is_retried};
@@ -30,12 +30,15 @@ impl Rules<'_> {
                 Some(meaning) => self.has_arrived(meaning, &memory.restored),
                 None => self.was_retried(&failed, code),
             };
-            if was_retried
+            // A read this soon may show the document only because it lags an earlier update.
+            let may_lag =
+                meaning.is_some() && Second::of(context.now) <= note.second() + STALE_SECONDS;
+            if was_retried && !may_lag
                 || self.was_updated_after(note, &memory.restored)
                 || context.overrides(name, LOST_UPDATE)
             {
                 memory.settled.push(note.event.clone());
-            } else {
+            } else if !was_retried {
                 lost = Some(failed);
             }
         }

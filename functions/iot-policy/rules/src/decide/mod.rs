@@ -72,12 +72,7 @@ fn remember(context: &Context<'_>, policy: &Policy, memory: &mut Memory) {
         };
     }
     memory.adding = false;
-    if memory.defaults.last().map(|&(_, version)| version) != Some(policy.default) {
-        memory
-            .defaults
-            .drain(..memory.defaults.len().saturating_sub(1));
-        memory.defaults.push((context.now, policy.default));
-    }
+    memory.note_default(policy.default, context.now);
     memory
         .undone
         .take_if(|undone| undone.default != policy.default);

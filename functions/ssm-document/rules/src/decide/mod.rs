@@ -11,7 +11,7 @@ use aftercare_rules::{
 };
 
 use crate::event::{Fact, is_retried};
-use crate::model::{Document, Memory, Step, is_unapproved};
+use crate::model::{Document, Memory, Step, Version, is_unapproved};
 use crate::reason::{
     CONSOLE_CHANGE, DEFAULT_BEHIND, LOST_UPDATE, NOT_ELIGIBLE, ROLLED_BACK, UNANNOUNCED_VERSION,
     VERSION_FAILED, VERSION_UPDATING,
@@ -259,7 +259,10 @@ impl Rules<'_> {
     /// A default set in the very second of the update may have come after it, so it counts.
     fn was_rolled_back(&self, memory: &Memory) -> bool {
         let announced = self.announcement().map_or(Second::MIN, Note::second);
-        memory.was_default.as_ref() == Some(&self.document.latest)
+        let latest = &self.document.latest;
+        // Going back from a later version, which has since been deleted, passed over this one too.
+        let is_later = |it: &Version| it.number > latest.number && it.created >= latest.created;
+        (memory.was_default.as_ref()).is_some_and(|it| it == latest || is_later(it))
             || self.since_latest().any(|note| {
                 matches!(note.fact, Fact::DefaultSet { .. }) && announced.may_precede(note.second())
             })
