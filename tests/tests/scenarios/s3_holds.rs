@@ -361,16 +361,26 @@ async fn a_copy_is_stale_once_we_have_put_another_though_no_read_showed_that() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_second_of_three_owners_is_reported_once_the_first_has_its_rules_back() {
-    let (world, _) = opted_in().await;
-    for (rules, reason) in [
-        (&["audit"][..], "attention replication-replaced"),
-        (&["logs"], "attention replication-replaced"),
-        (&["backup", "logs"], "attention replication-replaced"),
-        (&["audit", "backup", "logs"], "healthy in-order"),
+async fn a_second_loss_is_reported_once_the_first_is_mended_unless_the_old_rules_are_put_back_alone()
+ {
+    let (held, in_order) = ("attention replication-replaced", "healthy in-order");
+    for (rules, answer) in [
+        (&["backup", "logs"][..], held),
+        (&["audit", "backup", "logs"], in_order),
+        (&["backup"], in_order),
+        (&[], held),
     ] {
-        world.user.replicate(NAME, rules).await;
+        let (world, _) = opted_in().await;
+        for rule in ["audit", "logs"] {
+            world.user.replicate(NAME, &[rule]).await;
+            pass(&world).await;
+        }
+        match rules {
+            [] => drop(world[S3].repair(NAME, &["replication-replaced"]).await),
+            _ => world.user.replicate(NAME, rules).await,
+        }
         pass(&world).await;
-        assert_eq!(said(&world[S3].check(NAME).await), [reason], "{rules:?}");
+        assert_eq!(said(&world[S3].check(NAME).await), [answer], "{rules:?}");
+        assert!(world.replication(NAME).unwrap().contains("backup"));
     }
 }

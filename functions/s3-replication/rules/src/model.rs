@@ -143,15 +143,15 @@ impl Memory {
         if step.purpose == Purpose::Deliver {
             self.delivered = Some(now);
         }
-        if step.purpose == Purpose::Restore {
-            self.restores.add(now);
-        } else {
-            self.accept_replacements();
+        match step.purpose {
+            Purpose::Restore => self.restores.add(now),
+            Purpose::Reinstate => self.replaced = None,
+            Purpose::Deliver | Purpose::Undo => self.accept_replacements(),
         }
     }
 
     pub(crate) fn accept_replacements(&mut self) {
-        self.replaced = None;
+        (self.replaced, self.is_unclaimed_return) = (None, false);
         self.replaced_since.clear();
     }
 }

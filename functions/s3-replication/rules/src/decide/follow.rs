@@ -10,6 +10,7 @@ use aftercare_rules::{Mode, Note, Second, Verdict, later};
 use super::{Finding, Rules};
 use crate::event::Fact;
 use crate::model::{Kept, Memory};
+use crate::reason::REPLICATION_REPLACED;
 use crate::xml::Configuration;
 
 /// How many further losses wait behind the one that is reported.
@@ -77,10 +78,16 @@ impl Rules<'_> {
         }
         // Whoever puts the old rules back means that. A put of ours that landed late does not.
         let has_a_put = |kept: &Kept| self.noted_since(kept, Fact::Put);
-        if self.memory.is_unclaimed_return && self.memory.replaced.as_ref().is_none_or(has_a_put) {
-            (self.memory.replaced, self.memory.is_unclaimed_return) = (None, false);
+        if self.memory.is_unclaimed_return {
+            match &self.memory.replaced {
+                Some(kept) if has_a_put(kept) => self.memory.accept_replacements(),
+                Some(_) => {}
+                None => self.memory.is_unclaimed_return = false,
+            }
         }
-        if self.memory.replaced.is_none() && !self.memory.replaced_since.is_empty() {
+        // An override is for the loss that was reported, and not for the next as well.
+        let is_due = self.memory.replaced.is_none() && !self.overrides(REPLICATION_REPLACED);
+        if is_due && !self.memory.replaced_since.is_empty() {
             self.memory.replaced = Some(self.memory.replaced_since.remove(0));
         }
     }
