@@ -39,7 +39,7 @@ reasons! {
     UNEXPLAINED_CHANGE "unexplained-change" [Attention] "Repair `FUNCTION/ALIAS` by hand, if they should be live"
         => "Moves the alias, with changes that nobody is known to have made";
     /// Lambda refused to publish the function or to move the alias, or the new version failed
-    DEPLOY_REFUSED "deploy-refused" [Attention] "Mend the cause, then repair `FUNCTION/ALIAS` by hand";
+    DEPLOY_REFUSED "deploy-refused" [Attention] "Mend the cause, then repair `FUNCTION/ALIAS` by hand. After a failed version, change the code or a setting";
     /// An update failed, and your tool may have saved it as done
     LOST_UPDATE "lost-update" [Attention]
         "Mend the cause, then deploy again with a refresh. `--override lost-update` dismisses it"

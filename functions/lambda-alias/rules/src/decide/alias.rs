@@ -284,7 +284,9 @@ impl Rules<'_> {
             let summary = format!("{summary} Lambda would not put them in force: {words}");
             let next = match failure {
                 // Lambda makes no second version of the same function.
-                Some(_) => Next::advice("Mend the cause, and update the function again."),
+                Some(_) => {
+                    Next::advice("Mend the cause, and change the function's code or a setting.")
+                }
                 None => (self.context).suggest_repair("Mend the cause, and then:", name, None),
             };
             return self.finding.attention(DEPLOY_REFUSED, summary).then(next);
