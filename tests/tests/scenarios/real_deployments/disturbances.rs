@@ -143,3 +143,22 @@ async fn a_refusal_that_a_half_made_route_caused_is_not_held_against_the_definit
     assert!(shop.world.aws.calls().iter().any(refused));
     assert!(shop.is_current("prod"), "{:#?}", shop.published());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_refusal_just_after_our_restore_of_the_policy_is_told_once() {
+    let guarded = |revision| with(release("one"), "policy", policy_document(revision).into());
+    for milliseconds in [0, 500] {
+        let shop = Shop::with_shown_policies(&guarded(1)).await;
+        let terraform = shop.terraform();
+        tokio::time::sleep(Duration::from_millis(milliseconds)).await;
+        terraform.overwrite(&guarded(2)).await;
+        (terraform.patch("replace", "/policy", &policy_document(1))).await;
+        shop.world.fail("CreateDeployment", Fault::BadRequest);
+        shop.rest().await;
+        let told = said(&shop.published());
+        assert_eq!(
+            told,
+            ["repaired policy-reverted", "attention deploy-refused"]
+        );
+    }
+}

@@ -1,5 +1,6 @@
 //! Deployments that roll back, die half way, share an API, and run under CloudFormation.
 
+mod deployed_losses;
 mod disturbances;
 mod failed_runs;
 mod first_looks;

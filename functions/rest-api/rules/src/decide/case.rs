@@ -12,7 +12,7 @@ use super::plan::plan;
 use super::proof::{Fault, Proof};
 use super::stage::Rules;
 use super::trail::Trail;
-use super::{Finding, last_write};
+use super::{Finding, changes};
 use crate::change::Target;
 use crate::hold::Hold;
 use crate::model::{Deployment, Memory, StageMemory};
@@ -296,7 +296,7 @@ impl Case<'_, '_> {
             refusal.definition == *definition
                 && !policy.writes()
                 // AWS may have refused what someone was changing meanwhile.
-                && last_write(context, memory) < Some(Second::of(refusal.planned))
+                && changes(context).all(|(second, _)| second < Second::of(refusal.planned))
                 && context
                     .manual
                     .is_none_or(|manual| manual.at <= refusal.planned)

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use aftercare_rules::{Note, Second, Severity};
+use aftercare_rules::{Note, STALE_SECONDS, Second, Severity};
 
 use super::Finding;
 use super::compare::Comparison;
@@ -73,8 +73,9 @@ pub(super) fn remember(
         own.lost
             .extend(hold.map(|hold| (part.clone(), (hold, live(part)))));
     }
+    // A mending that the stage still lacks may be wiped in turn.
     own.lost.retain(|part, (_, digest)| {
-        live(part) == *digest && lacks.iter().all(|lack| lack.part != *part)
+        (live(part) == *digest) != lacks.iter().any(|lack| lack.part == *part)
     });
 
     // An override also accepts a loss that it lets us deploy.
@@ -102,7 +103,11 @@ pub(super) fn findings(rules: &Rules<'_, '_>, own: &StageMemory) -> Vec<Finding>
         ..
     } = rules;
     let tell = |(hold, severity, what): (Hold, Severity, &str)| {
-        let lost = own.lost.iter().filter(|(_, (its, _))| *its == hold);
+        let live = |part: &Part| rules.evidence.looks.now(part)[AUTHORIZATION];
+        let lost = own
+            .lost
+            .iter()
+            .filter(|(part, it)| **it == (hold, live(part)));
         let parts = BTreeSet::from_iter(lost.map(|(part, _)| part.label().to_owned()));
         let summary = format!("Stage {} {what} ({}).", stage.name, name(&parts));
         let advice = "Set them as they should be, and deploy. If this was meant, dismiss it:";
@@ -165,12 +170,14 @@ fn absence(evidence: &Comparison<'_, '_>, target: &Target<'_>) -> Option<Absence
         .next_back()
         .and_then(|gone| looks.all.get(gone.checked_sub(1)?));
     let set = last_set(&calls);
-    let had = (notes.iter().filter(shows).map(Note::second))
-        .chain(set)
-        .chain(seen.map(|look| look.began));
-    let had = had.max().filter(|_| target.is_gone)?;
+    let told = notes.iter().filter(shows).map(Note::second).max().max(set);
+    let had = told
+        .max(seen.map(|look| look.began))
+        .filter(|_| target.is_gone)?;
+    // That look may have lagged the patch.
+    let surely = told.max(seen.map(|look| look.began - STALE_SECONDS))?;
     let asks = |call: &Call<'_>| {
-        had.may_precede(call.second) && set <= Some(call.second) && call.change.removes(target)
+        surely.may_precede(call.second) && set <= Some(call.second) && call.change.removes(target)
     };
     if calls.iter().any(asks) {
         return Some(Absence::AskedFor);

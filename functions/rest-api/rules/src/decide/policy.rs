@@ -222,19 +222,23 @@ fn judge_absent(
     let told = told
         .map(|note| note.time)
         .filter(|&time| Some(time) > memory.absence_accepted);
-    let had_policy = told.max(memory.policy_seen).map(Second::of);
-    // An event's second can be one off another's, and a read can lag.
-    let removed = last(|fact| *fact == Fact::PolicyRemoved).is_some_and(|note| {
-        told.is_none_or(|told| Second::of(told).may_precede(note.second()))
-            && memory.policy_seen.map(Second::of) <= Some(note.second() + STALE_SECONDS)
-    });
+    // A read that showed it may have lagged.
+    let seen = memory.policy_seen.map(|at| Second::of(at) - STALE_SECONDS);
+    let had_policy = told.map(Second::of).max(seen);
+    let removal = last(|fact| *fact == Fact::PolicyRemoved);
+    let removed =
+        removal.is_some_and(|note| had_policy.is_none_or(|had| had.may_precede(note.second())));
     let hold = if had_policy.is_some() {
         POLICY_REMOVED
     } else {
         NO_BASELINE
     };
     if removed || context.overrides(context.name, hold) {
-        let noted = context.notes.last().map(|note| note.time);
+        // A removal vouches for nothing after it, where a policy's event may be yet to come.
+        let noted = match context.overrides(context.name, hold) {
+            true => context.notes.last().map(|note| note.time),
+            false => removal.map(|note| note.time).max(told),
+        };
         memory.absence_accepted = memory
             .absence_accepted
             .max(noted)

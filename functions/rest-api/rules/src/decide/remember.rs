@@ -16,7 +16,9 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
     // It is compared only with the times of calls, so an API at rest costs no write.
     let is_outdated = |seen| {
         let mut notes = context.notes.iter();
-        notes.any(|note| note.arrived >= seen || Second::of(seen) <= note.second() + STALE_SECONDS)
+        notes.any(|note| {
+            note.arrived >= seen || (Second::of(seen) - STALE_SECONDS).may_precede(note.second())
+        })
     };
     if api.policy.is_some() && memory.policy_seen.is_none_or(is_outdated) {
         memory.policy_seen = Some(context.now);

@@ -96,7 +96,7 @@ fn an_import_in_the_same_second_does_not_make_the_owners_policy_stale() {
 
 #[test]
 fn a_missing_policy_is_in_order_only_if_it_was_removed_or_accepted_since_it_last_showed() {
-    for (seen, answer) in [(1001, "in-order"), (1002, "policy-removed")] {
+    for (seen, answer) in [(1011, "in-order"), (1012, "policy-removed")] {
         let mut case = Case::new();
         case.note(1000, "owner", [Fact::PolicyRemoved]);
         case.memory.policy_seen = Some(at(seen));
