@@ -6,6 +6,7 @@ mod end;
 mod facts;
 mod imports;
 mod intent;
+mod lookalikes;
 mod only_meant;
 mod ordinary;
 mod releases;

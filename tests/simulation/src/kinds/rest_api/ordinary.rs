@@ -14,7 +14,8 @@ use super::facts::{
     hides_imported_policies, is_change, is_tied, is_unseen, live, served, stage_scope,
     was_never_seen,
 };
-use super::intent::{Intent, Meant, Run, chose_a_lost_route, is_ordinary, runs};
+use super::intent::{Intent, Meant, Run, chose_a_lost_route, runs};
+use super::lookalikes::is_ordinary;
 use super::{APART, CONSOLE};
 use crate::Tally;
 use crate::history::{History, Write};
