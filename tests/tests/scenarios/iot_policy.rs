@@ -291,6 +291,5 @@ async fn a_read_that_lags_an_update_does_not_settle_the_failed_one_after_it() {
     world.run_for(1).await;
     world.aws.clear_faults();
     world.run_for(600).await;
-    world[IOT].sweep().await;
     assert_eq!(said(&world[IOT].take_published()), [LOST]);
 }

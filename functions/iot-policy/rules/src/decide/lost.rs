@@ -31,14 +31,15 @@ impl Rules<'_> {
                 None => self.was_retried(&failed, code),
             };
             // A read this soon may show the document only because it lags an earlier update.
-            let may_lag =
-                meaning.is_some() && Second::of(context.now) <= note.second() + STALE_SECONDS;
+            let may_lag = meaning.is_some()
+                && Second::of(context.now) <= note.second() + STALE_SECONDS
+                && context.settling(note.arrived).is_some();
             if was_retried && !may_lag
                 || self.was_updated_after(note, &memory.restored)
                 || context.overrides(name, LOST_UPDATE)
             {
                 memory.settled.push(note.event.clone());
-            } else if !was_retried {
+            } else if !was_retried || context.is_unattended() {
                 lost = Some(failed);
             }
         }
