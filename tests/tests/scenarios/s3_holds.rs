@@ -361,20 +361,21 @@ async fn a_copy_is_stale_once_we_have_put_another_though_no_read_showed_that() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_second_loss_is_reported_once_the_first_is_mended_unless_the_old_rules_are_put_back_alone()
- {
+async fn a_second_loss_is_told_and_outlasts_the_first_unless_someone_goes_back_to_the_old_rules() {
     let (held, in_order) = ("attention replication-replaced", "healthy in-order");
     for (rules, answer) in [
         (&["backup", "logs"][..], held),
         (&["audit", "backup", "logs"], in_order),
         (&["backup"], in_order),
-        (&[], held),
+        (&[], in_order),
     ] {
         let (world, _) = opted_in().await;
         for rule in ["audit", "logs"] {
             world.user.replicate(NAME, &[rule]).await;
             pass(&world).await;
         }
+        let told = world[S3].take_published().pop().unwrap().summary;
+        assert!(told.contains("A later put dropped other rules."), "{told}");
         match rules {
             [] => drop(world[S3].repair(NAME, &["replication-replaced"]).await),
             _ => world.user.replicate(NAME, rules).await,

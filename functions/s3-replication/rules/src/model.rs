@@ -143,10 +143,10 @@ impl Memory {
         if step.purpose == Purpose::Deliver {
             self.delivered = Some(now);
         }
-        match step.purpose {
-            Purpose::Restore => self.restores.add(now),
-            Purpose::Reinstate => self.replaced = None,
-            Purpose::Deliver | Purpose::Undo => self.accept_replacements(),
+        if step.purpose == Purpose::Restore {
+            self.restores.add(now);
+        } else {
+            self.accept_replacements();
         }
     }
 

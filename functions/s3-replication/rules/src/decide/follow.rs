@@ -10,7 +10,6 @@ use aftercare_rules::{Mode, Note, Second, Verdict, later};
 use super::{Finding, Rules};
 use crate::event::Fact;
 use crate::model::{Kept, Memory};
-use crate::reason::REPLICATION_REPLACED;
 use crate::xml::Configuration;
 
 /// How many further losses wait behind the one that is reported.
@@ -85,9 +84,7 @@ impl Rules<'_> {
                 None => self.memory.is_unclaimed_return = false,
             }
         }
-        // An override is for the loss that was reported, and not for the next as well.
-        let is_due = self.memory.replaced.is_none() && !self.overrides(REPLICATION_REPLACED);
-        if is_due && !self.memory.replaced_since.is_empty() {
+        if self.memory.replaced.is_none() && !self.memory.replaced_since.is_empty() {
             self.memory.replaced = Some(self.memory.replaced_since.remove(0));
         }
     }

@@ -12,8 +12,14 @@ impl Rules<'_> {
         let old = self.content(kept);
         let dropped = live.zip(old).map(|(live, old)| live.drops(old));
         let count = dropped.map_or("some".into(), |count| count.to_string());
-        let summary =
-            |end: &str| format!("A put dropped {count} of the replication rules. {since}{end}");
+        let later = match self.memory.replaced_since.len() {
+            0 => String::new(),
+            1 => " A later put dropped other rules.".into(),
+            puts => format!(" {puts} later puts dropped other rules."),
+        };
+        let summary = |end: &str| {
+            format!("A put dropped {count} of the replication rules.{later} {since}{end}")
+        };
         let unusable =
             |why| (self.finding.attention(REPLICATION_REPLACED, summary(why))).then(self.by_file());
         let finding = match old {
@@ -38,6 +44,6 @@ impl Rules<'_> {
                 self.hold(&[REPLICATION_REPLACED], &summary, &text)
             }
         };
-        Some(finding.about(format!("{} {count} {}", kept.hash, live.is_some())))
+        Some(finding.about(format!("{} {count} {}{later}", kept.hash, live.is_some())))
     }
 }
