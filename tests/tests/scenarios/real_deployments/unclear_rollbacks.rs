@@ -351,3 +351,27 @@ async fn a_withdrawn_route_stays_so_though_another_erased_it_in_the_releases_sec
         shop.assert_held("rolled-back").await;
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_unseen_release_stays_withdrawn_though_an_import_renews_the_id_that_an_edit_named() {
+    let shop = Shop::new().await;
+    shop.world.aws.set_quirks(aftercare_sandbox::Quirks {
+        import_renews_ids: true,
+        ..Default::default()
+    });
+    let (terraform, ann) = (shop.terraform(), shop.actor("ann", Agent::Console));
+    terraform.overwrite(&release("two")).await;
+    wait(3).await;
+    terraform.deploy("prod").await;
+    wait(10).await;
+    ann.move_to(&shop.first).await;
+    wait(10).await;
+    assert!(
+        ann.put_integration(&ann.resource("/orders").await, "draft")
+            .await
+    );
+    shop.rest().await;
+
+    terraform.overwrite(&release("two")).await;
+    shop.assert_held("rolled-back").await;
+}

@@ -140,14 +140,22 @@ impl<'a> Test<'_, 'a> {
 
     /// Any of these may have made a route, or made it again, since we last saw it.
     fn puts_on_lost_resources(&self, until: Second) -> impl Iterator<Item = Call<'a>> {
+        self.calls_on_lost_resources().filter(move |call| {
+            matches!(call.change.call(), "PutMethod" | "PutIntegration") && call.second <= until
+        })
+    }
+
+    /// The calls on a route whose resource an import has erased, or given a new id.
+    pub(super) fn calls_on_lost_resources(&self) -> impl Iterator<Item = Call<'a>> {
         let (ids, runs) = (&self.evidence.definition.resource_ids, self.evidence.runs);
         let deleted = runs.calls();
         let deleted = deleted.filter(|it| it.succeeded && it.change.call() == "DeleteResource");
         let deleted = BTreeSet::from_iter(deleted.map(|call| call.change.subject()));
         runs.calls().filter(move |call| {
             let id = call.change.subject().split(' ').next().unwrap_or(HIDDEN);
-            matches!(call.change.call(), "PutMethod" | "PutIntegration")
-                && call.second <= until
+            ["Method", "Integration"]
+                .iter()
+                .any(|it| call.change.call().contains(it))
                 && !ids.values().any(|live| live == id)
                 && (id == HIDDEN || !deleted.contains(id))
         })

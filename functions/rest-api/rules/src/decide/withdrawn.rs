@@ -77,6 +77,9 @@ impl<'a> Test<'_, 'a> {
         };
         let Comparison { looks, runs, .. } = self.evidence;
         let calls = runs.calls_on(&difference.target(edit.aspect));
+        let is_route = difference.part.class() == Class::Route;
+        let strays = self.calls_on_lost_resources().filter(|_| is_route);
+        let strays = Vec::from_iter(strays.map(|call| call.second));
         let was_unseen = |author: &str, until: Second| {
             let (own, others): (Vec<&Call<'_>>, Vec<_>) =
                 calls.iter().partition(|call| self.author(call) == author);
@@ -87,7 +90,8 @@ impl<'a> Test<'_, 'a> {
             let others = others.iter().filter(|call| call.change.detail() != MERGE);
             let others = others.map(|call| call.second);
             let others = others.filter(|second| *second > made || *second == until);
-            let replaced = own.filter(|second| *second > until).chain(others).min()?;
+            let later = own.chain(strays.iter().copied());
+            let replaced = later.filter(|second| *second > until).chain(others).min()?;
             let shows_it = |look: &Look| made < look.first_unheard() && look.ended <= replaced;
             Some(replaced >= until && !looks.all.iter().any(shows_it))
         };
