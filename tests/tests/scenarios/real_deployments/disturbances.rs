@@ -100,7 +100,6 @@ async fn a_move_that_we_died_before_recording_can_still_be_rolled_back() {
 
 #[tokio::test(start_paused = true)]
 async fn our_restore_does_not_answer_for_a_policy_that_replaced_it_before_any_look() {
-    let guarded = |revision| with(release("one"), "policy", policy_document(revision).into());
     for (is_heard, hold) in [(true, "console-change"), (false, "unexplained-change")] {
         let shop = Shop::with_shown_policies(&guarded(1)).await;
         let (terraform, ann) = (shop.terraform(), shop.actor("ann", Agent::Console));
@@ -146,7 +145,6 @@ async fn a_refusal_that_a_half_made_route_caused_is_not_held_against_the_definit
 
 #[tokio::test(start_paused = true)]
 async fn a_refusal_just_after_our_restore_of_the_policy_is_told_once() {
-    let guarded = |revision| with(release("one"), "policy", policy_document(revision).into());
     for milliseconds in [0, 500] {
         let shop = Shop::with_shown_policies(&guarded(1)).await;
         let terraform = shop.terraform();

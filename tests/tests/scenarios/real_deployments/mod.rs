@@ -49,6 +49,15 @@ fn with(mut body: Value, key: &str, value: Value) -> Value {
     body
 }
 
+/// The first body, with this revision of the policy as a string.
+fn guarded(revision: u64) -> Value {
+    with(
+        release("one"),
+        "policy",
+        aftercare_tests::policy_document(revision).into(),
+    )
+}
+
 /// An import warns of `/stock`, and leaves it out.
 fn with_a_typo(mut body: Value) -> Value {
     body["paths"]["/stock"]["get"]["x-amazon-apigateway-integration"]["type"] = "htp".into();

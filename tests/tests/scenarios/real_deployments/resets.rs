@@ -273,14 +273,21 @@ async fn a_reset_to_the_first_of_two_releases_in_one_second_is_no_rollback() {
     }
 }
 
-#[tokio::test(start_paused = true)]
-async fn a_route_that_came_back_with_a_reset_is_not_removed_on_the_old_proof() {
+/// We published the removal of `/stock`. An apply has just added it again, and reset the stage.
+async fn with_stock_back_by_a_reset() -> Shop {
     let shop = Shop::new().await;
     let terraform = shop.terraform();
     terraform.overwrite(&body(&[("/orders", "one")])).await;
     shop.assert_published().await;
     terraform.overwrite(&release("one")).await;
     terraform.move_to(&shop.first).await;
+    shop
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_route_that_came_back_with_a_reset_is_not_removed_on_the_old_proof() {
+    let shop = with_stock_back_by_a_reset().await;
+    let terraform = shop.terraform();
     shop.rest().await;
     assert!(shop.is_current("prod"));
 
@@ -291,12 +298,8 @@ async fn a_route_that_came_back_with_a_reset_is_not_removed_on_the_old_proof() {
 #[tokio::test(start_paused = true)]
 async fn a_route_that_may_have_come_back_unseen_with_a_reset_is_not_removed_on_the_old_proof() {
     for is_anothers in [false, true] {
-        let shop = Shop::new().await;
+        let shop = with_stock_back_by_a_reset().await;
         let terraform = shop.terraform();
-        terraform.overwrite(&body(&[("/orders", "one")])).await;
-        shop.assert_published().await;
-        terraform.overwrite(&release("one")).await;
-        terraform.move_to(&shop.first).await;
         wait(3).await;
         for _twice in 0..2 {
             match is_anothers {

@@ -178,7 +178,6 @@ async fn a_gateway_response_that_an_import_wipes_is_held_and_one_that_is_deleted
 
 #[tokio::test(start_paused = true)]
 async fn a_policy_that_two_merging_applies_in_a_row_revert_is_restored() {
-    let guarded = |revision| with(release("one"), "policy", policy_document(revision).into());
     let shop = Shop::with_shown_policies(&guarded(1)).await;
     for _ in 0..2 {
         shop.terraform().import("merge", &guarded(2)).await;
@@ -211,7 +210,6 @@ async fn a_removal_before_our_first_look_is_published() {
 
 #[tokio::test(start_paused = true)]
 async fn a_revert_between_two_merges_of_one_second_is_held_after_a_wipe() {
-    let guarded = |revision| with(release("one"), "policy", policy_document(revision).into());
     let shop = Shop::with_shown_policies(&guarded(1)).await;
     let terraform = shop.terraform();
     terraform.overwrite(&release("one")).await;
@@ -229,7 +227,6 @@ async fn a_revert_between_two_merges_of_one_second_is_held_after_a_wipe() {
 
 #[tokio::test(start_paused = true)]
 async fn a_policy_imported_before_a_rollback_stays_held_when_we_restore_it_afterwards() {
-    let guarded = |revision| with(release("one"), "policy", policy_document(revision).into());
     let shop = Shop::with_shown_policies(&guarded(1)).await;
     let terraform = shop.terraform();
     terraform.overwrite(&guarded(2)).await;

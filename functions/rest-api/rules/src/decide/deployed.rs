@@ -52,9 +52,9 @@ impl<'a> Comparison<'_, 'a> {
         // A summary shows that a route is there, and nothing of its integration.
         let may_differ = is_doubted || was_added && aspect != AUTHORIZATION;
         // With no look before, only a second import suggests that an apply followed the deployment's.
-        let may_be_withdrawn = frame.served.was_returned_to && part.class() != Class::Route;
         let imports = calls.iter().filter(|it| it.change.call() == "PutRestApi");
-        let was_applied_again = before.is_none() && may_be_withdrawn && imports.count() > 1;
+        let was_applied_again =
+            before.is_none() && frame.may_hide_a_withdrawal(part) && imports.count() > 1;
         let is_doubt = |call: &Call<'_>| {
             was_applied_again || may_differ && self.may_be_too_late(frame, part, call)
         };
@@ -146,9 +146,8 @@ impl<'a> Comparison<'_, 'a> {
         let mut deployments = self.notes.iter().filter(|note| {
             matches!(note.fact, Fact::Deployed { .. }) && note.second().is_at_or_just_after(second)
         });
-        let may_be_withdrawn = frame.served.was_returned_to && part.class() != Class::Route;
         frame.before.is_some()
-            && (may_be_withdrawn
+            && (frame.may_hide_a_withdrawal(part)
                 || caller.family == Family::Console
                 || self.runs.of_call(call).changes_since(frame.first_later())
                 || deployments.any(|note| note.caller != *caller))

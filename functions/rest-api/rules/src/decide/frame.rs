@@ -58,6 +58,11 @@ impl Frame<'_> {
         }
     }
 
+    /// The stage went back to it, and neither a summary nor an export shows this part.
+    pub(super) fn may_hide_a_withdrawal(&self, part: &Part) -> bool {
+        self.served.was_returned_to && part.class() != Class::Route
+    }
+
     /// Whatever its second, the import that created the API came before every deployment.
     pub(super) fn may_lack(&self, call: &Call<'_>) -> bool {
         call.second >= self.served.created && call.change.call() != "ImportRestApi"

@@ -35,6 +35,9 @@ impl<'a> Comparison<'_, 'a> {
         if lack.edits.iter().any(is_return) {
             return Some(lack.clone());
         }
+        if lack.part.class() != Class::Route {
+            return None;
+        }
         let mut overwrites = self.runs.calls_on(&lack.target(AUTHORIZATION));
         overwrites.retain(|call| call.change.overwrites() && call.second.follows(deployed));
         let role = |call: &Call<'_>| self.runs.of_call(call).caller.role();
@@ -60,7 +63,7 @@ impl<'a> Comparison<'_, 'a> {
             .iter()
             .filter_map(edit)
             .max_by_key(|it| it.seen)?;
-        (lack.part.class() == Class::Route).then(|| Difference {
+        Some(Difference {
             aspects: vec![AUTHORIZATION],
             edits: vec![edit],
             ..lack.clone()

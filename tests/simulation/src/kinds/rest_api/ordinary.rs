@@ -292,10 +292,11 @@ pub(super) fn was_deployed_in_doubt(
 
 fn was_reset_past_a_route(history: &History, at: Timestamp, stage: &str) -> bool {
     let state = history.state_at(at);
+    let now = live(state);
     let extra_routes = |then: &State| {
         let served = api(then).served(stage).into_iter();
         let routes = served.flat_map(|it| it.routes().into_keys());
-        BTreeSet::from_iter(routes.filter(|it| !live(state).contains_key(it)))
+        BTreeSet::from_iter(routes.filter(|it| !now.contains_key(it)))
     };
     let earlier = history.writes.iter().map(|write| &write.after);
     let mut earlier = earlier.take_while(|then| !ptr::eq(*then, state));
