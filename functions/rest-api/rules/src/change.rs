@@ -75,6 +75,10 @@ impl Change {
         matches!(self.call(), "PutRestApi" | "ImportRestApi")
     }
 
+    pub(crate) fn is_merge(&self) -> bool {
+        self.is_import() && !self.overwrites()
+    }
+
     pub(crate) fn overwrites(&self) -> bool {
         self.is_import() && self.detail() != MERGE
     }

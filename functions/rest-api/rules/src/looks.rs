@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use aftercare_rules::{Caller, Note, Second};
+use aftercare_rules::{Caller, Note, STALE_SECONDS, Second};
 use serde::{Deserialize, Serialize};
 
 use crate::definition::{Definition, digest_of};
@@ -16,7 +16,7 @@ const ROOM: usize = 130_000;
 /// How long after its event's time a call may still be at work, or a read may lag it.
 const LAG_SECONDS: i64 = 30;
 /// A read that begins this soon after a call's event may well be answered from before the call.
-const STALE_SECONDS: i64 = 5;
+const LIKELY_STALE_SECONDS: i64 = 5;
 pub(crate) const NOTHING: Digests = [ABSENT; 3];
 
 /// One read, in seconds since the epoch.
@@ -38,7 +38,7 @@ impl Look {
     }
 
     pub(crate) fn may_lag(&self, call: Second) -> bool {
-        self.began <= call + STALE_SECONDS
+        self.began <= call + LIKELY_STALE_SECONDS
     }
 
     fn may_be_stale(&self) -> bool {
@@ -48,7 +48,7 @@ impl Look {
     /// Whether an import was over by this read. A program waits for its import, so its next call shows that.
     pub(crate) fn outlasts(&self, import: Second, by: &Caller, notes: &[Note<Fact>]) -> bool {
         let mut own = notes.iter().filter(|it| it.caller == *by).map(Note::second);
-        self.began > import + aftercare_rules::STALE_SECONDS
+        self.began > import + STALE_SECONDS
             && own.any(|second| second.follows(import) && !self.may_lag(second))
     }
 

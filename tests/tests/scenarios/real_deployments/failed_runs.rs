@@ -1,7 +1,5 @@
 //! A run that died, or that is a person in the console, is not published.
 
-use aftercare_sandbox::Quirks;
-
 use super::*;
 
 #[tokio::test(start_paused = true)]
@@ -260,7 +258,7 @@ async fn a_later_merge_does_not_answer_for_a_route_from_the_second_of_a_deployme
 #[tokio::test(start_paused = true)]
 async fn another_teams_call_does_not_make_good_a_failure_that_names_nothing() {
     let shop = Shop::new().await;
-    let quirks = aftercare_sandbox::Quirks {
+    let quirks = Quirks {
         null_parameters_on_failure: true,
         ..Default::default()
     };
@@ -279,7 +277,7 @@ async fn another_teams_call_does_not_make_good_a_failure_that_names_nothing() {
 #[tokio::test(start_paused = true)]
 async fn a_throttled_call_that_was_retried_does_not_hide_a_refused_one_of_its_name() {
     let shop = Shop::new().await;
-    let quirks = aftercare_sandbox::Quirks {
+    let quirks = Quirks {
         null_parameters_on_failure: true,
         ..Default::default()
     };

@@ -1,6 +1,5 @@
 //! A read that is answered from before a call that we know of.
 
-use aftercare_sandbox::Quirks;
 use aftercare_tests::{AFTERCARE, policy_document};
 
 use super::*;

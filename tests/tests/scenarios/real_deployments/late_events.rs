@@ -359,3 +359,21 @@ async fn an_import_that_was_over_before_a_look_answers_for_no_change_after_it() 
     shop.world.send(late);
     shop.assert_held("definition-differs").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_look_in_the_middle_of_a_merge_that_we_hear_of_late_lifts_no_hold() {
+    let shop = Shop::new().await;
+    let reports = shop.script().add_route("reports").await;
+    shop.assert_published().await;
+    let ann = shop.actor("ann", Agent::Console);
+    assert!(ann.put_integration(&reports, "draft").await);
+    let mut late = shop.world.aws.take_events();
+    wait(60).await;
+    shop.sweep_during_import("merge", &release("two")).await;
+    late.extend(shop.world.aws.take_events());
+    wait(60).await;
+    shop.world[API].sweep().await;
+    shop.world.send(late);
+    let summary = shop.assert_held("console-change").await;
+    assert!(summary.contains("(GET /reports: integration)"), "{summary}");
+}

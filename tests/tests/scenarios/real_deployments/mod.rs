@@ -22,7 +22,7 @@ use std::time::Duration;
 
 use aftercare_engine::Outcome;
 use aftercare_sandbox::apigateway::Definition;
-use aftercare_sandbox::{Agent, Fault};
+use aftercare_sandbox::{Agent, Fault, Quirks};
 use aftercare_tests::{API, User, World, said, wait};
 use aws_sdk_apigateway::primitives::Blob;
 use aws_sdk_apigateway::types::{DeploymentCanarySettings, IntegrationType, PatchOperation};
@@ -164,6 +164,20 @@ impl Shop {
     async fn next_second(&self) {
         let left = 1000 - self.world.aws.now().as_millisecond() % 1000;
         tokio::time::sleep(Duration::from_millis(left as u64)).await;
+    }
+
+    /// Terraform imports the body, and a sweep reads the API half way through.
+    async fn sweep_during_import(&self, mode: &str, body: &Value) {
+        self.world.aws.set_quirks(Quirks {
+            import_takes: Duration::from_secs(10),
+            ..Quirks::default()
+        });
+        let sweep = async {
+            wait(3).await;
+            self.world[API].sweep().await;
+        };
+        let terraform = self.terraform();
+        tokio::join!(terraform.import(mode, body), sweep);
     }
 
     async fn until_we_call(&self, operation: &str) {

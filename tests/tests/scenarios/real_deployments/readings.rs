@@ -1,7 +1,6 @@
 //! AWS's answers as they really come.
 
 use aftercare_engine::RepairOptions;
-use aftercare_sandbox::Quirks;
 use aftercare_tests::AFTERCARE;
 
 use super::*;

@@ -1,7 +1,6 @@
 //! What was withdrawn from a stage stays withdrawn.
 
 use aftercare_engine::ledger::Pause;
-use aftercare_sandbox::Quirks;
 
 use super::*;
 use crate::NOTHING;

@@ -1,6 +1,5 @@
 //! Calls that share a second with a deployment, or with a look.
 
-use aftercare_sandbox::Quirks;
 use aftercare_tests::policy_document;
 
 use super::*;

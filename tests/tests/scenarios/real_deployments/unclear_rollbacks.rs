@@ -1,24 +1,13 @@
 //! Rollbacks of releases that no look saw whole, or that share a second with another call.
 
-use aftercare_sandbox::Quirks;
-
 use super::rollbacks::rolled_back;
 use super::*;
 
 #[tokio::test(start_paused = true)]
 async fn a_look_in_the_middle_of_importing_the_same_body_is_no_fix() {
     let shop = rolled_back().await;
-    let import_takes = std::time::Duration::from_secs(10);
-    shop.world.aws.set_quirks(Quirks {
-        import_takes,
-        ..Quirks::default()
-    });
-    let sweep = async {
-        wait(3).await;
-        shop.world[API].sweep().await;
-    };
-    let (terraform, same) = (shop.terraform(), release("broken"));
-    tokio::join!(terraform.overwrite(&same), sweep);
+    shop.sweep_during_import("overwrite", &release("broken"))
+        .await;
     shop.assert_held("rolled-back").await;
 }
 
@@ -90,17 +79,8 @@ async fn a_look_in_the_middle_of_a_merge_is_no_fix() {
     wait(45).await;
     script.move_to(&good).await;
     let late = shop.world.aws.take_events();
-    shop.world.aws.set_quirks(Quirks {
-        import_takes: std::time::Duration::from_secs(10),
-        ..Quirks::default()
-    });
     wait(60).await;
-    let sweep = async {
-        wait(3).await;
-        shop.world[API].sweep().await;
-    };
-    let (terraform, body) = (shop.terraform(), release("two"));
-    tokio::join!(terraform.import("merge", &body), sweep);
+    shop.sweep_during_import("merge", &release("two")).await;
     shop.world.send(late);
     shop.assert_held("rolled-back").await;
 }
@@ -355,7 +335,7 @@ async fn a_withdrawn_route_stays_so_though_another_erased_it_in_the_releases_sec
 #[tokio::test(start_paused = true)]
 async fn an_unseen_release_stays_withdrawn_though_an_import_renews_the_id_that_an_edit_named() {
     let shop = Shop::new().await;
-    shop.world.aws.set_quirks(aftercare_sandbox::Quirks {
+    shop.world.aws.set_quirks(Quirks {
         import_renews_ids: true,
         ..Default::default()
     });

@@ -156,11 +156,21 @@ impl<'a> Comparison<'_, 'a> {
             if from == to || edits.pop_if(is_taken_back).is_some() {
                 continue;
             }
-            let after = self.looks.all[look - 1].began;
+            let [after, seen] = [look - 1, look].map(|look| self.looks.all[look].began);
+            // A look in the middle of a merge cuts one edit in two, and the merge may not have made it.
+            let is_cut = |earlier: &&mut Edit<'a>| {
+                let mut merges = calls.iter().filter(|call| call.change.is_merge());
+                from == ABSENT && merges.any(|merge| earlier.calls.contains(merge))
+            };
+            if let Some(earlier) = edits.last_mut().filter(is_cut) {
+                earlier.calls.extend(calls);
+                earlier.seen = seen;
+                continue;
+            }
             edits.push(Edit {
                 aspect,
                 after,
-                seen: self.looks.all[look].began,
+                seen,
                 calls,
                 is_own_write: self.wrote(part, Some(look - 1), look),
                 is_forgotten: forgotten_until(self.notes) >= Some(after),

@@ -92,7 +92,6 @@ impl<'a> Test<'_, 'a> {
         let mut target = difference.target(AUTHORIZATION);
         target.is_gone = false;
         let is_maker = |call: &Call<'_>| {
-            let is_merge = call.change.is_import() && !call.change.overwrites();
             // It tells of a `PutMethod` whose event is lost.
             let is_sequel = call.change.call() == "PutIntegration";
             call.succeeded
@@ -100,7 +99,7 @@ impl<'a> Test<'_, 'a> {
                 && (call.second < by.second || call.change != by.change)
                 && absent.is_none_or(|absent| call.second >= absent.first_unheard())
                 // One that came later may have had nothing to do with it.
-                && (!(is_merge || is_sequel) || call.second <= seen)
+                && (!(call.change.is_merge() || is_sequel) || call.second <= seen)
                 && (call.change.is_import() || is_sequel || matches!(call.change.call(), "PutMethod" | ""))
         };
         let mut makers = runs.calls_on(&target);

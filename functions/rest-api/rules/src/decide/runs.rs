@@ -28,7 +28,7 @@ pub(super) struct Run<'a> {
 }
 
 /// One call that may have altered the definition.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Call<'a> {
     pub(super) change: &'a Change,
     pub(super) second: Second,

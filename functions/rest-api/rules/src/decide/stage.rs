@@ -140,8 +140,8 @@ impl<'a> Rules<'_, 'a> {
             complete_at: complete.filter(|(id, _)| *id == position.id).map(|at| at.1),
             lacks_unseen: memory.left_behind.as_ref() == Some(&position.id)
                 || trail.withdrawal.as_ref().is_some_and(|withdrawal| {
-                    withdrawal.until.follows(position.created)
-                        && !self.evidence.looks.saw_change_by(withdrawal.until)
+                    withdrawal.until().follows(position.created)
+                        && !self.evidence.looks.saw_change_by(withdrawal.until())
                 }),
             was_returned_to: trail.withdrawal.is_some(),
         }

@@ -21,12 +21,17 @@ pub(crate) struct Position {
 pub(super) struct Withdrawal {
     /// When each withdrawn deployment was made.
     pub(super) releases: Vec<Second>,
-    /// What was changed up to this second, and the stage now lacks, has been withdrawn.
-    pub(super) until: Second,
     /// When the stage last went back.
     pub(super) at: Second,
     /// A tool took it back, which may have been a reset to a state that we never saw.
     pub(super) by_tool: bool,
+}
+
+impl Withdrawal {
+    /// What was changed up to this second, and the stage now lacks, has been withdrawn.
+    pub(super) fn until(&self) -> Second {
+        self.releases.iter().copied().max().unwrap_or_default()
+    }
 }
 
 pub(crate) struct Trail<'a> {
@@ -168,15 +173,13 @@ impl<'a> Trail<'a> {
         let base = base?;
         left.retain(|left| left.id != base.id && left.created >= base.created);
         let releases = Vec::from_iter(left.iter().map(|left| left.created));
-        let until = releases.iter().copied().max();
         let canary_removed = notes.iter().rfind(
             |note| matches!(&note.fact, Fact::CanaryRemoved { stage: name } if *name == stage.name),
         );
         let at = canary_removed.map_or(went_back, |note| went_back.max(note.second()));
         Some(Self {
-            withdrawal: until.map(|until| Withdrawal {
+            withdrawal: (!releases.is_empty()).then_some(Withdrawal {
                 releases,
-                until,
                 at,
                 by_tool,
             }),

@@ -7,14 +7,13 @@ use super::difference::{Difference, Edit};
 use super::proof::Test;
 use super::runs::Call;
 use super::trail::Withdrawal;
-use crate::change::MERGE;
 use crate::looks::Look;
 use crate::parts::Class;
 
 impl<'a> Test<'_, 'a> {
     /// A part stays withdrawn until an aspect that the stage lost has changed again, and not back.
     pub(super) fn withdrawn(&self, difference: &Difference<'_>) -> Option<Second> {
-        let &Withdrawal { until, at, .. } = self.withdrawal?;
+        let (until, at) = self.withdrawal.map(|it| (it.until(), it.at))?;
         let first_call = |edit: &Edit<'_>| {
             let own_write = self.evidence.policy_write.filter(|_| edit.is_own_write);
             let seconds = edit.calls.iter().map(|call| call.second);
@@ -87,7 +86,7 @@ impl<'a> Test<'_, 'a> {
             let released = |second: &Second| self.deployed < *second && *second <= until;
             let made = own.clone().filter(released).max()?;
             // Another's merge is taken to leave it alone.
-            let others = others.iter().filter(|call| call.change.detail() != MERGE);
+            let others = others.iter().filter(|call| !call.change.is_merge());
             let others = others.map(|call| call.second);
             let others = others.filter(|second| *second > made || *second == until);
             let later = own.chain(strays.iter().copied());
