@@ -168,18 +168,15 @@ impl Session {
         self.has_table() || self.stack.is_some()
     }
 
-    /// What `check` finds from AWS alone.
+    /// What `check` finds from AWS and the stack's settings alone.
     pub(crate) async fn check_without_ledger(
         &self,
         kind: &str,
         name: &str,
     ) -> Result<Vec<Outcome>> {
         let (place, empty) = (self.ledger.place().clone(), Rc::new(Sqlite::in_memory()?));
-        let session = Self {
-            ledger: Ledger::new(empty, place),
-            ..self.clone()
-        };
-        let engine = session.engine_for_reading(AnyKind::named(kind)?).await?;
+        let ledger = Ledger::new(empty, place);
+        let engine = self.engine_on(ledger, AnyKind::named(kind)?).await?;
         Ok(engine.check(name).await)
     }
 
@@ -315,9 +312,13 @@ impl Session {
 
     /// For `resolve`, `list` and `check`, which work with a stack of any age.
     pub(crate) async fn engine_for_reading(&self, kind: AnyKind) -> Result<Box<dyn Reconciler>> {
+        self.engine_on(self.ledger.clone(), kind).await
+    }
+
+    async fn engine_on(&self, ledger: Ledger, kind: AnyKind) -> Result<Box<dyn Reconciler>> {
         let environment = Environment {
             aws: self.aws.clone(),
-            ledger: self.ledger.clone(),
+            ledger,
             outbox: self.outbox.clone(),
             actor: self.actor.clone(),
         };

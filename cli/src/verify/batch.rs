@@ -100,7 +100,9 @@ impl Batch {
             if *resource != declared.name {
                 planned.insert(resource);
             }
-            let is_again = !said.insert((resource, &outcome.reason, &declared.account));
+            let fault = (outcome.status == Status::Attention).then_some(&outcome.summary);
+            let fault = fault.filter(|_| whole(resource) == resource);
+            let is_again = !said.insert((resource, &outcome.reason, fault, &declared.account));
             !(is_told || is_again && !matches!(declared.subject, Ok(Subject::Content(_))))
         });
         new.map(|(declared, outcome)| Row::new(declared, outcome.clone()))

@@ -51,7 +51,7 @@ impl Checker<'_> {
         if matches!(own.status, Status::Healthy | Status::Failed) || own.reason == OFF {
             return (found, None);
         }
-        let is_current = |name: &&String| about(name, &look).any(|it| it.status == Status::Healthy);
+        let is_current = |name: &&String| about(name, &look).any(|it| it.reason == IN_ORDER);
         let current = all
             .iter()
             .find(is_current)

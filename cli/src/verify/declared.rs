@@ -88,19 +88,29 @@ fn of_one(kind: AnyKind, name: &str, group: &[&Resource], state: &State) -> Vec<
             .copied()
             .filter(|one| one.of.part_of.is_empty()),
     );
-    let parts = kind.in_state.outline(group).transpose();
+    let parent = wholes.iter().find(|one| one.of.inline.is_some());
+    // With nothing but what serves it, as with aliases, each answers for itself.
+    let serves = |one: &&Resource| kind.in_state.serves_as(one).is_some();
+    let size = if group.iter().all(serves) {
+        1
+    } else {
+        group.len()
+    };
+    let parts = Vec::from_iter(group.chunks(size).filter_map(|by| {
+        let outline = kind.in_state.outline(by).transpose()?;
+        Some(declared(
+            name,
+            &[parent.or(by.first())?],
+            outline.map(Subject::Parts),
+        ))
+    }));
     let content = (!wholes.is_empty()).then(|| claim(kind, &wholes));
     let says_nothing =
         |it: &Result<_, Problem>| it.as_ref().is_err_and(|it| it.reason == NOTHING_DECLARED);
-    let content = content.filter(|it| parts.is_none() || !says_nothing(it));
+    let content = content.filter(|it| parts.is_empty() || !says_nothing(it));
     let mut all =
         Vec::from_iter(content.map(|it| declared(name, &wholes, it.map(Subject::Content))));
-    let parent = wholes
-        .iter()
-        .find(|one| one.of.inline.is_some())
-        .or(group.first());
-    let parent = Vec::from_iter(parent.copied());
-    all.extend(parts.map(|it| declared(name, &parent, it.map(Subject::Parts))));
+    all.extend(parts);
 
     let mut serving = BTreeMap::<_, Vec<_>>::new();
     for one in group {

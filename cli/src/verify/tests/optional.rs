@@ -10,7 +10,7 @@ use crate::commands::check::survey;
 async fn world() -> World {
     let world = World::default();
     let user = &world.user;
-    user.create_function("orders", &["live"]).await;
+    user.create_function("orders", &["blue", "live"]).await;
     user.tag_function("orders", "aftercare:alias", "live").await;
     user.create_bucket("uploads").await;
     user.notify("uploads", &["billing"]).await;
@@ -21,9 +21,13 @@ async fn world() -> World {
 }
 
 fn alias(version: &str) -> (&'static str, Value) {
+    alias_named("live", version)
+}
+
+fn alias_named(name: &str, version: &str) -> (&'static str, Value) {
     let function = format!("arn:aws:lambda:{REGION}:{ACCOUNT}:function:orders");
     let attributes =
-        json!({"id": "a", "name": "live", "function_name": function, "function_version": version});
+        json!({"id": "a", "name": name, "function_name": function, "function_version": version});
     ("aws_lambda_alias", attributes)
 }
 
@@ -188,4 +192,42 @@ async fn an_empty_configuration_is_put_back_unless_someone_may_have_meant_it() {
         checked.repair(&|_| true).await.unwrap();
         assert_eq!(said(&checked.report()), [answer]);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_pinned_alias_does_not_make_a_roll_out_of_one_that_is_behind() {
+    let state = terraform(&[alias_named("blue", "1"), alias("1")]);
+    let verified = check(&world().await, &state, &[ALIAS]).await.report();
+    assert_eq!(
+        said(&verified)[1..],
+        ["healthy pinned", "would-repair alias-behind"]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_alias_that_went_back_is_told_under_its_own_address() {
+    let world = world().await;
+    for (blue, expected) in [("1", &["r1"][..]), ("2", &["r0", "r1"])] {
+        let state = terraform(&[alias_named("blue", blue), alias("3")]);
+        let mut rows = check(&world, &state, &[ALIAS]).await.report().outcomes;
+        rows.retain(|row| row.outcome.reason == "alias-differs");
+        let addresses = Vec::from_iter(rows.iter().flat_map(|row| &row.addresses));
+        let names = addresses
+            .iter()
+            .map(|it| it.trim_start_matches("aws_lambda_alias."));
+        assert_eq!(Vec::from_iter(names), expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_alias_on_the_stacks_list_does_not_pass_for_pinned_in_the_settle_time() {
+    let world = World::default();
+    world.user.create_function("orders", &["live"]).await;
+    world[ALIAS].set("AFTERCARE_LAMBDA_ALIAS_REPAIR", "*/live");
+    world[ALIAS].sweep().await;
+    world.run_for(600).await;
+    world.user.set_timeout("orders", 9).await;
+    world.run_for(10).await;
+    let verified = check(&world, &terraform(&[alias("1")]), &[ALIAS]).await;
+    assert_eq!(said(&verified.report())[1..], ["waiting settling"]);
 }

@@ -8,6 +8,8 @@ reasons! {
     /// The alias lacks changes that were made to its function
     ALIAS_BEHIND "alias-behind" [Repaired, WouldRepair, Attention]
         "If it is `attention`, no event explains them: repair `FUNCTION/ALIAS` by hand";
+    /// The alias is not meant to follow its function, or serves `$LATEST`
+    PINNED "pinned" [Healthy];
     /// Lambda is still updating the function, or preparing its new version
     FUNCTION_UPDATING "function-updating" [Waiting];
     /// The stack that changed the function is still at work

@@ -194,3 +194,19 @@ async fn a_refused_move_holds_only_its_own_alias() {
     assert_eq!(shop.stands().await, "attention deploy-refused");
     assert_eq!((shop.live(), shop.alias_version(NAME, "next")), (1, 2));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_suggested_command_keeps_the_overrides_that_were_given() {
+    let shop = Shop::new().await;
+    shop.undo(&shop.deliver(1).await).await;
+    shop.person().set_variables(NAME, &[]).await;
+    shop.outcomes().await;
+    let held = shop[ALIAS]
+        .repair(LIVE, &["rolled-back"])
+        .await
+        .pop()
+        .unwrap();
+    let command = held.next.unwrap().command.unwrap();
+    let both = "--override rolled-back --override setting-removed";
+    assert!(command.contains(both), "{command}");
+}

@@ -200,7 +200,7 @@ async fn an_alias_that_is_not_opted_in_is_pinned_and_costs_three_calls() {
         shop.user.update_code(NAME, 1).await;
         assert_eq!(shop.told().await, NOTHING);
         shop.operations();
-        assert_eq!(said(&shop[ALIAS].check(LIVE).await), ["healthy in-order"]);
+        assert_eq!(said(&shop[ALIAS].check(LIVE).await), ["healthy pinned"]);
         assert_eq!(
             shop.operations(),
             ["ListAliases", "ListTags", "GetFunctionConfiguration"]
@@ -246,6 +246,8 @@ async fn sams_alias_is_reported_without_an_opt_in_and_its_pinned_neighbour_is_no
     let outcomes = shop.outcomes().await;
     assert_eq!(said(&outcomes), ["would-repair alias-behind"]);
     assert_eq!(outcomes[0].resource.as_deref(), Some(LIVE));
+    let advice = &outcomes[0].next.as_ref().unwrap().text;
+    assert!(advice.contains("aftercare:alias=live"), "{advice}");
 
     // What a person chose is no fault.
     shop.as_a("person", Agent::Console)

@@ -7,7 +7,7 @@ async fn a_check_does_not_wait_for_the_opt_in_of_a_pinned_alias() {
     let shop = Shop::tagged(&[]).await;
     shop.user.update_code(NAME, 1).await;
     shop.run_for(5).await;
-    assert_eq!(said(&shop[ALIAS].check(LIVE).await), ["healthy in-order"]);
+    assert_eq!(said(&shop[ALIAS].check(LIVE).await), ["healthy pinned"]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -222,3 +222,16 @@ async fn what_a_person_took_out_is_not_restored_if_a_wipe_came_before_we_read_th
     bucket.outcomes().await;
     assert_eq!(bucket.queues(), NOTHING);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_suggested_command_keeps_the_overrides_that_were_given() {
+    let bucket = Shared::new().await;
+    bucket.user.delete_bucket(NAME).await;
+    bucket.user.create_bucket(NAME).await;
+    bucket.lose_events();
+    bucket.put(&bucket.user, &["thumbnails"]).await;
+    let held = bucket.repair(&[REPLACED]).await.pop().unwrap();
+    let command = held.next.unwrap().command.unwrap();
+    let both = format!("--override {REPLACED} --override stale-copy");
+    assert!(command.contains(&both), "{command}");
+}

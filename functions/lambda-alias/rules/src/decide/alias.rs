@@ -7,14 +7,14 @@ use aftercare_rules::text::listed;
 use aftercare_rules::{Evidence, Next, Reason, Second, Severity, Verdict, later, run_gap};
 
 use super::proof::{Doubt, Proof};
-use super::reads::MOST_LATER;
+use super::reads::{ALIAS_TAG, MOST_LATER};
 use super::{Context, Finding};
 use crate::event::second;
 use crate::manifest::MANIFEST;
 use crate::model::{Alias, AliasMemory, Function, Memory, Move, Since, Step};
 use crate::reason::{
     ALIAS_BEHIND, CANARY, CANNOT_COMPARE, CHANGE_FAILED, CONSOLE_CHANGE, DEPLOY_REFUSED,
-    FUNCTION_UPDATING, ROLLED_BACK, STACK_IN_PROGRESS, STAGED_ROLLOUT, UNEXPLAINED_CHANGE,
+    FUNCTION_UPDATING, PINNED, ROLLED_BACK, STACK_IN_PROGRESS, STAGED_ROLLOUT, UNEXPLAINED_CHANGE,
 };
 use crate::snapshot::{HIDDEN, Snapshot};
 
@@ -41,7 +41,7 @@ impl Rules<'_> {
             return self.grant(desired);
         }
         let Some(serves) = self.alias.version else {
-            return self.finding.healthy("It serves $LATEST.");
+            return self.pinned("It serves $LATEST.");
         };
         let arrived = self.proof.notes.iter().map(|note| note.arrived).max();
         let settling = |since, finding: &Finding, summary: &str| {
@@ -53,7 +53,7 @@ impl Rules<'_> {
                 format!("It is not opted in, so it counts as pinned to version {serves}.");
             let wait = self.finding.cause.filter(|_| !self.context.read_only);
             let wait = wait.and_then(|since| settling(since, &self.finding, &summary));
-            return wait.unwrap_or_else(|| self.finding.healthy(summary));
+            return wait.unwrap_or_else(|| self.pinned(&summary));
         }
         let known = self.memory.aliases.get(&self.alias.name);
         let read = self
@@ -118,6 +118,10 @@ impl Rules<'_> {
                 last.unwrap_or(self.memory.since(known.serves, served)),
             )
         }))
+    }
+
+    fn pinned(&self, summary: &str) -> Finding {
+        self.finding.is(Verdict::Healthy, PINNED, summary)
     }
 
     fn poll(&self, reason: Reason, summary: &str) -> Finding {
@@ -198,13 +202,12 @@ impl Rules<'_> {
         if doubts.iter().any(|doubt| doubt.0 == STACK_IN_PROGRESS) {
             return Some(self.poll(STACK_IN_PROGRESS, summary));
         }
-        doubts.retain(|(reason, ..)| {
-            !(context.overrides(name, *reason)
+        let applies = |reason: &Reason| doubts.iter().any(|doubt| doubt.0 == *reason);
+        let reasons = Vec::from_iter(MANIFEST.overridable.iter().copied().filter(applies));
+        let reason = *reasons.iter().find(|reason| {
+            !(context.overrides(name, **reason)
                 || context.names(name) && YIELD_TO_A_PERSON.contains(reason))
-        });
-        let stands = |reason: &Reason| doubts.iter().any(|doubt| doubt.0 == *reason);
-        let reasons = Vec::from_iter(MANIFEST.overridable.iter().copied().filter(stands));
-        let reason = *reasons.first()?;
+        })?;
         let flags = reasons.iter().filter(|it| !YIELD_TO_A_PERSON.contains(it));
         let text = "To give the alias the function as it is now:";
         let next = context.suggest_repair(text, name, flags.copied());
@@ -302,7 +305,14 @@ impl Rules<'_> {
         let mut moved = self.move_alias(known.serves, version.map(|_| newest));
         moved.delivers = Some((latest.modified, parts));
         let steps = publish.into_iter().chain([Step::Move(moved)]).collect();
-        self.finding.repair(steps, ALIAS_BEHIND, summary)
+        let opt_in = format!(
+            "The tag goes on its function, with {ALIAS_TAG}={}.",
+            self.alias.name
+        );
+        let opt_in = (!self.finding.scope.opted_in()).then(|| Next::advice(opt_in));
+        self.finding
+            .repair(steps, ALIAS_BEHIND, summary)
+            .then(opt_in)
     }
 
     pub(super) fn move_alias(&self, from: u64, to: Option<u64>) -> Move {

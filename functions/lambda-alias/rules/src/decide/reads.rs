@@ -7,7 +7,7 @@ use aftercare_rules::{DesiredContent, Family, Mode, STACK_TAG, Scope, Tags};
 use super::{Context, back};
 use crate::model::{Alias, Function, Memory};
 
-const ALIAS_TAG: &str = "aftercare:alias";
+pub(super) const ALIAS_TAG: &str = "aftercare:alias";
 /// With more later versions than this, besides one of ours, an alias is plainly pinned or in a roll-out.
 pub(super) const MOST_LATER: usize = 20;
 

@@ -219,7 +219,7 @@ impl Rules<'_> {
             return hold(
                 *first,
                 &whys.join(" "),
-                context.suggest_repair(&text, context.name, reasons.clone()),
+                context.suggest_repair(&text, context.name, lifted),
             );
         }
         // Each manual repair asks S3 once more, and so does each new loss.
