@@ -69,10 +69,19 @@ fn entries_that_only_a_refresh_found_are_another_owners() {
         side(&["ours"]),
         side(&["ours", "theirs"]),
     );
-    assert_eq!(
-        answer(&with(&own_edit, "/resource_drift", json!([drift]))),
-        "conflict notification-wipe"
-    );
+    // A queue that the same plan makes has no ARN yet.
+    let adds_a_queue = plan(&[entry(
+        address,
+        "update",
+        side(&["ours", "theirs"]),
+        side(&["ours", ""]),
+    )]);
+    for plan in [own_edit, adds_a_queue] {
+        assert_eq!(
+            answer(&with(&plan, "/resource_drift", json!([drift]))),
+            "conflict notification-wipe"
+        );
+    }
 
     let second = entry(
         "aws_s3_bucket_notification.second",

@@ -23,51 +23,47 @@ const NOTIFICATION_WIPE: Conflict = Conflict {
     advice: "A bucket has one configuration. Declare all its entries in one resource, or use EventBridge.",
 };
 
-/// `get` gives an attribute of the resource. `None` if they are not laid out as the provider's.
-fn configuration(get: impl Fn(&str) -> Option<Value>) -> Option<Configuration> {
-    let leaf = |name, text: &str| Element::new(name, text, []);
+/// `get` gives an attribute of the resource. `None` if they are not laid out as the provider's, and
+/// in place of an entry that is not known in full.
+fn entries(get: impl Fn(&str) -> Option<Value>) -> Option<Vec<Option<Element>>> {
     let mut entries = Vec::new();
     for (attribute, arn, sort) in SORTS {
         let blocks = get(attribute)?;
-        for block in blocks
-            .as_array()
-            .or(blocks.is_null().then_some(&Vec::new()))?
-        {
-            let fields = block.as_object()?;
-            let field = |name| {
-                fields
-                    .iter()
-                    .find(|it| is_same_attribute(it.0, name))
-                    .map(|it| it.1)
-            };
-            let text = |name| field(name)?.as_str().filter(|text| !text.is_empty());
-            let rules =
-                [("prefix", "filter_prefix"), ("suffix", "filter_suffix")].map(|(name, its)| {
-                    Some(Element::new(
-                        "FilterRule",
-                        "",
-                        [leaf("Name", name), leaf("Value", text(its)?)],
-                    ))
-                });
-            let key = Element::new("S3Key", "", rules.into_iter().flatten());
-            let filter = (!key.children.is_empty()).then(|| Element::new("Filter", "", [key]));
-            let events = field("events")?.as_array()?.iter();
-            let events = events.map(|event| Some(leaf("Event", event.as_str()?)));
-            let mut children = events.collect::<Option<Vec<_>>>()?;
-            children.extend(
-                [
-                    Some(leaf(sort, text(arn)?)),
-                    text("id").map(|id| leaf("Id", id)),
-                    filter,
-                ]
-                .into_iter()
-                .flatten(),
-            );
-            entries.push(Element::new(&format!("{sort}Configuration"), "", children));
+        if !blocks.is_null() {
+            entries.extend(blocks.as_array()?.iter().map(|it| entry(it, arn, sort)));
         }
     }
-    entries.extend((get("eventbridge")? == true).then(|| leaf("EventBridgeConfiguration", "")));
-    Some(Configuration::of(entries))
+    if get("eventbridge")? == true {
+        entries.push(Some(leaf("EventBridgeConfiguration", "")));
+    }
+    Some(entries)
+}
+
+fn entry(block: &Value, arn: &str, sort: &str) -> Option<Element> {
+    let fields = block.as_object()?;
+    let field = |name| Some(fields.iter().find(|it| is_same_attribute(it.0, name))?.1);
+    let text = |name| field(name)?.as_str().filter(|text| !text.is_empty());
+    let rules = [("prefix", "filter_prefix"), ("suffix", "filter_suffix")].map(|(name, its)| {
+        let rule = [leaf("Name", name), leaf("Value", text(its)?)];
+        Some(Element::new("FilterRule", "", rule))
+    });
+    let key = Element::new("S3Key", "", rules.into_iter().flatten());
+    let events = field("events")?.as_array()?.iter();
+    let events = events.map(|event| Some(leaf("Event", event.as_str()?)));
+    let mut children = events.collect::<Option<Vec<_>>>()?;
+    children.push(leaf(sort, text(arn)?));
+    children.extend(text("id").map(|id| leaf("Id", id)));
+    children.extend((!key.children.is_empty()).then(|| Element::new("Filter", "", [key])));
+    Some(Element::new(&format!("{sort}Configuration"), "", children))
+}
+
+fn leaf(name: &str, text: &str) -> Element {
+    Element::new(name, text, [])
+}
+
+fn in_full(entries: Option<Vec<Option<Element>>>) -> Option<Configuration> {
+    let entries: Option<Vec<_>> = entries?.into_iter().collect();
+    entries.map(Configuration::of)
 }
 
 pub(crate) struct Declared;
@@ -87,8 +83,9 @@ impl InState for Declared {
         for name in owner.of.content {
             owner.declared().get(name).open()?;
         }
-        let xml =
-            |side: &Attributes| configuration(|name| side.get(name).open().ok()).map(|it| it.text);
+        let xml = |side: &Attributes| {
+            in_full(entries(|name| side.get(name).open().ok())).map(|it| it.text)
+        };
         let knows = Knows::Contents {
             explained: xml(&owner.seen).into_iter().collect(),
             absence_explained: true,
@@ -134,12 +131,14 @@ impl InPlan for Declared {
         }
         let sides = Sides::of(resource);
         let [recorded, live, wanted] = [&sides.recorded, &sides.live, &sides.wanted].map(|side| {
-            configuration(|name| {
+            entries(|name| {
                 let spelt = side.names().find(|it| is_same_attribute(it, name));
                 Some(spelt.and_then(|it| side.value(&[it])).unwrap_or_default())
             })
         });
-        let (recorded, wanted) = (recorded?, wanted?);
+        // An entry whose destination the plan has yet to make is none of the live ones.
+        let wanted = Configuration::of(wanted?.into_iter().flatten());
+        let recorded = in_full(recorded)?;
         let is_kept = |key| recorded.entries.contains_key(key) || wanted.entries.contains_key(key);
         let owners = plan
             .owners
@@ -149,7 +148,7 @@ impl InPlan for Declared {
             .into_iter()
             .flatten()
             .all(|it| it.address == resource.address);
-        (is_alone && !live?.entries.keys().all(is_kept))
+        (is_alone && !in_full(live)?.entries.keys().all(is_kept))
             .then_some((NOTIFICATION_WIPE, "something else"))
     }
 }
