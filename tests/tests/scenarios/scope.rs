@@ -170,7 +170,15 @@ async fn a_plan_that_changed_after_it_was_approved_is_not_carried_out() {
     };
     let outcomes = world[SSM].engine().repair(&name, &options).await;
     assert_eq!(said(&outcomes), ["attention plan-changed"]);
+    assert_eq!(outcomes[0].severity, aftercare_rules::Severity::Info);
     assert_eq!(world.writes(), NOTHING);
+
+    // That is news to the operator alone.
+    world.settle().await;
+    assert_eq!(
+        said(&world[SSM].take_published()),
+        ["repaired default-behind"]
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -2,7 +2,7 @@
 
 use aftercare_rules::Status;
 use aftercare_sandbox::Fault;
-use aftercare_tests::{AFTERCARE, said};
+use aftercare_tests::{AFTERCARE, SSM, said};
 
 use crate::broken::{Broken, KINDS};
 
@@ -54,4 +54,20 @@ async fn an_hour_of_throttling_is_told_once_and_left_to_the_sweeps() {
             "{kind}"
         );
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_hour_of_throttled_reads_closes_no_finding() {
+    let broken = Broken::new(SSM).await;
+    let world = &broken.world;
+    broken.tag("report").await;
+    world.settle().await;
+    assert_eq!(broken.published(), [Status::WouldRepair]);
+    assert!(world.user.update_document(&broken.name, 3).await);
+    world.aws.refuse(AFTERCARE, Some(Fault::Throttle));
+    world.settle().await;
+    assert_eq!(
+        said(&world[SSM].take_published()),
+        ["attention wait-expired"]
+    );
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use aftercare_engine::Outcome;
 use aftercare_sandbox::Fault;
-use aftercare_tests::{AFTERCARE, API, IOT, S3, SSM, policy_document, said, wait};
+use aftercare_tests::{AFTERCARE, API, IOT, NOTIFICATION, S3, SSM, policy_document, said, wait};
 
 use crate::broken::Broken;
 
@@ -106,4 +106,18 @@ async fn a_write_with_no_answer_is_reported_though_its_retries_are_throttled() {
     broken.world.settle().await;
     let published = broken.world[SSM].take_published();
     assert_eq!(said(&published), ["repaired default-behind"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_with_no_answer_is_reported_though_its_retry_is_refused() {
+    let broken = Broken::new(NOTIFICATION).await;
+    let mut faults = [Fault::TimeoutAfterEffect, Fault::BadRequest].into_iter();
+    let aws = &broken.world.aws;
+    aws.set_faults(move |call| call.write.then(|| faults.next())?);
+    broken.world.settle().await;
+    let published = broken.function().take_published();
+    assert!(
+        has(&published, "repaired notification-wiped"),
+        "{published:#?}"
+    );
 }

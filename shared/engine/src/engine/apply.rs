@@ -117,6 +117,8 @@ impl<K: Rules> Run<'_, K> {
                 self.record.save(engine.clock.now()).await?;
                 Ok(Applied::Made)
             }
+            // Only a retry was refused, so the next run reads the write back first.
+            Err(Error::Lasting(error)) if marker.may_have_landed() => Err(*error),
             Err(Error::Lasting(error)) => {
                 self.give_up(finding, step, *error).await?;
                 Ok(Applied::Void)

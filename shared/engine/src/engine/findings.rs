@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use aftercare_rules::reason::PLAN_CHANGED;
-use aftercare_rules::{Result, Rules, Severity};
+use aftercare_rules::reason::{PLAN_CHANGED, WAIT_EXPIRED};
+use aftercare_rules::{Result, Rules, Severity, covers};
 use jiff::Timestamp;
 
 use super::Engine;
@@ -74,9 +74,12 @@ impl<K: Rules> Run<'_, K> {
     pub(super) fn open_findings(&mut self, found: &mut [Outcome], subjects: &Subjects) {
         self.recognise_findings(found, subjects);
         let (work, now) = (&mut self.record.work, self.engine.clock.now());
-        // A missing permission is told once for the kind, unless it has left a repair half made.
         let is_its_own = |outcome: &&mut Outcome| {
-            outcome.status.is_finding() && (!outcome.is_left_to_sweeps || outcome.next.is_some())
+            outcome.status.is_finding()
+                // Only whoever approved the old plan needs to hear that.
+                && outcome.reason != PLAN_CHANGED
+                // A missing permission is told once for the kind, unless it has left a repair half made.
+                && (!outcome.is_left_to_sweeps || outcome.next.is_some())
         };
         for outcome in found.iter_mut().filter(is_its_own) {
             let (subject, severity) = (subjects.get(&outcome.id), Some(outcome.severity));
@@ -115,7 +118,9 @@ impl<K: Rules> Run<'_, K> {
         let (work, job) = (&mut self.record.work, self.job);
         let gone = work.open.extract_if(.., |open| {
             let is_put_off = |o: &Outcome| {
-                o.reason == PLAN_CHANGED && o.resource.as_ref() == Some(&open.resource)
+                let resource = o.resource.as_deref().unwrap_or_default();
+                o.reason == PLAN_CHANGED && resource == open.resource
+                    || o.reason == WAIT_EXPIRED && covers(resource, &open.resource)
             };
             let undecided = failed
                 || !job.concerns(&open.resource)

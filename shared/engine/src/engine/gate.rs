@@ -102,7 +102,10 @@ impl<K: Rules> Run<'_, K> {
                     self.job.name()
                 );
                 // One cause is one message, and that is about the whole.
-                let finding = ruling.finding.rated(Severity::Info);
+                let mut finding = ruling.finding.rated(Severity::Info);
+                if reason == PLAN_CHANGED {
+                    finding.reason = reason;
+                }
                 ruling = Ruling::stopped(finding, status, &why, None).by(reason);
             }
             if repairs_whole {
@@ -195,7 +198,7 @@ impl<K: Rules> Run<'_, K> {
         if !self.is_approved(&finding) {
             let next = Next::advice("Run the command again to see the new plan.");
             let why = "It changed after the plan was shown.";
-            return Ruling::held(finding, PLAN_CHANGED, why, Some(next));
+            return Ruling::held(finding.rated(Severity::Info), PLAN_CHANGED, why, Some(next));
         }
         Ruling {
             finding,

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use aftercare_rules::covers;
-use aftercare_rules::reason::{BUSY, IN_ORDER, OVERTAKEN, QUEUED, UNFINISHED, WAIT_EXPIRED};
+use aftercare_rules::reason::{
+    BUSY, IN_ORDER, OVERTAKEN, PLAN_CHANGED, QUEUED, UNFINISHED, WAIT_EXPIRED,
+};
 use aftercare_rules::{Evidence, Next, Result, Rules, Status, Verdict, later};
 use jiff::Timestamp;
 
@@ -89,18 +91,20 @@ impl<K: Rules> Run<'_, K> {
             self.open_findings(&mut found, &subjects);
             self.close_findings(&found, &ended, failed)
         } else {
-            let failures = found.iter().filter(|o| o.status == Status::Failed);
-            self.record
-                .work
-                .pending
-                .extend(failures.cloned().map(Into::into));
+            // Whoever was answered `waiting` hears of a refusal in no other way.
+            let news = found.iter().filter(|o| match job.resumed_since {
+                Some(_) => o.status.is_finding(),
+                None => o.status == Status::Failed,
+            });
+            (self.record.work.pending).extend(news.cloned().map(Into::into));
             Vec::new()
         };
         *outcomes = without_empty_words([ended, closed, found].concat());
         self.summarise_pending(inherited).await?;
 
         let (work, now) = (&mut self.record.work, engine.clock.now());
-        if !failed && job.desired.is_none() && job.resource == job.name() {
+        let is_put_off = outcomes.iter().any(|it| it.reason == PLAN_CHANGED);
+        if !failed && !is_put_off && job.desired.is_none() && job.resource == job.name() {
             work.due = due.map(|wait: Wait| wait.until);
             if due.is_none() {
                 (work.resume_at, work.reserved_turn) = (None, None);
@@ -174,9 +178,10 @@ impl<K: Rules> Run<'_, K> {
                     let summary =
                         format!("{} It has been waiting for over an hour.", outcome.summary);
                     outcome = outcome.says(Status::Attention, WAIT_EXPIRED, summary);
-                    outcome.next = Some(Next::advice(
-                        "Find what keeps it busy. Every sweep looks at it again.",
-                    ));
+                    outcome.next = Some(Next::advice(match self.job.desired {
+                        Some(_) => "Find what keeps it busy, and then ask again.",
+                        None => "Find what keeps it busy. Every sweep looks at it again.",
+                    }));
                 }
                 if due.is_none_or(|earlier| until < earlier.until) {
                     *due = Some(Wait { until, expired });

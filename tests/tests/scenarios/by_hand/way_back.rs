@@ -378,3 +378,21 @@ async fn the_undo_of_an_undo_keeps_a_version_that_was_pinned_since() {
     assert_eq!(said(&redone), ["attention changed-since"]);
     assert!(documents(world).contains(&policy_document(1)));
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_undo_that_had_to_wait_and_is_not_made_after_all_says_so() {
+    for answer in ["attention changed-since", "attention wait-expired"] {
+        let broken = Broken::new(SSM).await;
+        let (world, repair) = (&broken.world, broken.repaired().await);
+        world.fail("UpdateDocumentDefaultVersion", Fault::Throttle);
+        let undo = json!({"action": "undo", "id": repair.id});
+        assert_eq!(said(&world[SSM].outcomes(undo).await), ["waiting queued"]);
+        if answer.ends_with("changed-since") {
+            world.aws.clear_faults();
+            assert!(world.user.update_document(&broken.name, 3).await);
+            world.user.set_document_default(&broken.name, 3).await;
+        }
+        world.settle().await;
+        assert_eq!(said(&world[SSM].take_published()), [answer]);
+    }
+}
