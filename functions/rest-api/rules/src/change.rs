@@ -71,6 +71,11 @@ impl Change {
         self.field(2)
     }
 
+    /// The resource's, in a call on a route.
+    pub(crate) fn id(&self) -> &str {
+        self.subject().split(' ').next().unwrap_or_default()
+    }
+
     pub(crate) fn is_import(&self) -> bool {
         matches!(self.call(), "PutRestApi" | "ImportRestApi")
     }

@@ -1,11 +1,12 @@
 //! What our own reads of an API showed, over time. An API has no modification time, so this is
 //! how we know which parts changed, and between which two moments.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use aftercare_rules::{Caller, Note, STALE_SECONDS, Second};
 use serde::{Deserialize, Serialize};
 
+use crate::change::Change;
 use crate::definition::{Definition, digest_of};
 use crate::fact::{Fact, imports};
 use crate::parts::{ABSENT, Digests, Part};
@@ -71,6 +72,9 @@ pub(crate) struct Looks {
     /// Oldest first. The last one stands for now.
     pub(crate) all: Vec<Look>,
     parts: BTreeMap<Part, Versions>,
+    /// The paths of the resource ids that were replaced, while some call names them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    former: BTreeMap<String, String>,
     /// Earlier looks were dropped for room.
     pub(crate) trimmed: bool,
 }
@@ -126,9 +130,7 @@ impl Looks {
         while self.all.len() >= MOST_LOOKS || self.all.len() > 1 && self.size() > ROOM {
             self.drop_oldest();
         }
-        for (part, (id, _)) in &definition.parts {
-            self.parts.entry(part.clone()).or_default().0.clone_from(id);
-        }
+        self.note_ids(definition, notes);
         let number = self.all.len();
         for (part, versions) in &mut self.parts {
             if versions.at(number) != live(part) {
@@ -137,6 +139,19 @@ impl Looks {
         }
         self.all.push(look);
         replaced
+    }
+
+    fn note_ids(&mut self, definition: &Definition, notes: &[Note<Fact>]) {
+        for (part, (id, _)) in &definition.parts {
+            let known = &mut self.parts.entry(part.clone()).or_default().0;
+            if let Some((_, path)) = part.as_route().filter(|_| !known.is_empty() && known != id) {
+                self.former.insert(known.clone(), path.into());
+            }
+            known.clone_from(id);
+        }
+        let changes = notes.iter().filter_map(|note| note.fact.changes());
+        let named = BTreeSet::from_iter(changes.flat_map(|it| it.done.keys()).map(Change::id));
+        self.former.retain(|id, _| named.contains(id.as_str()));
     }
 
     /// Forgets the last look if the API has changed since, and that look is torn or may have
@@ -210,7 +225,11 @@ impl Looks {
         let size = |(part, versions): (&Part, &Versions)| {
             part.label().len() + versions.0.len() + 20 + 40 * versions.1.len()
         };
-        self.parts.iter().map(size).sum()
+        let former = self
+            .former
+            .iter()
+            .map(|(id, path)| id.len() + path.len() + 6);
+        self.parts.iter().map(size).chain(former).sum()
     }
 
     /// Every part that some look found.
@@ -222,11 +241,21 @@ impl Looks {
         Some(&self.parts.get(part)?.0)
     }
 
+    /// The ids that a route's resource had before, as far as some call names them.
+    pub(crate) fn former_ids(&self, part: &Part) -> impl Iterator<Item = &str> {
+        let path = part.as_route().map(|(_, path)| path);
+        let its = self.former.iter().filter(move |it| Some(&**it.1) == path);
+        its.map(|(id, _)| id.as_str())
+    }
+
     /// By resource id: the paths that the API has, and those of the routes that it had.
     pub(crate) fn paths<'a>(&'a self, live: Option<&'a Definition>) -> BTreeMap<&'a str, &'a str> {
         let seen = (self.parts()).filter_map(|part| Some((self.id(part)?, part.as_route()?.1)));
         let live = live.into_iter().flat_map(|live| &live.resource_ids);
-        let paths = seen.chain(live.map(|(path, id)| (id.as_str(), path.as_str())));
+        let former = self.former.iter().map(|(id, path)| (&**id, &**path));
+        let paths = former
+            .chain(seen)
+            .chain(live.map(|(path, id)| (id.as_str(), path.as_str())));
         paths.filter(|(id, _)| !id.is_empty()).collect()
     }
 

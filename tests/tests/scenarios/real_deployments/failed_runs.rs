@@ -372,3 +372,20 @@ async fn a_dead_runs_route_that_is_made_again_between_two_looks_is_the_new_runs(
     script.add_route("refunds").await;
     shop.assert_published().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn only_its_own_roles_merge_makes_good_a_failed_import() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    let orders = script.resource("/orders").await;
+    assert!(script.put_integration(&orders, "half").await);
+    let import = script.user.gateway.put_rest_api().rest_api_id(&shop.api);
+    let import = import.mode("merge".into()).body(Blob::new("{"));
+    assert!(import.send().await.is_err());
+    shop.assert_held("change-failed").await;
+    let billing = body(&[("/billing", "billing")]);
+    shop.terraform().import("merge", &billing).await;
+    shop.assert_held("change-failed").await;
+    script.import("merge", &billing).await;
+    shop.assert_published().await;
+}

@@ -356,6 +356,15 @@ impl Actor<'_> {
         create.send().await.unwrap();
     }
 
+    async fn put_response(&self) {
+        let put = self.user.gateway.put_gateway_response();
+        let put = put.rest_api_id(&self.shop.api).status_code("400");
+        put.response_type("DEFAULT_4XX".into())
+            .send()
+            .await
+            .unwrap();
+    }
+
     /// One call that goes wrong on every try.
     async fn failing(&self, fault: Fault, call: impl Future<Output = bool>) {
         self.shop.world.aws.set_faults(move |_| Some(fault));

@@ -173,18 +173,21 @@ async fn an_import_just_after_the_look_that_saw_a_route_did_not_make_it() {
 
 #[tokio::test(start_paused = true)]
 async fn a_route_that_was_deleted_and_made_again_is_not_meant_to_go() {
-    let shop = Shop::new().await;
-    let script = shop.script();
-    let reports = script.add_route("reports").await;
-    script.deploy("prod").await;
-    shop.rest().await;
-    script.delete_method(&reports).await;
-    wait(5).await;
-    script.put_method(&reports).await;
-    script.put_integration(&reports, "reports").await;
-    wait(5).await;
-    shop.terraform().overwrite(&release("two")).await;
-    shop.assert_held("route-removed").await;
+    for pause in [0, 5] {
+        let shop = Shop::new().await;
+        let script = shop.script();
+        let reports = script.add_route("reports").await;
+        script.deploy("prod").await;
+        shop.rest().await;
+        shop.next_second().await;
+        script.delete_method(&reports).await;
+        wait(pause).await;
+        script.put_method(&reports).await;
+        script.put_integration(&reports, "reports").await;
+        wait(5).await;
+        shop.terraform().overwrite(&release("two")).await;
+        shop.assert_held("route-removed").await;
+    }
 }
 
 #[tokio::test(start_paused = true)]

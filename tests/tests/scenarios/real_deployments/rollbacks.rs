@@ -262,3 +262,31 @@ async fn a_change_while_an_undo_is_on_its_way_is_no_fix() {
     shop.world.aws.clear_faults();
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn putting_back_one_aspect_of_a_withdrawn_route_is_a_fix_only_if_it_is_finished_work() {
+    for agent in [Agent::Console, Agent::AwsCli] {
+        let shop = Shop::new().await;
+        let (script, ann) = (shop.script(), shop.actor("ann", agent));
+        let orders = script.resource("/orders").await;
+        let authorize = async |by: &Actor<'_>, how| {
+            let update = by.user.gateway.update_method().rest_api_id(&shop.api);
+            let update = update.resource_id(&orders).http_method("GET");
+            let update = update.patch_operations(patch("replace", "/authorizationType", how));
+            update.send().await.unwrap();
+        };
+        authorize(&script, "AWS_IAM").await;
+        assert!(script.put_integration(&orders, "two").await);
+        wait(3).await;
+        script.deploy("prod").await;
+        shop.rest().await;
+        script.move_to(&shop.first).await;
+        shop.assert_held("rolled-back").await;
+        authorize(&ann, "NONE").await;
+        if agent == Agent::Console {
+            shop.assert_held("console-change").await;
+        } else {
+            shop.assert_published().await;
+        }
+    }
+}

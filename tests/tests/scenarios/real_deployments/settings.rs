@@ -153,15 +153,10 @@ async fn another_teams_merge_does_not_publish_what_was_patched_back() {
 async fn a_gateway_response_that_an_import_wipes_is_held_and_one_that_is_deleted_is_not() {
     for is_deleted in [true, false] {
         let shop = Shop::new().await;
-        let gateway = shop.script().user.gateway;
-        let put = gateway.put_gateway_response().rest_api_id(&shop.api);
-        put.response_type("DEFAULT_4XX".into())
-            .status_code("400")
-            .send()
-            .await
-            .unwrap();
+        shop.script().put_response().await;
         shop.assert_published().await;
         if is_deleted {
+            let gateway = shop.script().user.gateway;
             let delete = gateway.delete_gateway_response().rest_api_id(&shop.api);
             delete
                 .response_type("DEFAULT_4XX".into())
@@ -178,16 +173,21 @@ async fn a_gateway_response_that_an_import_wipes_is_held_and_one_that_is_deleted
 
 #[tokio::test(start_paused = true)]
 async fn a_policy_that_two_merging_applies_in_a_row_revert_is_restored() {
-    let shop = Shop::with_shown_policies(&guarded(1)).await;
-    for _ in 0..2 {
-        shop.terraform().import("merge", &guarded(2)).await;
-        shop.terraform()
-            .patch("replace", "/policy", &policy_document(1))
-            .await;
-        wait(5).await;
+    // In the second case, the first patch shares its second with the second merge.
+    for (before_patch, after_patch) in [(0, 5), (1, 0)] {
+        let shop = Shop::with_shown_policies(&guarded(1)).await;
+        shop.next_second().await;
+        for _ in 0..2 {
+            shop.terraform().import("merge", &guarded(2)).await;
+            wait(before_patch).await;
+            shop.terraform()
+                .patch("replace", "/policy", &policy_document(1))
+                .await;
+            wait(after_patch).await;
+        }
+        shop.rest().await;
+        assert!(format!("{:?}", shop.served("prod").policy).contains("r2"));
     }
-    shop.rest().await;
-    assert!(format!("{:?}", shop.served("prod").policy).contains("r2"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -379,4 +379,21 @@ async fn a_hotfix_that_a_merge_repeats_is_seen_to_be_patched_over() {
     terraform.import("merge", &sized("two", 20)).await;
     terraform.patch("replace", path, "10").await;
     shop.assert_held("setting-reverted").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_gateway_response_with_no_event_goes_only_if_an_import_made_it() {
+    let responses = json!({"DEFAULT_4XX": {"statusCode": "400"}});
+    let shop = Shop::of(&with(release("one"), "gateway-responses", responses)).await;
+    shop.terraform().overwrite(&release("one")).await;
+    shop.assert_published().await;
+
+    let script = shop.script();
+    script.put_response().await;
+    shop.world.lose_events();
+    wait(3).await;
+    script.deploy("prod").await;
+    shop.rest().await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.assert_held("setting-removed").await;
 }

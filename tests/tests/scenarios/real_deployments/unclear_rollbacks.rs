@@ -332,26 +332,58 @@ async fn a_withdrawn_route_stays_so_though_another_erased_it_in_the_releases_sec
     }
 }
 
-#[tokio::test(start_paused = true)]
-async fn an_unseen_release_stays_withdrawn_though_an_import_renews_the_id_that_an_edit_named() {
+async fn with_renewed_ids() -> Shop {
     let shop = Shop::new().await;
     shop.world.aws.set_quirks(Quirks {
         import_renews_ids: true,
         ..Default::default()
     });
-    let (terraform, ann) = (shop.terraform(), shop.actor("ann", Agent::Console));
-    terraform.overwrite(&release("two")).await;
-    wait(3).await;
-    terraform.deploy("prod").await;
-    wait(10).await;
-    ann.move_to(&shop.first).await;
-    wait(10).await;
-    assert!(
-        ann.put_integration(&ann.resource("/orders").await, "draft")
-            .await
-    );
-    shop.rest().await;
+    shop
+}
 
-    terraform.overwrite(&release("two")).await;
+#[tokio::test(start_paused = true)]
+async fn an_edit_whose_id_an_import_renews_hides_a_release_of_that_route_alone() {
+    for (edited, next) in [("/orders", "two"), ("/stock", "fixed")] {
+        let shop = with_renewed_ids().await;
+        let (terraform, ann) = (shop.terraform(), shop.actor("ann", Agent::Console));
+        terraform.overwrite(&release("two")).await;
+        wait(3).await;
+        terraform.deploy("prod").await;
+        wait(10).await;
+        ann.move_to(&shop.first).await;
+        wait(10).await;
+        assert!(
+            ann.put_integration(&ann.resource(edited).await, "draft")
+                .await
+        );
+        shop.assert_held("rolled-back").await;
+
+        terraform.overwrite(&release(next)).await;
+        if next == "fixed" {
+            shop.assert_published().await;
+        } else {
+            shop.assert_held("rolled-back").await;
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unseen_release_stays_withdrawn_though_its_own_call_named_an_older_id() {
+    let shop = with_renewed_ids().await;
+    let script = shop.script();
+    let edit = async || {
+        script
+            .put_integration(&script.resource("/orders").await, "broken")
+            .await
+    };
+    assert!(edit().await);
+    wait(3).await;
+    script.deploy("prod").await;
+    wait(7).await;
+    shop.terraform().overwrite(&release("two")).await;
+    wait(5).await;
+    script.move_to(&shop.first).await;
+    shop.rest().await;
+    assert!(edit().await);
     shop.assert_held("rolled-back").await;
 }

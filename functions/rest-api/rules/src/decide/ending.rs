@@ -9,12 +9,9 @@ use super::runs::Run;
 use crate::change::{Change, HIDDEN};
 use crate::fact::{Fact, Failure, began, forgotten_until};
 
-/// What a repeat of a change has in common with it. Any import repeats any other.
+/// What a repeat of a change has in common with it.
 pub(super) fn same_call(change: &Change) -> (&str, &str, &str) {
-    match change.is_import() {
-        true => (change.call(), "", ""),
-        false => (change.call(), change.subject(), change.detail()),
-    }
+    (change.call(), change.subject(), change.detail())
 }
 
 /// The end of a run that had a deployment refused, and did not make it after all.
@@ -85,27 +82,27 @@ impl Judge<'_, '_> {
         if failure.was_so && self.goes_on(run, change, failure.second) {
             return true;
         }
-        if change.subject() != HIDDEN {
+        let is_named = change.subject() != HIDDEN;
+        if is_named && !change.is_import() {
             return self.last_success.get(&same_call(change)) >= Some(&failure.second);
         }
         // A tool makes calls of one name side by side, and retries only what may pass. Otherwise it
         // takes another run.
-        let since = match failure.is_transient() {
+        let since = match is_named || failure.is_transient() {
             true => failure.second,
             false => run.ended.max(failure.second) + 1,
         };
-        let own = self
-            .context
-            .notes
-            .iter()
-            .filter(|note| note.caller.role() == run.caller.role());
-        let mut successes = own
-            .filter_map(|note| note.fact.changes())
-            .flat_map(|changes| &changes.done);
-        !change.call().is_empty()
-            && successes.any(|(done, seconds)| {
-                done.call() == change.call() && seconds.last() >= Some(&since)
+        let repeats_it = |note: &Note<Fact>| {
+            let is_own = note.caller.role() == run.caller.role();
+            let mut successes = note.fact.changes().into_iter().flat_map(|it| &it.done);
+            successes.any(|(done, seconds)| {
+                done.call() == change.call()
+                    && seconds.last() >= Some(&since)
+                    // Another's merge is of another body, and leaves the half-made work in place.
+                    && (is_own || is_named && done.overwrites())
             })
+        };
+        !change.call().is_empty() && self.context.notes.iter().any(repeats_it)
     }
 
     /// Whether the run took "it exists" or "it is gone" in its stride.

@@ -10,6 +10,7 @@ use super::losses::{patched_back, was_put_back};
 use super::removal::is_clean;
 use super::runs::{Call, Run};
 use super::trail::Withdrawal;
+use super::withdrawn::Withdrawn;
 use crate::fact::{Fact, imports};
 use crate::hold::Hold;
 use crate::parts::{ABSENT, AUTHORIZATION, Class, policy_digest};
@@ -47,15 +48,15 @@ impl<'a> Test<'_, 'a> {
         let mut proof = Proof::default();
         for difference in differences {
             let mut faults = Vec::new();
-            faults.extend(
-                self.withdrawn(difference)
-                    .map(|seen| (Hold::RolledBack, String::new(), seen)),
-            );
-            for edit in difference
-                .aspects
-                .iter()
-                .filter_map(|&a| decisive(difference, a))
-            {
+            let mut aspects = BTreeSet::from_iter(difference.aspects.iter().copied());
+            match self.withdrawn(difference) {
+                Some(Withdrawn::Still(seen)) => {
+                    faults.push((Hold::RolledBack, String::new(), seen))
+                }
+                Some(Withdrawn::Fixed(fixed)) => aspects.extend(fixed),
+                None => {}
+            }
+            for edit in aspects.into_iter().filter_map(|a| decisive(difference, a)) {
                 let evidence = self.evidence;
                 let redone = (evidence.overwritten(difference, edit))
                     .or_else(|| evidence.remade(difference, edit));
@@ -137,7 +138,8 @@ impl<'a> Test<'_, 'a> {
                 let named = calls.iter().filter(|call| !call.change.is_import());
                 let last =
                     named.max_by_key(|call| (call.second, call.change.removed_part().is_none()));
-                if last.is_some_and(|call| call.change.removed_part().is_none()) {
+                let is_deleted = last.map(|call| call.change.removed_part().is_some());
+                if !is_deleted.unwrap_or_else(|| self.is_meant(difference, edit)) {
                     holds.push((Hold::SettingRemoved, String::new()));
                 }
             }

@@ -1,14 +1,12 @@
 //! Did someone mean a part to go, or did an import lose it?
 
-use std::collections::BTreeSet;
-
 use aftercare_rules::{Ending, Family, Second};
 
 use super::compare::Comparison;
 use super::difference::{Difference, Edit};
 use super::proof::Test;
 use super::runs::Call;
-use crate::change::{Change, HIDDEN, OVERWRITE};
+use crate::change::{Change, OVERWRITE};
 use crate::parts::{ABSENT, AUTHORIZATION, INTEGRATION};
 
 impl<'a> Test<'_, 'a> {
@@ -26,7 +24,7 @@ impl<'a> Test<'_, 'a> {
         calls.any(|call| call.second >= since && call.change.removes(&target) && counts(&call))
     }
 
-    /// A call named the route, or a clean import left out what its own role had imported.
+    /// A call named the part, or a clean import left out what its own role had imported.
     pub(super) fn is_meant(&self, difference: &Difference<'_>, edit: &Edit<'a>) -> bool {
         if self.is_asked_for(difference, edit) {
             return !self.was_erased_since(difference, edit);
@@ -50,13 +48,19 @@ impl<'a> Test<'_, 'a> {
         let calls = self.evidence.runs.calls_on(&target);
         let deletions = calls.iter().filter(|call| call.change.removes(&target));
         let deleted = deletions.map(|call| call.second).max();
+        // The deployment has the route, so a put that ties with its deletion came second.
+        let replaces_it = |put: Second| {
+            let mut overwrites = edit.calls.iter().filter(|call| call.change.overwrites());
+            put.follows(self.deployed)
+                && deleted.is_some_and(|deleted| deleted.may_precede(put))
+                && overwrites.any(|call| put.may_precede(call.second))
+        };
+        let is_later = |call: &Call<'_>| Some(call.second) > deleted || replaces_it(call.second);
         // After a look that lacks the route, only a call that names it or its resource counts.
-        let is_put =
-            |call: &Call<'_>| call.change.call() == "PutMethod" && Some(call.second) > deleted;
+        let is_put = |call: &Call<'_>| call.change.call() == "PutMethod" && is_later(call);
         let is_remade = calls.iter().any(is_put)
-            || self.evidence.runs.calls().any(|call| {
-                call.change.creates_resource_of(&difference.part) && Some(call.second) > deleted
-            });
+            || (self.evidence.runs.calls())
+                .any(|call| call.change.creates_resource_of(&difference.part) && is_later(&call));
         let imports = if is_remade { &calls } else { &edit.calls };
         let overwrites = imports.iter().filter(|call| call.change.overwrites());
         let Some(erased) = overwrites.map(|call| call.second).max() else {
@@ -108,8 +112,9 @@ impl<'a> Test<'_, 'a> {
         makers.retain(is_maker);
         let mut sightings = looks.all.iter().enumerate();
         let last_seen = sightings.rfind(|(look, _)| looks.at(part, *look)[AUTHORIZATION] != ABSENT);
-        let is_unseen =
-            |call: &Call<'_>| last_seen.is_none_or(|(_, look)| call.second > look.heard);
+        let is_unseen = |call: &Call<'_>| {
+            part.as_route().is_some() && last_seen.is_none_or(|(_, look)| call.second > look.heard)
+        };
         makers.extend(self.puts_on_lost_resources(there).filter(is_unseen));
         // No route is older than its resource.
         makers.extend(runs.calls().filter(|call| {
@@ -137,26 +142,13 @@ impl<'a> Test<'_, 'a> {
         !makers.is_empty() && makers.iter().all(is_own_import)
     }
 
-    /// Any of these may have made a route, or made it again, since we last saw it.
+    /// An import has erased their resources, or given those new ids, so any may have made a route again.
     fn puts_on_lost_resources(&self, until: Second) -> impl Iterator<Item = Call<'a>> {
-        self.calls_on_lost_resources().filter(move |call| {
-            matches!(call.change.call(), "PutMethod" | "PutIntegration") && call.second <= until
-        })
-    }
-
-    /// The calls on a route whose resource an import has erased, or given a new id.
-    pub(super) fn calls_on_lost_resources(&self) -> impl Iterator<Item = Call<'a>> {
-        let (ids, runs) = (&self.evidence.definition.resource_ids, self.evidence.runs);
-        let deleted = runs.calls();
-        let deleted = deleted.filter(|it| it.succeeded && it.change.call() == "DeleteResource");
-        let deleted = BTreeSet::from_iter(deleted.map(|call| call.change.subject()));
-        runs.calls().filter(move |call| {
-            let id = call.change.subject().split(' ').next().unwrap_or(HIDDEN);
-            ["Method", "Integration"]
-                .iter()
-                .any(|it| call.change.call().contains(it))
-                && !ids.values().any(|live| live == id)
-                && (id == HIDDEN || !deleted.contains(id))
+        let ids = &self.evidence.definition.resource_ids;
+        self.evidence.runs.calls_on_routes().filter(move |call| {
+            matches!(call.change.call(), "PutMethod" | "PutIntegration")
+                && call.second <= until
+                && !ids.values().any(|live| live == call.change.id())
         })
     }
 }

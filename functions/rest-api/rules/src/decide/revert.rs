@@ -49,10 +49,11 @@ fn shown(import: &Note<Fact>) -> Option<&str> {
 impl<'a> Evidence<'a> {
     pub(super) fn revert(&self) -> Revert<'a> {
         let memory = self.memory;
-        let kept_live = |import: &Note<Fact>| {
-            shown(import) == Some(self.live) && self.sets_policy(import) == Some(false)
+        let only_kept = |import: &Note<Fact>| {
+            (shown(import) == Some(self.live) || self.repeats_a_reverted_one(import))
+                && self.sets_policy(import) == Some(false)
         };
-        let Some(last) = imports(self.notes).rfind(|import| !kept_live(import)) else {
+        let Some(last) = imports(self.notes).rfind(|import| !only_kept(import)) else {
             return Revert::None;
         };
         // Once per import: after our own write, the live policy is what a person wants.
@@ -115,6 +116,17 @@ impl<'a> Evidence<'a> {
             policy,
             certain: sets_policy == Some(true) && is_stale && is_patched && later.is_empty(),
         }
+    }
+
+    /// Whether it shows the policy of an earlier import, which the same patches follow.
+    fn repeats_a_reverted_one(&self, import: &Note<Fact>) -> bool {
+        imports(self.notes).any(|earlier| {
+            let mut patches = self.policy_calls_since(earlier);
+            earlier.time < import.time
+                && shown(import).is_some_and(|it| shown(earlier) == Some(it))
+                && patches.all(|patch| follows(patch, earlier) && self.sets_live(patch))
+                && self.policy_calls_since(import).next().is_some()
+        })
     }
 
     /// Whether the policy that an import shows was its body's. A merge that has none shows the one

@@ -8,7 +8,7 @@ use aftercare_rules::{Caller, Ending, Note, Operations, Second};
 use super::Context;
 use super::ending::{Judge, same_call};
 use super::sightings;
-use crate::change::{Change, Target};
+use crate::change::{Change, HIDDEN, Target};
 use crate::fact::{Changes, Fact, Failure, began};
 use crate::model::StageMemory;
 
@@ -41,6 +41,8 @@ pub(super) struct Runs<'a> {
     pub(super) all: Vec<Run<'a>>,
     by_subject: BTreeMap<&'a str, Vec<Call<'a>>>,
     broad: Vec<Call<'a>>,
+    /// The seconds of the calls on a route that no look can place.
+    pub(super) strays: Vec<Second>,
     /// By [`same_call`].
     pub(super) last_success: BTreeMap<(&'a str, &'a str, &'a str), Second>,
 }
@@ -59,6 +61,7 @@ impl<'a> Runs<'a> {
             all: group(context.notes, gap, operations),
             by_subject: BTreeMap::new(),
             broad: Vec::new(),
+            strays: Vec::new(),
             last_success: BTreeMap::new(),
         };
         for (position, run) in runs.all.iter().enumerate() {
@@ -78,6 +81,10 @@ impl<'a> Runs<'a> {
                 }
             }
         }
+        let strays = runs
+            .calls_on_routes()
+            .filter(|it| !paths.contains_key(it.change.id()));
+        runs.strays = strays.map(|call| call.second).collect();
         let unheard = Vec::from_iter(stages.iter().flat_map(|(stage, memory)| {
             sightings::unheard(context.notes, stage, memory).map(move |made| (stage, made))
         }));
@@ -124,6 +131,15 @@ impl<'a> Runs<'a> {
             .flatten()
             .chain(&self.broad)
             .copied()
+    }
+
+    /// Those on a method or an integration, unless a call has deleted its resource.
+    pub(super) fn calls_on_routes(&self) -> impl Iterator<Item = Call<'a>> {
+        self.calls().filter(|call| {
+            let (name, id) = (call.change.call(), call.change.id());
+            (name.contains("Method") || name.contains("Integration"))
+                && (id == HIDDEN || !self.last_success.contains_key(&("DeleteResource", id, "")))
+        })
     }
 
     pub(super) fn of_call(&self, call: &Call<'_>) -> &Run<'a> {

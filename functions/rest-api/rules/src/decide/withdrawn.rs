@@ -7,12 +7,20 @@ use super::difference::{Difference, Edit};
 use super::proof::Test;
 use super::runs::Call;
 use super::trail::Withdrawal;
+use crate::change::Target;
 use crate::looks::Look;
 use crate::parts::Class;
 
+pub(super) enum Withdrawn {
+    /// With when the withdrawn change was seen.
+    Still(Second),
+    /// In these aspects, whose edits must pass the test even if the stage has their values.
+    Fixed(Vec<usize>),
+}
+
 impl<'a> Test<'_, 'a> {
     /// A part stays withdrawn until an aspect that the stage lost has changed again, and not back.
-    pub(super) fn withdrawn(&self, difference: &Difference<'_>) -> Option<Second> {
+    pub(super) fn withdrawn(&self, difference: &Difference<'_>) -> Option<Withdrawn> {
         let (until, at) = self.withdrawal.map(|it| (it.until(), it.at))?;
         let first_call = |edit: &Edit<'_>| {
             let own_write = self.evidence.policy_write.filter(|_| edit.is_own_write);
@@ -61,8 +69,13 @@ impl<'a> Test<'_, 'a> {
             let look = looks.all.iter().position(|look| look.began == edit.seen);
             look.is_some_and(|look| looks.at(part, look) == looks.now(part))
         };
-        let seen = lost.iter().map(|edit| edit.seen).max();
-        seen.filter(|_| lost.iter().any(is_back) || !lost.iter().any(has_changed))
+        let seen = lost.iter().map(|edit| edit.seen).max()?;
+        let fixed = lost.iter().copied().filter(has_changed);
+        let fixed = Vec::from_iter(fixed.map(|edit| edit.aspect));
+        Some(match fixed.is_empty() || lost.iter().any(is_back) {
+            true => Withdrawn::Still(seen),
+            false => Withdrawn::Fixed(fixed),
+        })
     }
 
     /// Whether the edit's author had also set this aspect in a withdrawn release, to a value that no look saw.
@@ -75,10 +88,11 @@ impl<'a> Test<'_, 'a> {
             return false;
         };
         let Comparison { looks, runs, .. } = self.evidence;
-        let calls = runs.calls_on(&difference.target(edit.aspect));
+        let target = difference.target(edit.aspect);
+        let ids = looks.former_ids(&difference.part).chain([target.id]);
+        let calls = Vec::from_iter(ids.flat_map(|id| runs.calls_on(&Target { id, ..target })));
         let is_route = difference.part.class() == Class::Route;
-        let strays = self.calls_on_lost_resources().filter(|_| is_route);
-        let strays = Vec::from_iter(strays.map(|call| call.second));
+        let strays = runs.strays.iter().filter(|_| is_route);
         let was_unseen = |author: &str, until: Second| {
             let (own, others): (Vec<&Call<'_>>, Vec<_>) =
                 calls.iter().partition(|call| self.author(call) == author);
@@ -89,7 +103,7 @@ impl<'a> Test<'_, 'a> {
             let others = others.iter().filter(|call| !call.change.is_merge());
             let others = others.map(|call| call.second);
             let others = others.filter(|second| *second > made || *second == until);
-            let later = own.chain(strays.iter().copied());
+            let later = own.chain(strays.clone().copied());
             let replaced = later.filter(|second| *second > until).chain(others).min()?;
             let shows_it = |look: &Look| made < look.first_unheard() && look.ended <= replaced;
             Some(replaced >= until && !looks.all.iter().any(shows_it))
