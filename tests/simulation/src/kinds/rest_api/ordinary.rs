@@ -261,7 +261,10 @@ pub(super) fn was_deployed_in_doubt(
         let Call { time, caller, .. } = &write.call;
         let is_dead = |(ended, run): (Timestamp, &Run)| {
             let is_its = (run.began..=ended).contains(time) || just_before.contains(&ended);
-            run.stages.is_empty() && is_its && ended < deployed
+            // If its failure names nothing, only a later run makes that good.
+            let is_too_soon = history.quirks.null_parameters_on_failure
+                && run.resumes.is_some_and(|began| run.began < began + APART);
+            (run.stages.is_empty() || is_too_soon) && is_its && ended < deployed
         };
         let is_import = write.call.operation == "PutRestApi";
         let wipes = |setting| changes(write, setting) && !live(&write.after).contains_key(setting);
