@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use aftercare_engine::drill::{BY_A_SCRIPT, Drill, Point, Selftest, Sighting, Throwaway};
+use aftercare_engine::drill::{BY_ANOTHER_TOOL, Drill, Point, Selftest, Sighting, Throwaway};
 use aftercare_rules::{AccountRegion, Result, Settings, Tags};
 use async_trait::async_trait;
 use aws_sdk_s3::types::{EventBridgeConfiguration, NotificationConfiguration};
@@ -73,12 +73,13 @@ impl Drill for S3Notification {
 
     async fn probe(&self, _: &Selftest, _: &str, seen: &mut Vec<Sighting>) -> Result<()> {
         seen.push(EVENT_NAME.shown_by("PutBucketNotification", |_| true));
+        seen.push(EVENT_NAME.shown_by(PUT, |_| false));
         Ok(())
     }
 }
 
 impl S3Notification {
-    /// A script switches the notification on, and a tool off.
+    /// One tool switches the notification on, and another off.
     async fn put(&self, name: &str, is_on: bool) -> Result<()> {
         let entry = is_on.then(|| EventBridgeConfiguration::builder().build());
         let configuration =
@@ -90,7 +91,7 @@ impl S3Notification {
         let put = || {
             let call = request.clone().customize().mutate_request(move |http| {
                 if is_on {
-                    http.headers_mut().insert(BY_A_SCRIPT, "true");
+                    http.headers_mut().insert(BY_ANOTHER_TOOL, "true");
                 }
             });
             call.send()

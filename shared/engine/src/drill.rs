@@ -10,8 +10,8 @@ use aws_types::SdkConfig;
 
 use crate::aws::http_client;
 
-/// A request with this header is left to look like a script's. See [`as_a_tool`].
-pub const BY_A_SCRIPT: &str = "aftercare-selftest-script";
+/// A request with this header looks like CloudFormation's. See [`as_a_tool`].
+pub const BY_ANOTHER_TOOL: &str = "aftercare-selftest-other";
 const DIGITS: usize = 12;
 
 /// One selftest, in one account and region.
@@ -154,10 +154,12 @@ struct AsATool(SharedHttpConnector);
 impl HttpConnector for AsATool {
     fn call(&self, mut request: HttpRequest) -> HttpConnectorFuture {
         // The user agent is not signed.
-        let agent = format!("{SELFTEST} terraform-provider-aws/imitated");
-        if !request.headers().contains_key(BY_A_SCRIPT) {
-            request.headers_mut().insert("user-agent", agent);
-        }
+        let tool = match request.headers().contains_key(BY_ANOTHER_TOOL) {
+            true => "cloudformation.amazonaws.com",
+            false => "terraform-provider-aws",
+        };
+        let agent = format!("{SELFTEST} {tool}/imitated");
+        request.headers_mut().insert("user-agent", agent);
         self.0.call(request)
     }
 }
