@@ -197,6 +197,7 @@ impl LambdaAlias {
                 canary: (weights.iter().flatten())
                     .map(|(it, _)| it.parse().unwrap_or_default())
                     .max(),
+                is_diverted: weights.iter().flatten().any(|(_, share)| *share >= 1.0),
                 revision: it.revision_id?,
             })
         };

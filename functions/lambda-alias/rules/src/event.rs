@@ -13,6 +13,10 @@ const FUNCTION: &str = "/requestParameters/functionName";
 const ALIAS: &str = "/requestParameters/name";
 const VERSION: &str = "/requestParameters/functionVersion";
 const WEIGHTS: &str = "/requestParameters/routingConfig/additionalVersionWeights";
+const OTHERS: [&str; 2] = [
+    "/requestParameters/routingConfig",
+    "/requestParameters/description",
+];
 const MODIFIED: &str = "/responseElements/lastModified";
 /// An event is dated at the end of its call, and an update can take this many seconds.
 const LONGEST_UPDATE: i64 = 30;
@@ -93,6 +97,11 @@ impl Fact {
             && self.error.is_none()
     }
 
+    /// An event has `environment` whether or not its call did, unless it has nothing else.
+    pub(crate) fn sets_only_variables(&self) -> bool {
+        matches!(&self.act, Act::Update { sets: Some(sets), .. } if sets.iter().eq([ENVIRONMENT]))
+    }
+
     /// Whether it asks for all that `failed` did.
     pub(crate) fn repeats(&self, failed: &Self) -> bool {
         self.call() == failed.call()
@@ -149,6 +158,12 @@ fn operation(call: &Call) -> &str {
 pub(crate) fn relies_on(call: &Call) -> &'static [&'static str] {
     match operation(call) {
         "UpdateFunctionCode" | "UpdateFunctionConfiguration" => &[FUNCTION, MODIFIED],
+        // It may set only the weights or the description.
+        "UpdateAlias"
+            if OTHERS.iter().any(|it| call.field(it).is_some()) && !call.masks(VERSION) =>
+        {
+            &[FUNCTION, ALIAS]
+        }
         "CreateAlias" | "UpdateAlias" => &[FUNCTION, ALIAS, VERSION],
         _ => &[FUNCTION],
     }
@@ -231,6 +246,8 @@ mod tests {
         );
         let function = json!({"functionName": "orders"});
         let alias = json!({"functionName": "orders", "name": "live", "functionVersion": "2"});
+        let routing = json!({"additionalVersionWeights": {"2": 0.1}});
+        let weights = json!({"functionName": "orders", "name": "live", "routingConfig": routing});
         for (name, request, response, fields) in [
             ("PublishVersion20150331", &function, Value::Null, 1),
             (
@@ -240,6 +257,7 @@ mod tests {
                 2,
             ),
             ("UpdateAlias20150331", &alias, Value::Null, 3),
+            ("UpdateAlias20150331", &weights, Value::Null, 2),
         ] {
             let record = json!({
                 "eventName": name, "eventSource": "lambda.amazonaws.com", "eventTime": now,

@@ -38,6 +38,8 @@ pub struct Alias {
     pub version: Option<u64>,
     /// The version that gets a share of its traffic.
     pub canary: Option<u64>,
+    /// That share is all of it.
+    pub is_diverted: bool,
     pub revision: String,
 }
 
@@ -96,6 +98,9 @@ pub(crate) struct AliasMemory {
     /// The date of `$LATEST` when it was last compared with that version, or the next second if that was long over.
     pub(crate) compared: Option<Second>,
     pub(crate) lacks: BTreeMap<String, Lack>,
+    /// Since when an earlier version than its own has had all its traffic.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) stuck: Option<Timestamp>,
     /// The date of the `$LATEST` whose version Lambda would not give it, and its words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) refusal: Option<(Second, String)>,

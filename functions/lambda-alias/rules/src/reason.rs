@@ -40,7 +40,7 @@ reasons! {
     /// A new version would also have parts that no event accounts for
     UNEXPLAINED_CHANGE "unexplained-change" [Attention] "Repair `FUNCTION/ALIAS` by hand, if they should be live"
         => "Moves the alias, with changes that nobody is known to have made";
-    /// Lambda refused to publish the function or to move the alias, or the new version failed
+    /// Lambda refused to publish the function or to move the alias, or the new version failed or gets no traffic
     DEPLOY_REFUSED "deploy-refused" [Attention] "Mend the cause, then repair `FUNCTION/ALIAS` by hand. After a failed version, change the code or a setting";
     /// An update failed, and your tool may have saved it as done
     LOST_UPDATE "lost-update" [Attention]

@@ -378,3 +378,19 @@ async fn an_operation_that_begins_between_our_two_reads_of_a_stack_is_no_part_of
         ("attention change-failed".into(), 1)
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_update_of_another_setting_is_no_retry_of_a_scripts_variables() {
+    let shop = Shop::new().await;
+    let (script, variables) = (shop.person(), [("A", "a1"), ("B", "b0")]);
+    assert!(script.update_code(NAME, 1).await);
+    shop.aws.refuse("person", Some(Fault::BadRequest));
+    script.set_variables(NAME, &variables).await;
+    shop.aws.refuse("person", None);
+    wait(5).await;
+    script.set_timeout(NAME, 9).await;
+    assert!(shop.stands().await.contains("attention change-failed"));
+    script.set_variables(NAME, &variables).await;
+    shop.outcomes().await;
+    assert_eq!(shop.live(), 2);
+}

@@ -247,7 +247,10 @@ async fn sams_alias_is_reported_without_an_opt_in_and_its_pinned_neighbour_is_no
     assert_eq!(said(&outcomes), ["would-repair alias-behind"]);
     assert_eq!(outcomes[0].resource.as_deref(), Some(LIVE));
     let advice = &outcomes[0].next.as_ref().unwrap().text;
-    assert!(advice.contains("aftercare:alias=live"), "{advice}");
+    assert!(
+        advice.contains("aftercare:alias must list live"),
+        "{advice}"
+    );
 
     // What a person chose is no fault.
     shop.as_a("person", Agent::Console)

@@ -365,3 +365,27 @@ async fn a_version_of_ours_that_is_withdrawn_and_deleted_before_its_read_back_st
         ("attention rolled-back".into(), 1)
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_alias_whose_traffic_stays_on_the_old_version_is_not_healthy() {
+    let shop = Shop::new().await;
+    shop.deliver(1).await;
+    // As Lambda does by itself, until the new version has its provisioned concurrency.
+    let routing = aws_sdk_lambda::types::AliasRoutingConfiguration::builder();
+    let update = shop
+        .user
+        .lambda
+        .update_alias()
+        .function_name(NAME)
+        .name("live");
+    let update = update.routing_config(routing.additional_version_weights("1", 1.0).build());
+    update.send().await.unwrap();
+    shop.lose_events();
+    assert_eq!(shop.stands().await, "waiting function-updating");
+    shop[ALIAS].sweep().await;
+    let hold = shop.held("deploy-refused").await;
+    assert!(hold.summary.contains("all its traffic to version 1"));
+
+    shop.user.move_alias(NAME, "live", 2, None).await;
+    assert_eq!(shop.told().await, ["healthy deploy-refused"]);
+}

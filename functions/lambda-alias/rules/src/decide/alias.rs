@@ -20,6 +20,7 @@ use crate::snapshot::{HIDDEN, Snapshot};
 
 /// The end of an update or of a stack's operation has no event.
 const POLL: Duration = Duration::from_secs(10);
+const LONGEST_PROVISIONING: Duration = Duration::from_secs(900);
 /// A person who names the alias has seen what would change, and is not half way.
 const YIELD_TO_A_PERSON: [Reason; 3] = [CONSOLE_CHANGE, CANNOT_COMPARE, UNEXPLAINED_CHANGE];
 const CHOICES: [Reason; 4] = [CANARY, ROLLED_BACK, CONSOLE_CHANGE, STAGED_ROLLOUT];
@@ -66,6 +67,9 @@ impl Rules<'_> {
         };
         if let Some(overtaken) = self.overtaken(served) {
             return overtaken;
+        }
+        if let Some(stuck) = self.stuck(known) {
+            return stuck;
         }
         if known.lacks.is_empty() {
             let summary = format!("Version {serves} has the function's code and settings.");
@@ -118,6 +122,18 @@ impl Rules<'_> {
                 last.unwrap_or(self.memory.since(known.serves, served)),
             )
         }))
+    }
+
+    /// Lambda keeps all the traffic on the old version until the new one has its provisioned concurrency.
+    fn stuck(&self, known: &AliasMemory) -> Option<Finding> {
+        let (since, old) = known.stuck.zip(self.alias.canary)?;
+        let summary = format!("Lambda still sends all its traffic to version {old}.");
+        if self.context.now < later(since, LONGEST_PROVISIONING) {
+            return Some(self.poll(FUNCTION_UPDATING, &summary));
+        }
+        let advice = "Look at its provisioned concurrency: the new version may fail to start.";
+        let stuck = self.finding.attention(DEPLOY_REFUSED, summary);
+        Some(stuck.about(old.to_string()).then(Next::advice(advice)))
     }
 
     fn pinned(&self, summary: &str) -> Finding {
@@ -306,7 +322,7 @@ impl Rules<'_> {
         moved.delivers = Some((latest.modified, parts));
         let steps = publish.into_iter().chain([Step::Move(moved)]).collect();
         let opt_in = format!(
-            "The tag goes on its function, with {ALIAS_TAG}={}.",
+            "The tag goes on its function, whose tag {ALIAS_TAG} must list {}.",
             self.alias.name
         );
         let opt_in = (!self.finding.scope.opted_in()).then(|| Next::advice(opt_in));

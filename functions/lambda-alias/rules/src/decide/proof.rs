@@ -35,7 +35,12 @@ pub(super) fn makes_good(success: &Note<Fact>, failure: &Note<Fact>) -> bool {
     let is_retried =
         failure.caller.family.is_tool() || failure.fact.error.as_deref() == Some("TooManyRequests");
     let (note, what) = (failure, String::new());
+    // A tool sends all that is outstanding. A script's next call may be about something else.
+    let is_another = failure.fact.sets_only_variables()
+        && !success.fact.sets_only_variables()
+        && !success.caller.family.is_tool();
     success.fact.error.is_none()
+        && !is_another
         && success.event != failure.event
         && success.fact.repeats(&failure.fact)
         && FailedUpdate { note, what }.is_followed_by(success, is_retried)

@@ -100,6 +100,8 @@ pub(super) fn alias(
         }
     }
     keep_newest(&mut it.reached);
+    let is_stuck = alias.is_diverted && alias.canary < alias.version;
+    it.stuck = is_stuck.then(|| it.stuck.unwrap_or(context.now));
     if serves < it.serves {
         it.went_back = Some(Second::of(context.now));
     }
