@@ -196,15 +196,24 @@ impl<F, S> Context<'_, F, S> {
         Next::run(text, self.place, &["versions", self.kind, resource], &[])
     }
 
-    /// Suggests a manual repair, which lifts the given holds.
+    /// Suggests a manual repair, which lifts these holds and any that this repair has overridden.
     pub fn suggest_repair(
         &self,
         text: &str,
         resource: &str,
         holds: impl IntoIterator<Item = Reason>,
     ) -> Next {
-        let flags = holds.into_iter().flat_map(|it| ["--override", it.code()]);
-        let flags = Vec::from_iter(flags);
+        let manual = self.manual.filter(|manual| manual.resource == resource);
+        let given = manual.into_iter().flat_map(|manual| &manual.overrides);
+        let mut flags = Vec::new();
+        for hold in given
+            .map(String::as_str)
+            .chain(holds.into_iter().map(|it| -> &str { it.code() }))
+        {
+            if !flags.contains(&hold) {
+                flags.extend(["--override", hold]);
+            }
+        }
         Next::run(text, self.place, &["repair", self.kind, resource], &flags)
     }
 }

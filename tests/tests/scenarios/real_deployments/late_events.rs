@@ -289,6 +289,10 @@ async fn what_an_overtaken_move_published_is_held_after_a_reset_until_a_person_a
     shop.terraform().move_to(&shop.first).await;
     shop.assert_held("staged-rollout").await;
     let overrides = ["staged-rollout", "stage-reset"];
+    let held = shop.world[API].repair(&shop.prod, &overrides[..1]).await;
+    let command = held.last().unwrap().next.clone().unwrap().command.unwrap();
+    assert!(overrides.iter().all(|it| command.contains(it)), "{command}");
+    shop.published();
     shop.world[API].repair(&shop.prod, &overrides).await;
     shop.assert_published().await;
 
