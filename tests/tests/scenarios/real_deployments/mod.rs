@@ -365,6 +365,16 @@ impl Actor<'_> {
             .unwrap();
     }
 
+    async fn delete_response(&self) {
+        let delete = self.user.gateway.delete_gateway_response();
+        let delete = delete.rest_api_id(&self.shop.api);
+        delete
+            .response_type("DEFAULT_4XX".into())
+            .send()
+            .await
+            .unwrap();
+    }
+
     /// One call that goes wrong on every try.
     async fn failing(&self, fault: Fault, call: impl Future<Output = bool>) {
         self.shop.world.aws.set_faults(move |_| Some(fault));

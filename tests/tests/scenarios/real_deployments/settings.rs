@@ -4,6 +4,11 @@ use aftercare_tests::policy_document;
 
 use super::*;
 
+fn with_a_response() -> Value {
+    let responses = json!({"DEFAULT_4XX": {"statusCode": "400"}});
+    with(release("one"), "gateway-responses", responses)
+}
+
 fn with_types(body: Value, types: &[&str]) -> Value {
     with(body, "binary-media-types", json!(types))
 }
@@ -156,13 +161,7 @@ async fn a_gateway_response_that_an_import_wipes_is_held_and_one_that_is_deleted
         shop.script().put_response().await;
         shop.assert_published().await;
         if is_deleted {
-            let gateway = shop.script().user.gateway;
-            let delete = gateway.delete_gateway_response().rest_api_id(&shop.api);
-            delete
-                .response_type("DEFAULT_4XX".into())
-                .send()
-                .await
-                .unwrap();
+            shop.script().delete_response().await;
             shop.assert_published().await;
         } else {
             shop.terraform().overwrite(&release("two")).await;
@@ -383,8 +382,7 @@ async fn a_hotfix_that_a_merge_repeats_is_seen_to_be_patched_over() {
 
 #[tokio::test(start_paused = true)]
 async fn a_gateway_response_with_no_event_goes_only_if_an_import_made_it() {
-    let responses = json!({"DEFAULT_4XX": {"statusCode": "400"}});
-    let shop = Shop::of(&with(release("one"), "gateway-responses", responses)).await;
+    let shop = Shop::of(&with_a_response()).await;
     shop.terraform().overwrite(&release("one")).await;
     shop.assert_published().await;
 
@@ -396,4 +394,81 @@ async fn a_gateway_response_with_no_event_goes_only_if_an_import_made_it() {
     shop.rest().await;
     shop.terraform().overwrite(&release("two")).await;
     shop.assert_held("setting-removed").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_old_deletion_of_a_gateway_response_does_not_excuse_a_later_wipe() {
+    let shop = Shop::new().await;
+    let script = shop.script();
+    script.put_response().await;
+    wait(5).await;
+    script.delete_response().await;
+    shop.rest().await;
+    script.import("merge", &with_a_response()).await;
+    shop.assert_published().await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.assert_held("setting-removed").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_was_removed_and_set_again_within_a_second_is_not_meant_to_go() {
+    let compressed = with(release("one"), "minimum-compression-size", json!(9));
+    for (body, path, value, hold) in [
+        (
+            compressed,
+            "/minimumCompressionSize",
+            "7".into(),
+            "setting-removed",
+        ),
+        (guarded(1), "/policy", policy_document(2), "policy-removed"),
+    ] {
+        let shop = Shop::of(&body).await;
+        shop.next_second().await;
+        for value in ["", &value] {
+            shop.script().patch("replace", path, value).await;
+        }
+        wait(5).await;
+        shop.terraform().overwrite(&release("two")).await;
+        shop.assert_held(hold).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_look_between_a_merge_and_its_patch_does_not_hide_the_next_revert() {
+    let shop = Shop::with_shown_policies(&guarded(1)).await;
+    shop.world[API].set("AFTERCARE_SETTLE_SECONDS", "3");
+    let terraform = shop.terraform();
+    for is_first in [true, false] {
+        terraform.import("merge", &guarded(2)).await;
+        if is_first {
+            shop.world.run_for(8).await;
+            assert!(shop.is_current("prod"));
+        }
+        terraform
+            .patch("replace", "/policy", &policy_document(1))
+            .await;
+        wait(25).await;
+    }
+    shop.rest().await;
+    assert!(format!("{:?}", shop.served("prod").policy).contains("r2"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_restore_between_an_import_and_its_patch_does_not_answer_that_import() {
+    let shop = Shop::with_shown_policies(&guarded(1)).await;
+    let (terraform, old) = (shop.terraform(), policy_document(1));
+    terraform.overwrite(&guarded(2)).await;
+    terraform.patch("replace", "/policy", &old).await;
+    shop.world.run_for(57).await;
+    terraform.overwrite(&guarded(3)).await;
+    let late = shop.world.aws.take_events();
+    (shop.world).fail("GetRestApi", Fault::StaleRead(Duration::from_secs(5)));
+    tokio::join!(shop.rest(), async {
+        shop.until_we_call("UpdateRestApi").await;
+        shop.world.aws.clear_faults();
+        wait(2).await;
+        terraform.patch("replace", "/policy", &old).await;
+        shop.world.send(late);
+    });
+    assert!(format!("{:?}", shop.served("prod").policy).contains("r3"));
 }

@@ -26,6 +26,13 @@ pub(super) struct Edit<'a> {
     pub(super) from: Option<u32>,
 }
 
+impl Edit<'_> {
+    /// The first second in which it can have been made. The look before it may have lagged its call.
+    pub(super) fn since(&self) -> Second {
+        (self.calls.iter().map(|call| call.second)).fold(self.after, Ord::min)
+    }
+}
+
 #[derive(Debug, Clone)]
 pub(super) struct Difference<'a> {
     pub(super) part: Part,

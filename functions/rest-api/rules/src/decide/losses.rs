@@ -165,10 +165,8 @@ fn absence(evidence: &Comparison<'_, '_>, target: &Target<'_>) -> Option<Absence
             .is_some_and(|shown| shown.contains_key(target.part))
     };
     let calls = runs.calls_on(target);
-    let seen = looks
-        .changes(target.part)
-        .next_back()
-        .and_then(|gone| looks.all.get(gone.checked_sub(1)?));
+    let gone = looks.changes(target.part).next_back();
+    let seen = gone.and_then(|gone| looks.all.get(gone.checked_sub(1)?));
     let set = last_set(&calls);
     let told = notes.iter().filter(shows).map(Note::second).max().max(set);
     let had = told
@@ -176,15 +174,26 @@ fn absence(evidence: &Comparison<'_, '_>, target: &Target<'_>) -> Option<Absence
         .filter(|_| target.is_gone)?;
     // That look may have lagged the patch.
     let surely = told.max(seen.map(|look| look.began - STALE_SECONDS))?;
+    let wipes = imports(notes).filter(|note| !note.fact.is_merge() && !shows(note));
+    let wipes = Vec::from_iter(wipes.map(Note::second));
+    // A setting that was there is likely to be removed first and then set, if a wipe explains the rest.
+    let was_set_again = |removed: Second| {
+        let unseen = removed..=gone.map_or(Second::MIN, |gone| looks.all[gone].ended);
+        set == Some(removed)
+            && seen.is_some_and(|look| look.ended < removed)
+            && wipes.iter().any(|wipe| unseen.contains(wipe))
+    };
     let asks = |call: &Call<'_>| {
-        surely.may_precede(call.second) && set <= Some(call.second) && call.change.removes(target)
+        surely.may_precede(call.second)
+            && set <= Some(call.second)
+            && call.change.removes(target)
+            && !was_set_again(call.second)
     };
     if calls.iter().any(asks) {
         return Some(Absence::AskedFor);
     }
-    let wipe = imports(notes)
-        .find(|note| !note.fact.is_merge() && had.may_precede(note.second()) && !shows(note));
-    wipe.map(|import| Absence::Wiped(import.second()))
+    let wipe = wipes.into_iter().find(|wipe| had.may_precede(*wipe));
+    wipe.map(Absence::Wiped)
 }
 
 /// The second of the last import, if its own caller at once patched an earlier import's value over it.

@@ -226,8 +226,14 @@ fn judge_absent(
     let seen = memory.policy_seen.map(|at| Second::of(at) - STALE_SECONDS);
     let had_policy = told.map(Second::of).max(seen);
     let removal = last(|fact| *fact == Fact::PolicyRemoved);
-    let removed =
-        removal.is_some_and(|note| had_policy.is_none_or(|had| had.may_precede(note.second())));
+    // A policy that was there is likely to be removed first and then set, if a wipe explains the rest.
+    let was_set_again = |removal: &Note<Fact>| {
+        let mut wipes = imports(context.notes).filter(|note| !note.fact.is_merge());
+        seen.is_some() && told >= Some(removal.time) && wipes.any(|wipe| Some(wipe.time) > told)
+    };
+    let removed = removal.is_some_and(|note| {
+        had_policy.is_none_or(|had| had.may_precede(note.second())) && !was_set_again(note)
+    });
     let hold = if had_policy.is_some() {
         POLICY_REMOVED
     } else {

@@ -130,18 +130,10 @@ impl<'a> Test<'_, 'a> {
                 holds.push((Hold::RouteRemoved, cause.unwrap_or_default().into()));
             }
             // Another's CORS headers, say. A model or an authorizer that is gone served no route.
-            Class::GatewayResponse if difference.is_removal => {
-                let calls = self
-                    .evidence
-                    .runs
-                    .calls_on(&difference.target(AUTHORIZATION));
-                let named = calls.iter().filter(|call| !call.change.is_import());
-                let last =
-                    named.max_by_key(|call| (call.second, call.change.removed_part().is_none()));
-                let is_deleted = last.map(|call| call.change.removed_part().is_some());
-                if !is_deleted.unwrap_or_else(|| self.is_meant(difference, edit)) {
-                    holds.push((Hold::SettingRemoved, String::new()));
-                }
+            Class::GatewayResponse
+                if difference.is_removal && !self.is_response_meant_to_go(difference, edit) =>
+            {
+                holds.push((Hold::SettingRemoved, String::new()));
             }
             Class::Setting if !difference.part.is_policy() => {
                 let target = difference.target(AUTHORIZATION);

@@ -19,9 +19,30 @@ impl<'a> Test<'_, 'a> {
                 || edit.calls.iter().any(|own| own.run == call.run)
         };
         let mut calls = runs.calls_on(&target).into_iter();
-        // The look before the edit may have lagged its call.
-        let since = (edit.calls.iter().map(|call| call.second)).fold(edit.after, Ord::min);
-        calls.any(|call| call.second >= since && call.change.removes(&target) && counts(&call))
+        calls.any(|call| {
+            call.second >= edit.since() && call.change.removes(&target) && counts(&call)
+        })
+    }
+
+    /// The last call that named a gateway response has just deleted it. With none, it is like a route.
+    pub(super) fn is_response_meant_to_go(
+        &self,
+        difference: &Difference<'_>,
+        edit: &Edit<'a>,
+    ) -> bool {
+        let calls = self
+            .evidence
+            .runs
+            .calls_on(&difference.target(AUTHORIZATION));
+        let named = calls.iter().filter(|call| !call.change.is_import());
+        let last = named
+            .map(|call| (call.second, call.change.removed_part().is_none()))
+            .max();
+        match last {
+            Some((_, true)) => false,
+            Some((deleted, false)) if deleted >= edit.since() => true,
+            _ => self.is_meant(difference, edit),
+        }
     }
 
     /// A call named the part, or a clean import left out what its own role had imported.

@@ -57,11 +57,16 @@ impl<'a> Evidence<'a> {
             return Revert::None;
         };
         // Once per import: after our own write, the live policy is what a person wants.
-        if memory
-            .policy_write
-            .as_ref()
-            .is_some_and(|write| write.answers(last))
-        {
+        let is_answered = memory.policy_write.as_ref().is_some_and(|write| {
+            // Unless that write came before the import's patch, and was reverted in turn.
+            let reverts_it = |patch: &Note<Fact>| {
+                follows(patch, last)
+                    && self.sets_live(patch)
+                    && write.decided.may_precede(patch.second())
+            };
+            write.answers(last) && !self.policy_calls_since(last).any(reverts_it)
+        });
+        if is_answered {
             return Revert::None;
         }
         let tied: Vec<_> = imports(self.notes)
@@ -174,6 +179,13 @@ impl<'a> Evidence<'a> {
             .filter(|(second, _)| Some(*second) >= since && *second <= import.second())
             .map(|(_, is_same)| is_same)
             .collect();
+        // A patch after the look is the later word.
+        let look = look.filter(|look| {
+            let since = looks.all[*look].began..import.second();
+            !self.notes.iter().any(|note| {
+                matches!(note.fact, Fact::PolicySet { .. }) && since.contains(&note.second())
+            })
+        });
         before.extend(look.map(|look| {
             Some(looks.at(&Part::setting(setting::POLICY), look)[0] == policy_digest(shown))
         }));
