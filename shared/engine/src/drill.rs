@@ -154,19 +154,37 @@ struct AsATool(SharedHttpConnector);
 impl HttpConnector for AsATool {
     fn call(&self, mut request: HttpRequest) -> HttpConnectorFuture {
         // The user agent is not signed.
-        let tool = match request.headers().contains_key(BY_ANOTHER_TOOL) {
-            true => "cloudformation.amazonaws.com",
-            false => "terraform-provider-aws",
-        };
-        let agent = format!("{SELFTEST} {tool}/imitated");
+        let agent = user_agent(request.headers().contains_key(BY_ANOTHER_TOOL));
         request.headers_mut().insert("user-agent", agent);
         self.0.call(request)
     }
 }
 
+fn user_agent(is_another_tool: bool) -> String {
+    let tool = match is_another_tool {
+        true => "cloudformation.amazonaws.com",
+        false => "terraform-provider-aws",
+    };
+    format!("{SELFTEST} {tool}/imitated")
+}
+
 #[cfg(test)]
 mod tests {
+    use aftercare_rules::Family;
+
     use super::*;
+
+    #[test]
+    fn its_calls_are_two_tools_even_with_the_credentials_of_cloudshell() {
+        for (is_another, family) in [(false, Family::Terraform), (true, Family::CloudFormation)] {
+            let call = Call::parse(serde_json::json!({
+                "eventName": "PutBucketNotification", "eventSource": "s3.amazonaws.com",
+                "eventTime": "2026-01-05T10:00:00Z", "sessionCredentialFromConsole": "true",
+                "userAgent": format!("[{}]", user_agent(is_another)),
+            }));
+            assert_eq!(call.unwrap().caller().family, family);
+        }
+    }
 
     #[test]
     fn only_a_name_in_a_selftests_own_form_is_taken_for_one() {
