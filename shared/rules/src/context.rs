@@ -139,11 +139,16 @@ impl<F, S> Context<'_, F, S> {
 
     /// Whether a hold is lifted. An override does not reach what was noted after it was given.
     pub fn overrides(&self, resource: &str, reason: Reason) -> bool {
-        self.manual.is_some_and(|manual| {
+        self.current_manual().is_some_and(|manual| {
             (covers(&manual.resource, resource) || covers(resource, &manual.resource))
                 && manual.overrides.iter().any(|named| *named == reason)
-                && self.notes.iter().all(|note| note.arrived <= manual.at)
         })
+    }
+
+    fn current_manual(&self) -> Option<&ManualRepair> {
+        let is_current =
+            |manual: &&ManualRepair| self.notes.iter().all(|it| it.arrived <= manual.at);
+        self.manual.filter(is_current)
     }
 
     /// When the settle time that began at `arrived` ends, unless it has.
@@ -203,7 +208,7 @@ impl<F, S> Context<'_, F, S> {
         resource: &str,
         holds: impl IntoIterator<Item = Reason>,
     ) -> Next {
-        let manual = self.manual.filter(|manual| manual.resource == resource);
+        let manual = self.current_manual().filter(|it| it.resource == resource);
         let given = manual.into_iter().flat_map(|manual| &manual.overrides);
         let mut flags = Vec::new();
         for hold in given

@@ -379,7 +379,7 @@ async fn an_alias_whose_traffic_stays_on_the_old_version_is_not_healthy() {
         .function_name(NAME)
         .name("live");
     let update = update.routing_config(routing.additional_version_weights("1", 1.0).build());
-    update.send().await.unwrap();
+    update.clone().send().await.unwrap();
     shop.lose_events();
     assert_eq!(shop.stands().await, "waiting function-updating");
     shop[ALIAS].sweep().await;
@@ -388,4 +388,8 @@ async fn an_alias_whose_traffic_stays_on_the_old_version_is_not_healthy() {
 
     shop.user.move_alias(NAME, "live", 2, None).await;
     assert_eq!(shop.told().await, ["healthy deploy-refused"]);
+
+    // An event shows that someone chose it.
+    update.send().await.unwrap();
+    assert_eq!(shop.stands().await, "healthy in-order");
 }

@@ -290,3 +290,23 @@ async fn putting_back_one_aspect_of_a_withdrawn_route_is_a_fix_only_if_it_is_fin
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_suggested_command_does_not_renew_an_override_that_a_later_change_has_ended() {
+    let shop = Shop::of(&guarded(1)).await;
+    shop.terraform().overwrite(&with_a_typo(guarded(1))).await;
+    shop.world.run_for(10).await;
+    shop.world[API].repair(&shop.prod, &["route-removed"]).await;
+    wait(5).await;
+    shop.script()
+        .overwrite(&body(&[("/billing", "billing")]))
+        .await;
+    shop.rest().await;
+    let logged = shop.world[API].take_logged();
+    let commands = Vec::from_iter(logged.into_iter().filter_map(|it| it.next?.command));
+    assert!(commands.iter().any(|it| it.contains("policy-removed")));
+    assert!(
+        !commands.iter().any(|it| it.contains("route-removed")),
+        "{commands:?}"
+    );
+}

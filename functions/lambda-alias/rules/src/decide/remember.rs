@@ -86,11 +86,13 @@ pub(super) fn alias(
     let touched = touched.map(|(_, to)| to);
     it.reached.extend(touched);
     let last_move = notes.iter().rfind(|note| note.fact.moves(&alias.name));
-    let is_told = last_move
-        .is_some_and(|note| matches!(&note.fact.act, Act::Move { to, .. } if to.contains(&serves)));
+    let is_told = |version: u64| {
+        last_move
+            .is_some_and(|it| matches!(&it.fact.act, Act::Move { to, .. } if to.contains(&version)))
+    };
     // The event of that move may be on its way, and hold what the alias lacks.
     let has_moved = ![0, serves].contains(&it.serves) && touched != Some(serves);
-    if has_moved && context.is_unattended() && !is_told {
+    if has_moved && context.is_unattended() && !is_told(serves) {
         memory.busy = Some(context.now);
     }
     it.reached.extend(alias.canary.into_iter().chain([serves]));
@@ -100,7 +102,16 @@ pub(super) fn alias(
         }
     }
     keep_newest(&mut it.reached);
-    let is_stuck = alias.is_diverted && alias.canary < alias.version;
+    // A move from before the version was made says nothing of these weights.
+    let made = function
+        .versions
+        .get(&serves)
+        .map(|version| version.modified);
+    let is_chosen = |old| is_told(old) && last_move.map(|note| note.second()) > made;
+    let is_stuck = alias.is_diverted
+        && alias
+            .canary
+            .is_some_and(|old| old < serves && !is_chosen(old));
     it.stuck = is_stuck.then(|| it.stuck.unwrap_or(context.now));
     if serves < it.serves {
         it.went_back = Some(Second::of(context.now));
