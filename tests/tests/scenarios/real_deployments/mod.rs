@@ -17,6 +17,7 @@ mod silent_misses;
 mod stacks;
 mod ties;
 mod unclear_rollbacks;
+mod unseen_releases;
 
 use std::time::Duration;
 

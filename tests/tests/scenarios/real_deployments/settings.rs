@@ -472,3 +472,31 @@ async fn a_restore_between_an_import_and_its_patch_does_not_answer_that_import()
     });
     assert!(format!("{:?}", shop.served("prod").policy).contains("r3"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_removal_in_the_second_of_a_set_is_meant_if_no_wipe_can_explain_it() {
+    let compressed = with(release("one"), "minimum-compression-size", json!(9));
+    let shop = Shop::of(&compressed).await;
+    shop.next_second().await;
+    shop.terraform().overwrite(&release("one")).await;
+    for value in ["9", ""] {
+        shop.script()
+            .patch("replace", "/minimumCompressionSize", value)
+            .await;
+    }
+    shop.assert_published().await;
+
+    let shop = Shop::of(&guarded(1)).await;
+    shop.next_second().await;
+    for value in [&policy_document(2), ""] {
+        shop.script().patch("replace", "/policy", value).await;
+    }
+    let late = shop.world.aws.take_events();
+    wait(60).await;
+    shop.world[API].sweep().await;
+    wait(60).await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.world.send(late);
+    shop.rest().await;
+    assert!(shop.is_current("prod"));
+}

@@ -150,8 +150,12 @@ impl<'a> Comparison<'_, 'a> {
             calls.retain(|call| !self.had_shown(call, part, aspect, look - 1));
             // A look in the middle of a run can catch a part half made, which is no change.
             let is_taken_back = |earlier: &mut Edit<'a>| {
-                let shares_run = |call: &Call<'_>| earlier.calls.iter().any(|c| c.run == call.run);
-                earlier.from == Some(to) && calls.iter().any(shares_run)
+                // A withdrawn release may have it as it was then, unless that was within one call.
+                let is_shared = |call: &Call<'_>| match frame.served.was_returned_to {
+                    true => earlier.calls.contains(call),
+                    false => earlier.calls.iter().any(|it| it.run == call.run),
+                };
+                earlier.from == Some(to) && calls.iter().any(is_shared)
             };
             if from == to || edits.pop_if(is_taken_back).is_some() {
                 continue;

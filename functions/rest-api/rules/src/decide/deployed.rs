@@ -51,12 +51,14 @@ impl<'a> Comparison<'_, 'a> {
         }
         // A summary shows that a route is there, and nothing of its integration.
         let may_differ = is_doubted || was_added && aspect != AUTHORIZATION;
-        // With no look before, only a second import suggests that an apply followed the deployment's.
+        // With no look before, an import is taken for the deployment's own, unless there are two.
         let imports = calls.iter().filter(|it| it.change.call() == "PutRestApi");
-        let was_applied_again =
-            before.is_none() && frame.may_hide_a_withdrawal(part) && imports.count() > 1;
+        let was_applied_again = imports.count() > 1;
         let is_doubt = |call: &Call<'_>| {
-            was_applied_again || may_differ && self.may_be_too_late(frame, part, call)
+            before.is_none()
+                && frame.may_hide_a_withdrawal(part)
+                && (was_applied_again || !call.change.is_broad())
+                || may_differ && self.may_be_too_late(frame, part, call)
         };
         // No summary shows on which side of the deployment such a tie fell.
         let may_have_a_tie =

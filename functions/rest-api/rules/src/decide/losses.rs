@@ -178,7 +178,7 @@ fn absence(evidence: &Comparison<'_, '_>, target: &Target<'_>) -> Option<Absence
     let wipes = Vec::from_iter(wipes.map(Note::second));
     // A setting that was there is likely to be removed first and then set, if a wipe explains the rest.
     let was_set_again = |removed: Second| {
-        let unseen = removed..=gone.map_or(Second::MIN, |gone| looks.all[gone].ended);
+        let unseen = removed + 1..=gone.map_or(Second::MIN, |gone| looks.all[gone].ended);
         set == Some(removed)
             && seen.is_some_and(|look| look.ended < removed)
             && wipes.iter().any(|wipe| unseen.contains(wipe))

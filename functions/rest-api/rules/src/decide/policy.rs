@@ -229,7 +229,14 @@ fn judge_absent(
     // A policy that was there is likely to be removed first and then set, if a wipe explains the rest.
     let was_set_again = |removal: &Note<Fact>| {
         let mut wipes = imports(context.notes).filter(|note| !note.fact.is_merge());
-        seen.is_some() && told >= Some(removal.time) && wipes.any(|wipe| Some(wipe.time) > told)
+        let looks = &memory.looks;
+        let gone = looks.changes(&Part::setting(setting::POLICY)).next_back();
+        let unseen = told
+            .zip(gone)
+            .map(|(told, gone)| Second::of(told) + 1..=looks.all[gone].ended);
+        seen.is_some()
+            && told >= Some(removal.time)
+            && unseen.is_some_and(|unseen| wipes.any(|wipe| unseen.contains(&wipe.second())))
     };
     let removed = removal.is_some_and(|note| {
         had_policy.is_none_or(|had| had.may_precede(note.second())) && !was_set_again(note)

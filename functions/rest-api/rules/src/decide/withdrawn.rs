@@ -105,10 +105,12 @@ impl<'a> Test<'_, 'a> {
             let others = others.filter(|second| *second > made || *second == until);
             let later = own.chain(strays.clone().copied());
             let replaced = later.filter(|second| *second > until).chain(others).min()?;
-            let shows_it = |look: &Look| made < look.first_unheard() && look.ended <= replaced;
+            let shows_it =
+                |look: &Look| made < look.first_unheard() && replaced.follows(look.ended);
             Some(replaced >= until && !looks.all.iter().any(shows_it))
         };
-        releases.iter().any(|&until| {
+        // The release's own call may be stamped a second after it.
+        releases.iter().flat_map(|&it| [it, it + 1]).any(|until| {
             let mut since = edit.calls.iter().filter(|call| call.second > until);
             since.any(|call| was_unseen(self.author(call), until) == Some(true))
         })
