@@ -153,7 +153,9 @@ pub(super) fn is_unseen(history: &History, deployment: &Deployment, looks: Looks
             // A look in the deployment's own second cannot be placed after it.
             // Nor can one in the second before a call be placed before that.
             let second = Duration::from_secs(1);
-            let (later, earlier) = (deployment.created + second, next.call.time - second);
+            // A hold also allows for that call's event being stamped late.
+            let margin = second * if looks == Looks::Trusted { 2 } else { 1 };
+            let (later, earlier) = (deployment.created + second, next.call.time - margin);
             deployment.description.is_none()
                 && (earlier <= later || !looks.came_between(history, later, earlier))
         })

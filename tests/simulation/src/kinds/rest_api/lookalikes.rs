@@ -29,6 +29,7 @@ pub(super) fn is_ordinary(history: &History, ended: Timestamp, run: &Run) -> boo
     run.is_ordinary
         && !runs(history).any(is_tied)
         && !seems_patched_back(history, run)
+        && !seems_wiped(history, ended)
         && !follows_a_release_of_its_role(history, run)
         && (!run.reverts_policy || !was_merged_after_a_wipe(history, run.began))
         && !have_policies_tied(history, ended)
@@ -54,6 +55,33 @@ fn seems_patched_back(history: &History, run: &Run) -> bool {
     let first = calls().find(|call| call.time >= run.began);
     SETTINGS.iter().any(|it| run.edits.contains_key(*it))
         && first.is_some_and(|call| call.operation == "UpdateRestApi" && follows_an_import(call))
+}
+
+/// A part that was set and removed within a second looks wiped by an overwrite that follows unseen.
+fn seems_wiped(history: &History, at: Timestamp) -> bool {
+    let is_near =
+        |one: &Write, other: &Write| one.call.time.as_second() == other.call.time.as_second();
+    let writes = || {
+        history
+            .writes
+            .iter()
+            .filter(|it| it.call.time <= at + APART)
+    };
+    SETTINGS.into_iter().chain([POLICY]).any(|part| {
+        let last = writes().rfind(|it| it.call.time <= at && changes(it, part));
+        let removal = last.filter(|it| {
+            it.call.operation == "UpdateRestApi" && !live(&it.after).contains_key(part)
+        });
+        removal.is_some_and(|removal| {
+            let wipes = |it: &Write| {
+                it.call.params["mode"] == "overwrite"
+                    && (it.call.time > removal.call.time || is_near(it, removal))
+                    && !Looks::Trusted.came_between(history, removal.call.time, it.call.time)
+            };
+            writes().any(|it| is_near(it, removal) && live(&it.after).contains_key(part))
+                && writes().any(wipes)
+        })
+    })
 }
 
 /// Whether its role moved a stage in its first second, to a deployment from an earlier one.
