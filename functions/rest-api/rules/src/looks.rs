@@ -294,6 +294,17 @@ impl Looks {
         digest_of(parts.filter(|(_, digests)| *digests != NOTHING))
     }
 
+    /// Whether an import may have wiped what was `set` before any look showed it. A provider's patch follows its import.
+    pub(crate) fn may_hide(&self, import: &Note<Fact>, set: Second, by: &Caller) -> bool {
+        let (second, next) = (
+            import.second(),
+            self.all.iter().find(|look| look.began > set),
+        );
+        !import.fact.is_merge()
+            && (second > set || second == set && import.caller != *by)
+            && next.is_none_or(|look| second <= look.ended)
+    }
+
     /// The last look that was over before this second.
     pub(crate) fn last_before(&self, second: Second) -> Option<usize> {
         self.all.iter().rposition(|look| look.ended < second)

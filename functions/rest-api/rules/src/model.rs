@@ -192,6 +192,9 @@ pub(crate) struct Sighting {
     /// For a move of ours, which is dated at its start: when AWS answered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) answered: Option<Second>,
+    /// It got no answer, and the stage was moved again before we looked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_presumed: bool,
 }
 
 impl Sighting {
@@ -203,6 +206,7 @@ impl Sighting {
             how,
             from: None,
             answered: None,
+            is_presumed: false,
         }
     }
 }

@@ -65,6 +65,10 @@ pub fn stages_to_export<'a>(
     // It may still show the deployment before, and would be remembered as this one.
     let may_lag =
         |stage: &Stage| context.now < later(stage.updated, EXPORT_LAG.min(context.settings.settle));
+    let is_awaited = |stage: &Stage| {
+        let served = api.deployments.get(&stage.deployment_id);
+        served.is_some_and(|it| early.contains(&&*it.id) && changed >= Some(it.created))
+    };
     let is_wanted = |stage: &&'a Stage| {
         let served = api.deployments.get(&stage.deployment_id);
         served.is_some_and(|served| {
@@ -78,7 +82,7 @@ pub fn stages_to_export<'a>(
         })
             // What an export shows under a canary is unconfirmed.
             && stage.canary.is_none()
-            && (context.read_only || early.contains(&&*stage.deployment_id) || !may_lag(stage))
+            && (context.read_only || is_awaited(stage) || !may_lag(stage))
             && context.desired.is_none()
             && asked.insert(&stage.deployment_id)
     };

@@ -322,3 +322,29 @@ async fn a_body_that_always_warns_does_not_hold_an_accepted_removal_at_each_rese
     terraform.move_to(&shop.first).await;
     shop.assert_published().await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_move_of_ours_that_no_read_confirmed_vouches_for_nothing_after_a_reset() {
+    let shop = Shop::new().await;
+    let (script, terraform) = (shop.script(), shop.terraform());
+    let reports = script.add_route("reports").await;
+    shop.world.run_for(1).await;
+    script
+        .failing(Fault::Deny, script.put_integration(&reports, "next"))
+        .await;
+    let mut late = shop.world.aws.take_events();
+    shop.world.fail("UpdateStage", Fault::ServerError);
+    shop.world.run_for(70).await;
+    shop.world.aws.clear_faults();
+    shop.world.lose_events();
+    terraform.add_model("Order").await;
+    shop.world.run_for(1).await;
+    terraform.move_to(&shop.first).await;
+    late.extend(shop.world.aws.take_events());
+    shop.world[API].outcomes(json!({"action": "pause"})).await;
+    shop.rest().await;
+    shop.world.send(late);
+    shop.rest().await;
+    shop.world[API].outcomes(json!({"action": "resume"})).await;
+    shop.assert_held("change-failed").await;
+}

@@ -413,7 +413,7 @@ async fn an_old_deletion_of_a_gateway_response_does_not_excuse_a_later_wipe() {
 #[tokio::test(start_paused = true)]
 async fn what_was_removed_and_set_again_within_a_second_is_not_meant_to_go() {
     let compressed = with(release("one"), "minimum-compression-size", json!(9));
-    for (body, path, value, hold) in [
+    let cases = [
         (
             compressed,
             "/minimumCompressionSize",
@@ -421,15 +421,27 @@ async fn what_was_removed_and_set_again_within_a_second_is_not_meant_to_go() {
             "setting-removed",
         ),
         (guarded(1), "/policy", policy_document(2), "policy-removed"),
-    ] {
-        let shop = Shop::of(&body).await;
-        shop.next_second().await;
-        for value in ["", &value] {
-            shop.script().patch("replace", path, value).await;
+    ];
+    for (body, path, value, hold) in &cases {
+        for (is_seen, pause) in [(true, 5), (true, 0), (false, 5)] {
+            if !is_seen && *path != "/policy" {
+                continue;
+            }
+            let shop = Shop::unseen(body).await;
+            if is_seen {
+                shop.rest().await;
+            }
+            shop.next_second().await;
+            for value in ["", value] {
+                shop.script().patch("replace", path, value).await;
+            }
+            if !is_seen {
+                shop.world.run_for(1).await;
+            }
+            wait(pause).await;
+            shop.terraform().overwrite(&release("two")).await;
+            shop.assert_held(hold).await;
         }
-        wait(5).await;
-        shop.terraform().overwrite(&release("two")).await;
-        shop.assert_held(hold).await;
     }
 }
 
@@ -479,10 +491,8 @@ async fn a_removal_in_the_second_of_a_set_is_meant_if_no_wipe_can_explain_it() {
     let shop = Shop::of(&compressed).await;
     shop.next_second().await;
     shop.terraform().overwrite(&release("one")).await;
-    for value in ["9", ""] {
-        shop.script()
-            .patch("replace", "/minimumCompressionSize", value)
-            .await;
+    for (by, value) in [(shop.terraform(), "9"), (shop.script(), "")] {
+        by.patch("replace", "/minimumCompressionSize", value).await;
     }
     shop.assert_published().await;
 

@@ -313,16 +313,21 @@ async fn no_finding_is_pushed_out_by_250_stages_that_come_and_go() {
 
 #[tokio::test(start_paused = true)]
 async fn a_lagging_export_of_a_stage_that_was_just_deployed_is_no_finding() {
-    let shop = Shop::new().await;
-    shop.terraform().overwrite(&release("two")).await;
-    wait(3).await;
-    shop.terraform().deploy("prod").await;
-    let late = shop.world.aws.take_events();
-    let lag = Fault::StaleRead(Duration::from_secs(4));
-    shop.world.fail("GetExport", lag);
-    shop.world[API].sweep().await;
-    shop.world.aws.clear_faults();
-    shop.world.send(late);
-    shop.rest().await;
-    assert_eq!(said(&shop.published()), NOTHING);
+    for was_seen in [true, false] {
+        let shop = Shop::unseen(&release("one")).await;
+        if was_seen {
+            shop.rest().await;
+        }
+        shop.terraform().overwrite(&release("two")).await;
+        wait(3).await;
+        shop.terraform().deploy("prod").await;
+        let late = shop.world.aws.take_events();
+        let lag = Fault::StaleRead(Duration::from_secs(4));
+        shop.world.fail("GetExport", lag);
+        shop.world[API].sweep().await;
+        shop.world.aws.clear_faults();
+        shop.world.send(late);
+        shop.rest().await;
+        assert_eq!(said(&shop.published()), NOTHING);
+    }
 }

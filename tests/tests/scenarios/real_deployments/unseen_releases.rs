@@ -80,3 +80,44 @@ async fn a_released_route_stays_withdrawn_though_its_own_run_dropped_it_again() 
     shop.rest().await;
     assert_stays_withdrawn(&shop, &searches).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_patch_from_the_second_of_two_first_deployments_is_not_withdrawn_by_a_promotion() {
+    let shop = Shop::unseen(&release("one")).await;
+    let script = shop.script();
+    shop.next_second().await;
+    script
+        .patch("replace", "/minimumCompressionSize", "9")
+        .await;
+    script.deploy("prod").await;
+    let tested = script.deploy("test").await;
+    shop.rest().await;
+    script.move_to(&tested).await;
+    shop.rest().await;
+    script.add_route("reports").await;
+    shop.rest().await;
+    assert!(shop.is_current("prod"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_setting_that_may_be_withdrawn_is_no_surer_for_changing_and_changing_back() {
+    let shop = Shop::unseen(&release("one")).await;
+    let script = shop.script();
+    let compress = async |size| {
+        script
+            .patch("replace", "/minimumCompressionSize", size)
+            .await
+    };
+    shop.next_second().await;
+    compress("9").await;
+    let good = script.deploy("prod").await;
+    shop.rest().await;
+    compress("7").await;
+    script.deploy("prod").await;
+    shop.rest().await;
+    script.move_to(&good).await;
+    wait(5).await;
+    compress("9").await;
+    shop.rest().await;
+    assert_eq!(said(&shop.published()), crate::NOTHING);
+}

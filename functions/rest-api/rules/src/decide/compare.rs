@@ -98,13 +98,18 @@ impl<'a> Comparison<'_, 'a> {
             let past_a_lag = self.past_a_lag(frame, part, aspect);
             let frame = past_a_lag.as_ref().unwrap_or(frame);
             let (was, first) = self.when_deployed(frame, part, aspect, listed);
+            // Changes that came to nothing make a tie no surer.
+            let is_only_a_tie = part.class() != Class::Route
+                && first.as_ref().is_some_and(|edit| edit.is_doubtful)
+                && self.looks.at(part, frame.after)[aspect] == now;
             let own = self.edits(frame, part, aspect, first);
             if was.map_or(!own.is_empty(), |was| was != now) {
                 aspects.push(aspect);
                 let is_seen = |edit: &Edit<'_>| {
                     !edit.calls.is_empty() || edit.is_own_write || edit.from.is_some()
                 };
-                is_sure |= own.iter().filter(|edit| !edit.is_doubtful).any(is_seen);
+                is_sure |=
+                    !is_only_a_tie && own.iter().filter(|edit| !edit.is_doubtful).any(is_seen);
             }
             if aspect == AUTHORIZATION {
                 was_there = was.map(|was| was != ABSENT);

@@ -57,7 +57,7 @@ impl<'a> Comparison<'_, 'a> {
         let is_doubt = |call: &Call<'_>| {
             before.is_none()
                 && frame.may_hide_a_withdrawal(part)
-                && (was_applied_again || !call.change.is_broad())
+                && (was_applied_again || frame.served.was_outdone && !call.change.is_broad())
                 || may_differ && self.may_be_too_late(frame, part, call)
         };
         // No summary shows on which side of the deployment such a tie fell.

@@ -25,6 +25,8 @@ pub(super) struct Served<'a> {
     pub(super) lacks_unseen: bool,
     /// A newer one was withdrawn from the stage.
     pub(super) was_returned_to: bool,
+    /// That one is newer beyond doubt.
+    pub(super) was_outdone: bool,
 }
 
 /// Where a deployment lies among our looks.

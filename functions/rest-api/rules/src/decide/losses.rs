@@ -144,8 +144,15 @@ pub(super) fn was_put_back(evidence: &Comparison<'_, '_>, target: &Target<'_>) -
 }
 
 fn last_set(calls: &[Call<'_>]) -> Option<Second> {
-    let sets = |call: &&Call<'_>| call.change.detail() == SET && !call.change.is_broad();
-    calls.iter().filter(sets).map(|call| call.second).max()
+    calls
+        .iter()
+        .filter(|call| is_set(call))
+        .map(|call| call.second)
+        .max()
+}
+
+fn is_set(call: &Call<'_>) -> bool {
+    call.change.detail() == SET && !call.change.is_broad()
 }
 
 enum Absence {
@@ -174,14 +181,15 @@ fn absence(evidence: &Comparison<'_, '_>, target: &Target<'_>) -> Option<Absence
         .filter(|_| target.is_gone)?;
     // That look may have lagged the patch.
     let surely = told.max(seen.map(|look| look.began - STALE_SECONDS))?;
-    let wipes = imports(notes).filter(|note| !note.fact.is_merge() && !shows(note));
-    let wipes = Vec::from_iter(wipes.map(Note::second));
+    let wipes = Vec::from_iter(imports(notes).filter(|note| !note.fact.is_merge() && !shows(note)));
     // A setting that was there is likely to be removed first and then set, if a wipe explains the rest.
     let was_set_again = |removed: Second| {
-        let unseen = removed + 1..=gone.map_or(Second::MIN, |gone| looks.all[gone].ended);
-        set == Some(removed)
-            && seen.is_some_and(|look| look.ended < removed)
-            && wipes.iter().any(|wipe| unseen.contains(wipe))
+        let mut sets = calls.iter().filter(|it| is_set(it) && it.second == removed);
+        seen.is_some_and(|look| look.ended < removed)
+            && sets.any(|set| {
+                let by = runs.of_call(set).caller;
+                wipes.iter().any(|wipe| looks.may_hide(wipe, removed, by))
+            })
     };
     let asks = |call: &Call<'_>| {
         surely.may_precede(call.second)
@@ -192,7 +200,10 @@ fn absence(evidence: &Comparison<'_, '_>, target: &Target<'_>) -> Option<Absence
     if calls.iter().any(asks) {
         return Some(Absence::AskedFor);
     }
-    let wipe = wipes.into_iter().find(|wipe| had.may_precede(*wipe));
+    let wipe = wipes
+        .into_iter()
+        .map(Note::second)
+        .find(|wipe| had.may_precede(*wipe));
     wipe.map(Absence::Wiped)
 }
 

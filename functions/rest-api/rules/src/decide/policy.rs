@@ -219,24 +219,18 @@ fn judge_absent(
             } | Fact::PolicySet { policy: Some(_) }
         )
     });
-    let told = told
-        .map(|note| note.time)
-        .filter(|&time| Some(time) > memory.absence_accepted);
+    let set = told.filter(|note| Some(note.time) > memory.absence_accepted);
+    let told = set.map(|note| note.time);
     // A read that showed it may have lagged.
     let seen = memory.policy_seen.map(|at| Second::of(at) - STALE_SECONDS);
     let had_policy = told.map(Second::of).max(seen);
     let removal = last(|fact| *fact == Fact::PolicyRemoved);
     // A policy that was there is likely to be removed first and then set, if a wipe explains the rest.
     let was_set_again = |removal: &Note<Fact>| {
-        let mut wipes = imports(context.notes).filter(|note| !note.fact.is_merge());
-        let looks = &memory.looks;
-        let gone = looks.changes(&Part::setting(setting::POLICY)).next_back();
-        let unseen = told
-            .zip(gone)
-            .map(|(told, gone)| Second::of(told) + 1..=looks.all[gone].ended);
-        seen.is_some()
-            && told >= Some(removal.time)
-            && unseen.is_some_and(|unseen| wipes.any(|wipe| unseen.contains(&wipe.second())))
+        let set = set.filter(|set| seen.is_some() && set.time >= removal.time);
+        let is_wipe =
+            |set: &Note<Fact>, import| memory.looks.may_hide(import, set.second(), &set.caller);
+        set.is_some_and(|set| imports(context.notes).any(|import| is_wipe(set, import)))
     };
     let removed = removal.is_some_and(|note| {
         had_policy.is_none_or(|had| had.may_precede(note.second())) && !was_set_again(note)

@@ -75,7 +75,11 @@ pub(super) fn remember(notes: &[Note<Fact>], api: &Api, stage: &Stage, memory: &
         let went_back = has_moved && found.created <= ours.created;
         ours.id == found.id || is_news && updated >= ours.at && (!is_explained || went_back)
     };
-    memory.sightings.extend(memory.moving.take_if(was_made));
+    let made = memory.moving.take_if(was_made);
+    memory.sightings.extend(made.map(|ours| Sighting {
+        is_presumed: ours.id != found.id,
+        ..ours
+    }));
     let is_ours = memory.sightings.iter().any(|seen| {
         matches!(seen.how, How::Ours | How::Kept)
             && seen.id == found.id

@@ -83,7 +83,7 @@ impl<'a> Trail<'a> {
         let mut in_state = BTreeMap::new();
         let (mut reset, mut resets, mut went_back) = (None, Vec::new(), Second::default());
         let (mut by_tool, mut reset_to, mut tried) = (false, None, None);
-        let mut last_release = None;
+        let (mut last_release, mut confirmed) = (None, None);
         for Step { at, to, how, call } in steps {
             let release = last_release.take();
             if matches!(how, How::Tried | How::Suspected) {
@@ -123,6 +123,8 @@ impl<'a> Trail<'a> {
             if is_tool && !is_new && goes_back && is_in_state {
                 resets.extend(call);
                 in_state.insert(family, to.id.clone());
+                // A deployment that the stage may never have had vouches for nothing.
+                base = confirmed.take().or(base);
                 reset = call.filter(|_| base.as_ref().is_some_and(|base| base.id != to.id));
                 reset_to = Some(to.clone());
                 base.get_or_insert(to);
@@ -168,6 +170,9 @@ impl<'a> Trail<'a> {
             last_release = was_on
                 .filter(|_| call.is_some() && !goes_back)
                 .map(|over| (at, over));
+            let is_presumed = |it: &Sighting| it.is_presumed && (it.at, &it.id) == (at, &to.id);
+            confirmed = (confirmed.or(base.clone()))
+                .filter(|_| !goes_back && remembered.sightings.iter().any(is_presumed));
             left.extend(base.replace(to));
         }
         let base = base?;
