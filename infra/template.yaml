@@ -2095,6 +2095,8 @@ Resources:
                   - lambda:ListTags
                   - lambda:GetFunctionConfiguration
                   - lambda:ListVersionsByFunction
+                  - lambda:ListProvisionedConcurrencyConfigs
+                  - lambda:GetRuntimeManagementConfig
                 Resource:
                   - Fn::Sub: arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:*
               - Sid: ObserveStacks

@@ -469,7 +469,7 @@ locals {
         {
           Sid      = "Observe"
           Effect   = "Allow"
-          Action   = ["lambda:ListAliases", "lambda:ListTags", "lambda:GetFunctionConfiguration", "lambda:ListVersionsByFunction"]
+          Action   = ["lambda:ListAliases", "lambda:ListTags", "lambda:GetFunctionConfiguration", "lambda:ListVersionsByFunction", "lambda:ListProvisionedConcurrencyConfigs", "lambda:GetRuntimeManagementConfig"]
           Resource = ["arn:${local.partition}:lambda:${local.region}:${local.account}:function:*"]
         },
         {

@@ -4,7 +4,7 @@
 
 mod drill;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use aftercare_engine::aws::{During, OwnCallMarker, RawAnswer, lacks, optional};
@@ -17,7 +17,7 @@ use aftercare_rules::text::quoted;
 use aftercare_rules::{AccountRegion, ContextOf, Error, Result, Tags};
 use async_trait::async_trait;
 use aws_sdk_lambda::config::retry::RetryConfig;
-use aws_sdk_lambda::types::AliasConfiguration;
+use aws_sdk_lambda::types::{AliasConfiguration, UpdateRuntimeOn};
 use aws_sdk_lambda::{Client, Config};
 use aws_types::SdkConfig;
 
@@ -170,6 +170,16 @@ impl LambdaAlias {
             self.pacer.pace(QUOTA).await;
             self.add_version(name, number, &mut function).await?;
         }
+        let behind = reads::behind(context, &function);
+        if !behind.is_empty() {
+            function.provisioned = self.provisioned(name).await?;
+        }
+        for number in behind {
+            if reads::has_another_runtime(&function, number) && self.is_pinned(name, number).await?
+            {
+                function.pinned_runtimes.insert(number);
+            }
+        }
         if let Some(stack) = reads::stack(context, &function, memory) {
             function.operation = self.stacks.operation(stack, &memory.operations).await?;
         }
@@ -206,6 +216,32 @@ impl LambdaAlias {
             .map(alias);
         all.collect::<Option<_>>()
             .ok_or_else(|| lacks(OPERATION, "RevisionId"))
+    }
+
+    /// The versions that have provisioned concurrency. An alias's own moves with it.
+    async fn provisioned(&self, function: &str) -> Result<BTreeSet<u64>> {
+        let request = self.client.list_provisioned_concurrency_configs();
+        let pages = request.function_name(function).into_paginator();
+        let pages = self
+            .pacer
+            .pages(QUOTA, pages.send(), |page| page.next_marker());
+        let pages = pages.await.during("ListProvisionedConcurrencyConfigs")?;
+        let all = pages
+            .iter()
+            .flat_map(|it| it.provisioned_concurrency_configs());
+        Ok(all
+            .filter_map(|it| it.function_arn()?.rsplit(':').next()?.parse().ok())
+            .collect())
+    }
+
+    async fn is_pinned(&self, function: &str, version: u64) -> Result<bool> {
+        self.pacer.pace(QUOTA).await;
+        let request = self.client.get_runtime_management_config();
+        let request = request
+            .function_name(function)
+            .qualifier(version.to_string());
+        let answer = request.send().await.during("GetRuntimeManagementConfig")?;
+        Ok(answer.update_runtime_on == Some(UpdateRuntimeOn::Manual))
     }
 
     async fn tags(&self, name: &str, place: &AccountRegion) -> Result<Tags> {

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from relay import cloudtrail, loopback, operations
-from relay.gaps import bucket_dates, iot, rest_api, ssm
+from relay.gaps import bucket_dates, iot, lambda_, rest_api, ssm
 from relay.messages import Call, Gap, Json, Request, Response, Send
 
 SCOPE = re.compile(r"Credential=(?P<key>[^/]+)/\d+/(?P<region>[^/]+)/(?P<service>[^/]+)/")
@@ -35,6 +35,8 @@ class Relay:
         self._throttled: list[Callable[[Request], bool]] = []
         # moto checks a condition and writes in two steps, where DynamoDB takes one.
         self._locks = {service: threading.Lock() for service in [*self._gaps, "dynamodb"]}
+        # With no lock, since a function calls Lambda while it is being invoked.
+        self.fill("lambda", lambda_.fill)
         self._server = loopback.Server(self._handle)
         self.url = f"http://{self._server.address}"
 

@@ -223,7 +223,20 @@ async fn calls_of(kind: &str) -> Vec<Call> {
                 .await;
             world[kind].set("AFTERCARE_LAMBDA_ALIAS_REPAIR", "*/live");
             wait(600).await;
+            // Only a version with another runtime than `$LATEST`'s is asked whether it is pinned.
+            let pin = stack.lambda.put_runtime_management_config();
+            let pin = pin
+                .function_name("orders")
+                .qualifier("1")
+                .update_runtime_on("Manual".into());
+            pin.clone()
+                .runtime_version_arn("arn:earlier")
+                .send()
+                .await
+                .unwrap();
             assert!(stack.update_code("orders", 1).await);
+            world.settle().await;
+            pin.update_runtime_on("Auto".into()).send().await.unwrap();
             "orders/live"
         }
         NOTIFICATION => {

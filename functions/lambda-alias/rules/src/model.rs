@@ -27,6 +27,10 @@ pub struct Function {
     pub numbers: BTreeSet<u64>,
     /// The versions that were read and exist.
     pub versions: BTreeMap<u64, Snapshot>,
+    /// Of the versions that an alias is behind on: those with provisioned concurrency of their own.
+    pub provisioned: BTreeSet<u64>,
+    /// And those pinned to a version of the runtime that `$LATEST` does not have.
+    pub pinned_runtimes: BTreeSet<u64>,
     /// The latest operation of its stack, if that was read.
     pub operation: Option<Operation>,
 }
@@ -132,6 +136,7 @@ impl Memory {
             Step::Publish { modified, .. } => self.refusal = Some((*modified, words.into())),
             Step::Move(it) => {
                 let alias = self.aliases.entry(it.alias.clone()).or_default();
+                alias.moving = None;
                 alias.refusal =
                     (it.delivers.as_ref()).map(|(modified, _)| (*modified, words.into()));
             }

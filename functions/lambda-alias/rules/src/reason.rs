@@ -25,7 +25,7 @@ reasons! {
     /// A part comes from a run that died, or from a stack that rolled back
     CHANGE_FAILED "change-failed" [Attention] "Finish the change, or `--override change-failed`"
         => "Moves the alias, with the work of a run that did not finish";
-    /// A part was changed in the console
+    /// A part was changed in the console, or by a debugger
     CONSOLE_CHANGE "console-change" [Attention, Skipped] "Publish it there, or repair `FUNCTION/ALIAS` by hand"
         => "Moves the alias, with an edit that may be half done";
     /// Someone published a part, or moved an alias, and left this alias without it
@@ -34,13 +34,16 @@ reasons! {
     /// A script's update dropped a variable or a layer
     SETTING_REMOVED "setting-removed" [Attention] "Put it back, or `--override setting-removed`"
         => "Moves the alias, and its callers lose those variables or layers";
+    /// The alias's version has provisioned concurrency or a pinned runtime, which a new version would lack
+    VERSION_SETTING "version-setting" [Attention] "Publish with your own tool, or `--override version-setting`"
+        => "Moves the alias to a version that starts cold, or has the runtime of `$LATEST`";
     /// Lambda does not show the variables, so nothing says what a new version would change
     CANNOT_COMPARE "cannot-compare" [Attention] "Allow `kms:Decrypt` on the function's key, or repair `FUNCTION/ALIAS` by hand"
         => "Moves the alias, with whatever the variables now are";
     /// A new version would also have parts that no event accounts for
     UNEXPLAINED_CHANGE "unexplained-change" [Attention] "Repair `FUNCTION/ALIAS` by hand, if they should be live"
         => "Moves the alias, with changes that nobody is known to have made";
-    /// Lambda refused to publish the function or to move the alias, or the new version failed or gets no traffic
+    /// Lambda refused to publish the function or to move the alias, or the version failed, is inactive or gets no traffic
     DEPLOY_REFUSED "deploy-refused" [Attention] "Mend the cause, then repair `FUNCTION/ALIAS` by hand. After a failed version, change the code or a setting";
     /// An update failed, and your tool may have saved it as done
     LOST_UPDATE "lost-update" [Attention]

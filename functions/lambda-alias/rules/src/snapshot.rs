@@ -14,6 +14,8 @@ pub(crate) const CODE: &str = "code";
 pub(crate) const ENVIRONMENT: &str = "environment";
 /// The part that stands for variables that Lambda does not show.
 pub(crate) const HIDDEN: &str = "variables";
+/// AWS's toolkit for VS Code sets it for as long as someone debugs the function.
+pub(crate) const DEBUGGER: &str = "variable AWS_LDK_DESTINATION_TOKEN";
 const VARIABLE: &str = "variable ";
 const LAYER: &str = "layer ";
 
@@ -66,6 +68,9 @@ pub struct Snapshot {
     pub(crate) revision: String,
     pub(crate) is_ours: bool,
     pub(crate) is_busy: bool,
+    pub(crate) is_inactive: bool,
+    /// Lambda changes it by itself, so it is no part.
+    pub(crate) runtime_version: Option<String>,
     /// Lambda's code for why it, or its last update, failed.
     pub(crate) failure: Option<String>,
 }
@@ -115,6 +120,10 @@ impl Snapshot {
             revision: all["RevisionId"].as_str()?.into(),
             is_ours: all["Description"] == OWN_DESCRIPTION,
             is_busy: all["State"] == "Pending" || all["LastUpdateStatus"] == "InProgress",
+            is_inactive: all["State"] == "Inactive",
+            runtime_version: all["RuntimeVersionConfig"]["RuntimeVersionArn"]
+                .as_str()
+                .map(Into::into),
             failure: failure.map(Into::into),
         })
     }

@@ -1,8 +1,9 @@
 //! Lambda functions, as far as their versions and aliases go. None can be invoked.
 
 mod operations;
+mod per_version;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use aws_smithy_runtime_api::client::orchestrator::HttpRequest;
 use jiff::Timestamp;
@@ -23,6 +24,8 @@ pub struct Function {
     pub versions: BTreeMap<u64, Version>,
     pub aliases: BTreeMap<String, Alias>,
     pub tags: Tags,
+    /// The versions and aliases that have provisioned concurrency.
+    pub(crate) provisioned: BTreeSet<String>,
     pub(crate) last_number: u64,
     /// The version that has `$LATEST` as it is.
     pub(crate) published: Option<u64>,
@@ -39,6 +42,8 @@ pub struct Version {
     /// It is being updated, or made ready to run, until then.
     pub(crate) ready: Timestamp,
     pub(crate) has_failed: bool,
+    pub(crate) is_inactive: bool,
+    pub(crate) pinned_runtime: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Alias, Function, Version, function_name};
+use super::{Alias, Function, Version, function_name, per_version};
 use crate::request::{Request, members, page, short_id, string_map};
 use crate::service::{Answer, Error, Operation, read, write};
 use crate::{ACCOUNT, State};
 
 const PAGE: usize = 50;
+const NEWEST_RUNTIME: &str = "arn:aws:lambda:eu-west-1::runtime:newest";
 
 #[rustfmt::skip]
 pub(super) static ALL: &[Operation] = &[
@@ -25,11 +26,15 @@ pub(super) static ALL: &[Operation] = &[
     write("CreateAlias", "POST /2015-03-31/functions/{FunctionName}/aliases", 201, set_alias),
     write("UpdateAlias", "PUT /2015-03-31/functions/{FunctionName}/aliases/{Name}", 200, set_alias),
     write("DeleteAlias", "DELETE /2015-03-31/functions/{FunctionName}/aliases/{Name}", 204, delete_alias),
+    read("ListProvisionedConcurrencyConfigs", "GET /2019-09-30/functions/{FunctionName}/provisioned-concurrency", per_version::list_provisioned),
+    write("PutProvisionedConcurrencyConfig", "PUT /2019-09-30/functions/{FunctionName}/provisioned-concurrency", 202, per_version::provision),
+    read("GetRuntimeManagementConfig", "GET /2021-07-20/functions/{FunctionName}/runtime-management-config", per_version::runtime),
+    write("PutRuntimeManagementConfig", "PUT /2021-07-20/functions/{FunctionName}/runtime-management-config", 200, per_version::pin_runtime),
     read("ListTags", "GET /2017-03-31/tags/{Resource}", list_tags),
     write("TagResource", "POST /2017-03-31/tags/{Resource}", 204, tag),
 ];
 
-fn not_found(what: &str) -> Error {
+pub(super) fn not_found(what: &str) -> Error {
     Error::new(
         404,
         "ResourceNotFoundException",
@@ -45,7 +50,7 @@ fn invalid(message: &str) -> Error {
     Error::new(400, "InvalidParameterValueException", message)
 }
 
-fn find<'a>(state: &'a State, request: &Request) -> Result<&'a Function, Error> {
+pub(super) fn find<'a>(state: &'a State, request: &Request) -> Result<&'a Function, Error> {
     let function = state.functions.get(function_name(request));
     function
         .map(AsRef::as_ref)
@@ -53,7 +58,7 @@ fn find<'a>(state: &'a State, request: &Request) -> Result<&'a Function, Error> 
         .ok_or_else(|| not_found("Function"))
 }
 
-fn edit<'a>(state: &'a mut State, request: &Request) -> Result<&'a mut Function, Error> {
+pub(super) fn edit<'a>(state: &'a mut State, request: &Request) -> Result<&'a mut Function, Error> {
     let function = state.functions.get_mut(function_name(request));
     function
         .filter(|it| !it.is_deleted)
@@ -84,7 +89,7 @@ fn at_rest<'a>(state: &'a mut State, request: &Request) -> Result<&'a mut Functi
     Ok(function)
 }
 
-fn arn(request: &Request, name: &str) -> String {
+pub(super) fn arn(request: &Request, name: &str) -> String {
     format!(
         "arn:aws:lambda:{}:{ACCOUNT}:function:{name}",
         request.region
@@ -98,6 +103,7 @@ fn shown(request: &Request, name: &str, qualifier: &str, version: &Version) -> V
         "$LATEST" if version.has_failed => ("Active", "Failed"),
         _ if is_busy => ("Pending", "Successful"),
         _ if version.has_failed => ("Failed", "Successful"),
+        _ if version.is_inactive => ("Inactive", "Successful"),
         _ => ("Active", "Successful"),
     };
     let mut shown = json!({
@@ -106,6 +112,8 @@ fn shown(request: &Request, name: &str, qualifier: &str, version: &Version) -> V
         "LastModified": version.modified.strftime("%Y-%m-%dT%H:%M:%S.000+0000").to_string(),
         "State": state, "LastUpdateStatus": status,
     });
+    let runtime = version.pinned_runtime.as_deref();
+    shown["RuntimeVersionConfig"]["RuntimeVersionArn"] = runtime.unwrap_or(NEWEST_RUNTIME).into();
     for (field, value) in &version.settings {
         shown[field] = value.clone();
     }
@@ -246,6 +254,7 @@ fn publish(function: &mut Function, request: &Request, description: Option<&str>
         revision: request.uuid(5),
         ready: request.now + request.quirks.version_takes,
         has_failed: request.quirks.function_updates_fail,
+        ..Version::default()
     });
     (function.last_number, function.published) = (number, Some(number));
     latest.revision = request.uuid(6);

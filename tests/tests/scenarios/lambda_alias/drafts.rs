@@ -394,3 +394,15 @@ async fn an_update_of_another_setting_is_no_retry_of_a_scripts_variables() {
     shop.outcomes().await;
     assert_eq!(shop.live(), 2);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_debugging_session_on_latest_is_not_published() {
+    let shop = Shop::new().await;
+    let token = ("AWS_LDK_DESTINATION_TOKEN", "t");
+    shop.person()
+        .set_variables(NAME, &[("A", "a0"), ("B", "b0"), token])
+        .await;
+    let hold = shop.held("console-change").await;
+    assert!(hold.summary.contains("debugging"), "{}", hold.summary);
+    assert_eq!(shop.writes(), NOTHING);
+}

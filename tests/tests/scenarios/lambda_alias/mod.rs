@@ -6,6 +6,7 @@ mod events;
 mod releases;
 mod scope;
 mod ties;
+mod versions;
 
 use std::ops::Deref;
 use std::time::Duration;

@@ -15,8 +15,9 @@ use crate::model::{Alias, AliasMemory, Function, Memory, Move, Since, Step};
 use crate::reason::{
     ALIAS_BEHIND, CANARY, CANNOT_COMPARE, CHANGE_FAILED, CONSOLE_CHANGE, DEPLOY_REFUSED,
     FUNCTION_UPDATING, PINNED, ROLLED_BACK, STACK_IN_PROGRESS, STAGED_ROLLOUT, UNEXPLAINED_CHANGE,
+    VERSION_SETTING,
 };
-use crate::snapshot::{HIDDEN, Snapshot};
+use crate::snapshot::{DEBUGGER, HIDDEN, Snapshot};
 
 /// The end of an update or of a stack's operation has no event.
 const POLL: Duration = Duration::from_secs(10);
@@ -190,6 +191,22 @@ impl Rules<'_> {
         let most = MOST_LATER + usize::from(newest.is_some_and(|it| it.is_ours));
         let why = "Too many versions were published since to compare them all.";
         doubt(STAGED_ROLLOUT, later.count() > most, why);
+        let is_debugged = part == DEBUGGER && !latest.drops(part);
+        doubt(
+            CONSOLE_CHANGE,
+            is_debugged,
+            "Someone is debugging the function.",
+        );
+        for (versions, what) in [
+            (&self.function.provisioned, "provisioned concurrency"),
+            (&self.function.pinned_runtimes, "a pinned runtime"),
+        ] {
+            let why = format!(
+                "Version {} has {what}, which a new one would lack.",
+                known.serves
+            );
+            doubt(VERSION_SETTING, versions.contains(&known.serves), &why);
+        }
         doubt(CANNOT_COMPARE, part == HIDDEN, "Lambda does not show them.");
         let failure = latest.failure.as_deref();
         let why = format!(
@@ -313,6 +330,9 @@ impl Rules<'_> {
         if version.is_some_and(|version| version.is_busy) {
             return self.poll(FUNCTION_UPDATING, summary);
         }
+        if let Some(inactive) = version.and_then(|_| self.inactive(newest, summary)) {
+            return inactive;
+        }
         let publish = (!is_published).then(|| Step::Publish {
             after: newest,
             modified: latest.modified,
@@ -329,6 +349,23 @@ impl Rules<'_> {
         self.finding
             .repair(steps, ALIAS_BEHIND, summary)
             .then(opt_in)
+    }
+
+    /// Callers get errors until such a version is active again. If the alias's own is idle too, it has none.
+    pub(super) fn inactive(&self, to: u64, summary: &str) -> Option<Finding> {
+        let is_inactive = |number| {
+            self.function
+                .versions
+                .get(&number)
+                .is_some_and(|it| it.is_inactive)
+        };
+        (is_inactive(to) && !self.alias.version.is_some_and(is_inactive)).then(|| {
+            let next =
+                Next::advice("Invoke that version once, wait until it is active, and try again.");
+            let summary =
+                format!("{summary} Version {to} is inactive, so callers would get errors.");
+            self.finding.attention(DEPLOY_REFUSED, summary).then(next)
+        })
     }
 
     pub(super) fn move_alias(&self, from: u64, to: Option<u64>) -> Move {

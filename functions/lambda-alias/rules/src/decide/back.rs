@@ -53,6 +53,7 @@ impl Rules<'_> {
         match self.function.versions.get(&to) {
             _ if let Some(canary) = self.canary(summary) => canary,
             _ if to == from && !is_open => self.finding.healthy(format!("It serves version {to}.")),
+            _ if let Some(inactive) = self.inactive(to, summary) => inactive,
             Some(version) if version.failure.is_none() && !version.is_busy => {
                 let step = Step::Move(self.move_alias(from, Some(to)));
                 self.finding.repair(vec![step], reason, summary)

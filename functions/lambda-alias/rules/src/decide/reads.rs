@@ -56,9 +56,22 @@ pub fn served(context: &Context<'_>, function: &Function) -> BTreeSet<u64> {
     judged.filter_map(|alias| alias.version).collect()
 }
 
+/// Those of them that lack changes.
+pub fn behind(context: &Context<'_>, function: &Function) -> BTreeSet<u64> {
+    let mut served = served(context, function);
+    served.retain(|version| function.beyond(*version).is_some_and(|it| !it.is_empty()));
+    served
+}
+
 fn furthest_behind(context: &Context<'_>, function: &Function) -> Option<u64> {
-    let is_behind = |version: &u64| function.beyond(*version).is_some_and(|it| !it.is_empty());
-    served(context, function).into_iter().find(is_behind)
+    behind(context, function).first().copied()
+}
+
+/// Whether a version runs on another version of its runtime than `$LATEST`, so that it may be pinned to that.
+pub fn has_another_runtime(function: &Function, version: u64) -> bool {
+    let [latest, served] = [function.latest.as_ref(), function.versions.get(&version)]
+        .map(|it| it.and_then(|it| it.runtime_version.as_ref()));
+    served.is_some() && served != latest
 }
 
 pub fn lists_versions(context: &Context<'_>, function: &Function, memory: &Memory) -> bool {
