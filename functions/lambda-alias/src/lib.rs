@@ -170,7 +170,7 @@ impl LambdaAlias {
             self.pacer.pace(QUOTA).await;
             self.add_version(name, number, &mut function).await?;
         }
-        let behind = reads::behind(context, &function);
+        let behind = reads::to_be_left(context, &function);
         if !behind.is_empty() {
             function.provisioned = self.provisioned(name).await?;
         }
@@ -240,8 +240,9 @@ impl LambdaAlias {
         let request = request
             .function_name(function)
             .qualifier(version.to_string());
-        let answer = request.send().await.during("GetRuntimeManagementConfig")?;
-        Ok(answer.update_runtime_on == Some(UpdateRuntimeOn::Manual))
+        let answer = request.send().await.during("GetRuntimeManagementConfig");
+        let mode = optional(answer, NOT_FOUND)?.and_then(|it| it.update_runtime_on);
+        Ok(mode == Some(UpdateRuntimeOn::Manual))
     }
 
     async fn tags(&self, name: &str, place: &AccountRegion) -> Result<Tags> {

@@ -294,12 +294,19 @@ impl Looks {
         digest_of(parts.filter(|(_, digests)| *digests != NOTHING))
     }
 
-    /// Whether an import may have wiped what was `set` before any look showed it. A provider's patch follows its import.
-    pub(crate) fn may_hide(&self, import: &Note<Fact>, set: Second, by: &Caller) -> bool {
-        let (second, next) = (
-            import.second(),
-            self.all.iter().find(|look| look.began > set),
-        );
+    /// Whether an import may have wiped a part that was `set`, before any look found it gone. A provider's patch follows its import.
+    pub(crate) fn may_hide(
+        &self,
+        import: &Note<Fact>,
+        part: &Part,
+        set: Second,
+        by: &Caller,
+    ) -> bool {
+        let lacks_it = |&look: &usize| self.all[look].began > set && self.at(part, look) == NOTHING;
+        let next = (0..self.all.len())
+            .find(lacks_it)
+            .map(|look| self.all[look]);
+        let second = import.second();
         !import.fact.is_merge()
             && (second > set || second == set && import.caller != *by)
             && next.is_none_or(|look| second <= look.ended)

@@ -5,6 +5,16 @@ use aws_sdk_lambda::types::UpdateRuntimeOn;
 
 use super::*;
 
+async fn pin_the_runtime(shop: &Shop) {
+    let put = shop.user.lambda.put_runtime_management_config();
+    let put = put.function_name(NAME).qualifier("2");
+    let put = put.runtime_version_arn("arn:aws:lambda:eu-west-1::runtime:earlier");
+    put.update_runtime_on(UpdateRuntimeOn::Manual)
+        .send()
+        .await
+        .unwrap();
+}
+
 async fn provision(shop: &Shop, qualifier: &str) {
     let put = shop.user.lambda.put_provisioned_concurrency_config();
     let put = put.function_name(NAME).qualifier(qualifier);
@@ -38,13 +48,7 @@ async fn a_runtime_that_is_pinned_on_its_version_holds_an_alias() {
     let shop = Shop::new().await;
     shop.deliver(1).await;
     assert!(!shop.operations().contains(&"GetRuntimeManagementConfig"));
-    let put = shop.user.lambda.put_runtime_management_config();
-    let put = put.function_name(NAME).qualifier("2");
-    let put = put.runtime_version_arn("arn:aws:lambda:eu-west-1::runtime:earlier");
-    put.update_runtime_on(UpdateRuntimeOn::Manual)
-        .send()
-        .await
-        .unwrap();
+    pin_the_runtime(&shop).await;
     assert_eq!(shop.stands().await, "healthy in-order");
     assert!(shop.user.update_code(NAME, 2).await);
     let hold = shop.held("version-setting").await;
@@ -80,4 +84,28 @@ async fn a_refused_move_is_no_withdrawn_release_and_its_version_must_be_active()
         shop[ALIAS].repair(LIVE, &[]).await;
         assert_eq!(shop.live(), version);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_version_that_is_deleted_during_our_reads_does_not_make_the_function_gone() {
+    let shop = Shop::new().await;
+    shop.deliver(1).await;
+    pin_the_runtime(&shop).await;
+    assert!(shop.user.update_code(NAME, 2).await);
+    let stall = Fault::StallBefore(Duration::from_secs(10));
+    shop.fail("GetRuntimeManagementConfig", stall);
+    let (checked, ()) = tokio::join!(shop[ALIAS].check(LIVE), async {
+        wait(5).await;
+        assert!(shop.user.move_alias(NAME, "live", 1, None).await);
+        assert!(shop.user.delete_function(NAME, Some(2)).await);
+    });
+    assert_eq!(said(&checked), ["attention alias-behind"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_undo_needs_no_read_of_provisioned_concurrency() {
+    let shop = Shop::new().await;
+    let repair = shop.deliver(1).await;
+    shop.fail("ListProvisionedConcurrencyConfigs", Fault::Deny);
+    assert_eq!(said(&shop.undo(&repair).await), ["repaired undo"]);
 }

@@ -510,3 +510,19 @@ async fn a_removal_in_the_second_of_a_set_is_meant_if_no_wipe_can_explain_it() {
     shop.rest().await;
     assert!(shop.is_current("prod"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_look_that_shows_the_policy_after_a_tied_removal_does_not_excuse_a_wipe() {
+    let shop = Shop::of(&guarded(1)).await;
+    shop.next_second().await;
+    for value in ["", &policy_document(2)] {
+        shop.script().patch("replace", "/policy", value).await;
+    }
+    let late = shop.world.aws.take_events();
+    wait(2).await;
+    shop.world[API].sweep().await;
+    wait(3).await;
+    shop.terraform().overwrite(&release("two")).await;
+    shop.world.send(late);
+    shop.assert_held("policy-removed").await;
+}

@@ -9,8 +9,9 @@ async fn a_model_from_the_second_of_a_deployment_before_our_first_look_stays_wit
     shop.next_second().await;
     let good = script.deploy("prod").await;
     script.add_model("Order").await;
-    shop.rest().await;
+    wait(1).await;
     script.deploy("prod").await;
+    shop.rest().await;
     wait(10).await;
     script.move_to(&good).await;
     shop.rest().await;

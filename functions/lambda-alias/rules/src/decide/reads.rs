@@ -57,10 +57,18 @@ pub fn served(context: &Context<'_>, function: &Function) -> BTreeSet<u64> {
 }
 
 /// Those of them that lack changes.
-pub fn behind(context: &Context<'_>, function: &Function) -> BTreeSet<u64> {
+fn behind(context: &Context<'_>, function: &Function) -> BTreeSet<u64> {
     let mut served = served(context, function);
     served.retain(|version| function.beyond(*version).is_some_and(|it| !it.is_empty()));
     served
+}
+
+/// The versions that a repair would leave. A person who goes back does not ask what those have.
+pub fn to_be_left(context: &Context<'_>, function: &Function) -> BTreeSet<u64> {
+    match context.desired {
+        None => behind(context, function),
+        Some(_) => BTreeSet::new(),
+    }
 }
 
 fn furthest_behind(context: &Context<'_>, function: &Function) -> Option<u64> {

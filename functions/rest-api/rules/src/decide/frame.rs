@@ -25,7 +25,7 @@ pub(super) struct Served<'a> {
     pub(super) lacks_unseen: bool,
     /// A newer one was withdrawn from the stage.
     pub(super) was_returned_to: bool,
-    /// That one is newer beyond doubt.
+    /// That one was made in a later second.
     pub(super) was_outdone: bool,
 }
 

@@ -188,7 +188,9 @@ fn absence(evidence: &Comparison<'_, '_>, target: &Target<'_>) -> Option<Absence
         seen.is_some_and(|look| look.ended < removed)
             && sets.any(|set| {
                 let by = runs.of_call(set).caller;
-                wipes.iter().any(|wipe| looks.may_hide(wipe, removed, by))
+                wipes
+                    .iter()
+                    .any(|wipe| looks.may_hide(wipe, target.part, removed, by))
             })
     };
     let asks = |call: &Call<'_>| {

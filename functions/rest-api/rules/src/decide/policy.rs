@@ -228,8 +228,12 @@ fn judge_absent(
     // A policy that was there is likely to be removed first and then set, if a wipe explains the rest.
     let was_set_again = |removal: &Note<Fact>| {
         let set = set.filter(|set| seen.is_some() && set.time >= removal.time);
-        let is_wipe =
-            |set: &Note<Fact>, import| memory.looks.may_hide(import, set.second(), &set.caller);
+        let policy = Part::setting(setting::POLICY);
+        let is_wipe = |set: &Note<Fact>, import| {
+            memory
+                .looks
+                .may_hide(import, &policy, set.second(), &set.caller)
+        };
         set.is_some_and(|set| imports(context.notes).any(|import| is_wipe(set, import)))
     };
     let removed = removal.is_some_and(|note| {

@@ -132,7 +132,6 @@ impl<'a> Rules<'_, 'a> {
         };
         let event = self.context.notes.iter().find(|note| note.fact == made);
         let newer = trail.withdrawal.as_ref().map(|it| it.until());
-        let newer = newer.filter(|until| until.follows(position.created));
         Served {
             created: position.created,
             heard: event.map(Note::second),
@@ -141,9 +140,11 @@ impl<'a> Rules<'_, 'a> {
             export: self.evidence.exports.get(&position.id),
             complete_at: complete.filter(|(id, _)| *id == position.id).map(|at| at.1),
             lacks_unseen: memory.left_behind.as_ref() == Some(&position.id)
-                || newer.is_some_and(|until| !self.evidence.looks.saw_change_by(until)),
+                || newer.is_some_and(|until| {
+                    until.follows(position.created) && !self.evidence.looks.saw_change_by(until)
+                }),
             was_returned_to: trail.withdrawal.is_some(),
-            was_outdone: newer.is_some(),
+            was_outdone: newer > Some(position.created),
         }
     }
 
