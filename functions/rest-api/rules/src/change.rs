@@ -142,6 +142,20 @@ impl Change {
                 .is_some_and(|(_, path)| last_segment(path) == last_segment(self.subject()))
     }
 
+    /// The part other than a route that it makes, which may be all that we know of that part.
+    pub(crate) fn made_part(&self) -> Option<Part> {
+        let class = match self.call() {
+            _ if self.subject() == HIDDEN => return None,
+            "UpdateRestApi" if self.detail() == SET => Class::Setting,
+            "CreateModel" => Class::Model,
+            "CreateRequestValidator" => Class::Validator,
+            "CreateAuthorizer" => Class::Authorizer,
+            "PutGatewayResponse" => Class::GatewayResponse,
+            _ => return None,
+        };
+        Some(Part::named(class, self.subject()))
+    }
+
     /// The part other than a route that it asks to go, which may be all that we know of that part.
     pub(crate) fn removed_part(&self) -> Option<Part> {
         let class = match self.call() {

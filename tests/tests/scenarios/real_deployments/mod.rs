@@ -4,6 +4,7 @@ mod deployed_losses;
 mod disturbances;
 mod failed_runs;
 mod first_looks;
+mod gateway_responses;
 mod lagging_reads;
 mod late_events;
 mod overwritten;

@@ -1,13 +1,8 @@
-//! A setting, a gateway response or the policy goes only if that was meant.
+//! A setting or the policy goes only if that was meant.
 
 use aftercare_tests::policy_document;
 
 use super::*;
-
-fn with_a_response() -> Value {
-    let responses = json!({"DEFAULT_4XX": {"statusCode": "400"}});
-    with(release("one"), "gateway-responses", responses)
-}
 
 fn with_types(body: Value, types: &[&str]) -> Value {
     with(body, "binary-media-types", json!(types))
@@ -151,22 +146,6 @@ async fn another_teams_merge_does_not_publish_what_was_patched_back() {
         let team = shop.actor("payments", Agent::AwsCli);
         team.import("merge", &body(&[("/pay", "pay")])).await;
         shop.assert_held(hold).await;
-    }
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_gateway_response_that_an_import_wipes_is_held_and_one_that_is_deleted_is_not() {
-    for is_deleted in [true, false] {
-        let shop = Shop::new().await;
-        shop.script().put_response().await;
-        shop.assert_published().await;
-        if is_deleted {
-            shop.script().delete_response().await;
-            shop.assert_published().await;
-        } else {
-            shop.terraform().overwrite(&release("two")).await;
-            shop.assert_held("setting-removed").await;
-        }
     }
 }
 
@@ -378,36 +357,6 @@ async fn a_hotfix_that_a_merge_repeats_is_seen_to_be_patched_over() {
     terraform.import("merge", &sized("two", 20)).await;
     terraform.patch("replace", path, "10").await;
     shop.assert_held("setting-reverted").await;
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_gateway_response_with_no_event_goes_only_if_an_import_made_it() {
-    let shop = Shop::of(&with_a_response()).await;
-    shop.terraform().overwrite(&release("one")).await;
-    shop.assert_published().await;
-
-    let script = shop.script();
-    script.put_response().await;
-    shop.world.lose_events();
-    wait(3).await;
-    script.deploy("prod").await;
-    shop.rest().await;
-    shop.terraform().overwrite(&release("two")).await;
-    shop.assert_held("setting-removed").await;
-}
-
-#[tokio::test(start_paused = true)]
-async fn an_old_deletion_of_a_gateway_response_does_not_excuse_a_later_wipe() {
-    let shop = Shop::new().await;
-    let script = shop.script();
-    script.put_response().await;
-    wait(5).await;
-    script.delete_response().await;
-    shop.rest().await;
-    script.import("merge", &with_a_response()).await;
-    shop.assert_published().await;
-    shop.terraform().overwrite(&release("two")).await;
-    shop.assert_held("setting-removed").await;
 }
 
 #[tokio::test(start_paused = true)]

@@ -10,7 +10,7 @@ use aftercare_rules::{Note, Second};
 use super::difference::{Difference, Edit};
 use super::frame::{Frame, Served};
 use super::runs::{Call, Runs};
-use crate::change::{SET, Target};
+use crate::change::Target;
 use crate::definition::Definition;
 use crate::export::Backends;
 use crate::fact::{Fact, forgotten_until};
@@ -69,11 +69,10 @@ impl<'a> Comparison<'_, 'a> {
         let done = self.notes.iter().filter_map(|note| note.fact.changes());
         let done = done.flat_map(|changes| &changes.done);
         let patched = done.filter_map(|(change, seconds)| {
-            if change.detail() == SET && seconds.iter().any(|second| is_then(*second)) {
-                return Some(Part::setting(change.subject()));
-            }
+            let was_made = seconds.iter().any(|second| is_then(*second));
             let is_later = seconds.last().is_some_and(|last| last.follows(created));
-            change.removed_part().filter(|_| is_later)
+            let made = change.made_part().filter(|_| was_made);
+            made.or_else(|| change.removed_part().filter(|_| is_later))
         });
         let shown = shown.flat_map(|(_, settings)| settings.keys().cloned());
         shown.chain(patched).collect()
