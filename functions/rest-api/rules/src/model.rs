@@ -109,6 +109,9 @@ pub struct Memory {
     pub(crate) stages: BTreeMap<String, StageMemory>,
     /// By deployment: the backends in which its export differed. Our looks tell of later changes.
     pub(crate) exports: BTreeMap<String, Backends>,
+    /// Those that may show the stage's deployment before, and are taken again.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(crate) lagging_exports: BTreeSet<String>,
 }
 
 /// Our latest write of the policy.

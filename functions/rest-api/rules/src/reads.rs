@@ -62,9 +62,6 @@ pub fn stages_to_export<'a>(
         seconds.any(|second| second.is_at_or_just_after(created))
     };
     let early = early_deployments(api, stages, memory);
-    // It may still show the deployment before, and would be remembered as this one.
-    let may_lag =
-        |stage: &Stage| context.now < later(stage.updated, EXPORT_LAG.min(context.settings.settle));
     let is_awaited = |stage: &Stage| {
         let served = api.deployments.get(&stage.deployment_id);
         served.is_some_and(|it| early.contains(&&*it.id) && changed >= Some(it.created))
@@ -73,7 +70,8 @@ pub fn stages_to_export<'a>(
         let served = api.deployments.get(&stage.deployment_id);
         served.is_some_and(|served| {
             served.own_definition().is_none()
-                && !memory.exports.contains_key(&served.id)
+                && (!memory.exports.contains_key(&served.id)
+                    || memory.lagging_exports.contains(&served.id) && !export_may_lag(context, stage))
                 && (context.sweep
                     || context.read_only
                     || changed.is_none_or(|at| at.may_precede(served.created))
@@ -82,11 +80,16 @@ pub fn stages_to_export<'a>(
         })
             // What an export shows under a canary is unconfirmed.
             && stage.canary.is_none()
-            && (context.read_only || is_awaited(stage) || !may_lag(stage))
+            && (context.read_only || is_awaited(stage) || !export_may_lag(context, stage))
             && context.desired.is_none()
             && asked.insert(&stage.deployment_id)
     };
     stages.iter().filter(is_wanted).collect()
+}
+
+/// Whether it may still show the deployment that the stage had before.
+pub(crate) fn export_may_lag(context: &Context<'_>, stage: &Stage) -> bool {
+    context.now < later(stage.updated, EXPORT_LAG.min(context.settings.settle))
 }
 
 /// The oldest of those served since before our first look. They lack the most.

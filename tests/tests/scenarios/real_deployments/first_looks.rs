@@ -73,3 +73,32 @@ async fn a_rollback_withdraws_a_setting_of_the_old_deployments_own_second() {
     shop.terraform().overwrite(&compressed("three")).await;
     shop.assert_held("rolled-back").await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_export_that_could_not_wait_out_a_lag_is_taken_again() {
+    let shop = Shop::unseen(&release("one")).await;
+    let script = shop.script();
+    shop.next_second().await;
+    script.overwrite(&release("two")).await;
+    let tested = script.deploy("test").await;
+    shop.world.run_for(1).await;
+    wait(120).await;
+    script.move_to(&tested).await;
+    script
+        .user
+        .gateway
+        .delete_stage()
+        .rest_api_id(&shop.api)
+        .stage_name("test")
+        .send()
+        .await
+        .unwrap();
+    shop.world.lose_events();
+    (shop.world).fail("GetExport", Fault::StaleRead(Duration::from_secs(4)));
+    shop.rest().await;
+    shop.world.aws.clear_faults();
+    shop.world[API].sweep().await;
+    shop.rest().await;
+    let checked = shop.world[API].check(&shop.prod).await;
+    assert_eq!(said(&checked), ["healthy in-order"]);
+}

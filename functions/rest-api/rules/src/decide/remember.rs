@@ -9,6 +9,7 @@ use crate::looks::Look;
 use crate::model::{Api, Memory};
 use crate::parts::Part;
 use crate::parts::setting::POLICY;
+use crate::reads::export_may_lag;
 
 const BACKENDS_KEPT: usize = 10;
 
@@ -42,7 +43,7 @@ pub(super) fn remember(context: &Context<'_>, api: &Api, memory: &mut Memory) {
         let remembered = memory.stages.entry(stage.name.clone()).or_default();
         sightings::remember(context.notes, api, stage, remembered);
     }
-    note_exports(api, &definition.backends, memory);
+    note_exports(context, api, &definition.backends, memory);
     if api.is_reused {
         return;
     }
@@ -104,13 +105,19 @@ fn lags_our_policy(look: Look, definition: &Definition, memory: &Memory) -> bool
     })
 }
 
-fn note_exports(api: &Api, live: &Backends, memory: &mut Memory) {
+fn note_exports(context: &Context<'_>, api: &Api, live: &Backends, memory: &mut Memory) {
     memory.exports.retain(|id, kept| {
         // It may have had more differences than were kept, so it is exported again.
         let is_spent = kept.0.len() == BACKENDS_KEPT && kept.unlike(live).next().is_none();
         !is_spent && api.stages.iter().any(|stage| stage.deployment_id == *id)
     });
+    let is_kept = |id: &String| memory.exports.contains_key(id) && !api.exports.contains_key(id);
+    memory.lagging_exports.retain(is_kept);
     for (id, exported) in &api.exports {
+        let mut stages = api.stages.iter().filter(|stage| stage.deployment_id == *id);
+        if stages.any(|stage| export_may_lag(context, stage)) {
+            memory.lagging_exports.insert(id.clone());
+        }
         let unlike = exported.unlike(live).take(BACKENDS_KEPT);
         let unlike = unlike.map(|(route, digests)| (route.clone(), *digests));
         memory
