@@ -14,6 +14,7 @@ from harness import template
 from harness.cloud import KINDS_ON_MOTO, USER, Cloud
 from harness.environment import ACCOUNT, ROOT, aws_variables, binary, without_aws
 from relay import Call, Json
+from relay.gaps import lambda_
 from relay.messages import Request, Response, Send
 
 SETTLE_SECONDS = 3
@@ -119,7 +120,7 @@ class Stack:
         return [outcome for outcome in published if resource in (None, outcome["resource"])]
 
     def calls_outside_roles(self) -> list[Call]:
-        """Those that ministack denied, and those to moto that the template does not allow."""
+        """Those that ministack denied, and those it never judged that the template forbids."""
         return [
             call
             for call in self.function_calls()
@@ -127,6 +128,9 @@ class Stack:
             or (
                 call.service in KINDS_ON_MOTO
                 and not template.role_allows(KINDS_ON_MOTO[call.service], call)
+            )
+            or (
+                call.operation == lambda_.UNKNOWN and not template.role_allows("lambda-alias", call)
             )
         ]
 

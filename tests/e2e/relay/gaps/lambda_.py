@@ -1,10 +1,11 @@
-"""Lambda: neither emulator lists provisioned concurrency, and no test sets any."""
+"""Lambda: no emulator lists provisioned concurrency, and ministack takes that for `GetFunction`."""
 
 from relay.messages import Request, Response, Send
 
+UNKNOWN = "ListProvisionedConcurrencyConfigs"
+
 
 def fill(request: Request, send: Send) -> Response:
-    response = send(request)
-    if request.operation == "ListProvisionedConcurrencyConfigs" and response.status != 403:
+    if request.operation == UNKNOWN:
         return Response.of({"ProvisionedConcurrencyConfigs": []})
-    return response
+    return send(request)
