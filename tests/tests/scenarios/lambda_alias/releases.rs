@@ -369,7 +369,12 @@ async fn a_version_of_ours_that_is_withdrawn_and_deleted_before_its_read_back_st
 #[tokio::test(start_paused = true)]
 async fn an_alias_whose_traffic_stays_on_the_old_version_is_not_healthy() {
     let shop = Shop::new().await;
-    shop.deliver(1).await;
+    // A move to the old version in the second of the update does not choose the later weights.
+    shop.user.move_alias(NAME, "live", 1, None).await;
+    assert!(shop.user.update_code(NAME, 1).await);
+    shop.outcomes().await;
+    shop[ALIAS].repair(LIVE, &["staged-rollout"]).await;
+    shop.outcomes().await;
     // As Lambda does by itself, until the new version has its provisioned concurrency.
     let routing = aws_sdk_lambda::types::AliasRoutingConfiguration::builder();
     let update = shop
