@@ -30,7 +30,7 @@ pub(super) fn is_ordinary(history: &History, ended: Timestamp, run: &Run) -> boo
         && !runs(history).any(is_tied)
         && !seems_patched_back(history, run)
         && !seems_wiped(history, ended)
-        && !(run.drops_route && has_a_tied_overwrite(history, run.began))
+        && !drops_a_route_after_a_tie(history, run)
         && !follows_a_release_of_its_role(history, run)
         && (!run.reverts_policy || !was_merged_after_a_wipe(history, run.began))
         && !have_policies_tied(history, ended)
@@ -85,12 +85,12 @@ fn seems_wiped(history: &History, at: Timestamp) -> bool {
     })
 }
 
-/// Whether another caller imported in the second of the last overwrite, and so may have made any route.
-fn has_a_tied_overwrite(history: &History, before: Timestamp) -> bool {
+/// Another caller who imported in the second of the last overwrite may have made any route.
+fn drops_a_route_after_a_tie(history: &History, run: &Run) -> bool {
     let calls = history.writes.iter().map(|write| &write.call);
-    let mut imports = calls.filter(|it| it.operation == "PutRestApi" && it.time < before);
+    let mut imports = calls.filter(|it| it.operation == "PutRestApi" && it.time < run.began);
     let last = imports.clone().rfind(|it| it.params["mode"] == "overwrite");
-    last.is_some_and(|last| {
+    last.filter(|_| run.drops_route).is_some_and(|last| {
         imports.any(|it| it.caller != last.caller && it.time.as_second() == last.time.as_second())
     })
 }
