@@ -8,6 +8,7 @@ mod gateway_responses;
 mod lagging_reads;
 mod late_events;
 mod overwritten;
+mod policy_reverts;
 mod readings;
 mod removals;
 mod resets;
